@@ -1,0 +1,212 @@
+axes:
+  style: [plain, async, thread]
+  company: [alone, batch]
+  route: [direct, bls]
+
+cases:
+  - id: send/decoupled/as-they-are-sent
+    title: Each response reaches the client while the model is still at work
+    covers: [SEND-04]
+    matrix: [style, company, route]
+    steps:
+      - stream: actor_decoupled
+        style: $style
+        company: $company
+        route: $route
+        script:
+          - send: {outputs: {OUT: [1]}}
+          - wait: first seen
+          - send: {outputs: {OUT: [2]}}
+          - send: {outputs: {OUT: [3]}}
+          - wait: all seen
+          - send: {final: true}
+        as: request
+      - receive: request
+        expect: [outputs: {OUT: [1]}]
+        then: more
+      - signal: first seen
+      - receive: request
+        expect: [outputs: {OUT: [2]}, outputs: {OUT: [3]}]
+        then: more
+      - signal: all seen
+      - {receive: request, expect: []}
+
+  - id: send/decoupled/long-stream
+    title: A thousand responses arrive in the order in which they were sent
+    covers: [SEND-04]
+    steps:
+      - stream: actor_decoupled
+        script:
+          - repeat: 250
+            do:
+              - send: {outputs: {OUT: [1], DATA: {dtype: UINT8, ramp: 4000}}}
+              - send: {outputs: {OUT: [2], DATA: {dtype: UINT8, ramp: 40000}}}
+              - send: {outputs: {OUT: [3]}}
+              - send: {outputs: {OUT: [4]}}
+          - send: {final: true}
+        as: request
+      - repeat: 250
+        steps:
+          - receive: request
+            expect:
+              - outputs: {OUT: [1], DATA: {ramp: 4000}}
+              - outputs: {OUT: [2], DATA: {ramp: 40000}}
+              - outputs: {OUT: [3]}
+              - outputs: {OUT: [4]}
+            then: more
+      - {receive: request, expect: []}
+
+  - id: send/decoupled/final-flag
+    title: The final flag ends the stream, with the last response, after it or alone
+    covers: [SEND-05]
+    matrix:
+      - style
+      - company
+      - route
+      - flag:
+          with-last:
+            script: [send: {outputs: {OUT: [1]}}, send: {outputs: {OUT: [2]}, final: true}]
+            replies: [outputs: {OUT: [1]}, outputs: {OUT: [2]}]
+          after-last:
+            script: [send: {outputs: {OUT: [1]}}, send: {final: true}]
+            replies: [outputs: {OUT: [1]}]
+          alone:
+            script: [send: {final: true}]
+            replies: []
+    steps:
+      - stream: actor_decoupled
+        style: $style
+        company: $company
+        route: $route
+        script: $flag.script
+        expect: $flag.replies
+
+  - id: send/decoupled/closed
+    title: After the final flag every send raises, and the client sees none of it
+    covers: [SEND-06]
+    matrix: [style, company, route]
+    steps:
+      - stream: actor_decoupled
+        style: $style
+        company: $company
+        route: $route
+        script:
+          - send: {outputs: {OUT: [1]}, final: true}
+          - {send: {outputs: {OUT: [2]}}, note: refusal}
+          - {send: {outputs: {OUT: [3]}, final: true}, note: refusal}
+          - {send: {final: true}, note: refusal}
+        expect:
+          - outputs: {OUT: [1]}
+      - noted: refusal
+        count: 3
+        expect:
+          each:
+            raised: TritonModelException
+            message: Unable to send response. Response sender has been closed.
+
+  - id: send/decoupled/interleaved
+    title: Open requests on one instance interleave, and a later one can finish first
+    covers: [SEND-07]
+    matrix: [{style: [async, thread]}, route]
+    steps:
+      - stream: actor_decoupled
+        style: $style
+        route: $route
+        script:
+          - send: {outputs: {OUT: [1]}}
+          - wait: overtaken
+          - send: {outputs: {OUT: [2]}, final: true}
+        as: earlier
+      - receive: earlier
+        expect: [outputs: {OUT: [1]}]
+        then: more
+      - stream: actor_decoupled
+        script:
+          - reply: {outputs: {OUT: [9]}}
+        expect: [outputs: {OUT: [9]}]
+      - signal: overtaken
+      - receive: earlier
+        expect: [outputs: {OUT: [2]}]
+
+  - id: send/decoupled/many-threads
+    title: Threads that send for different requests at once lose nothing
+    covers: [SEND-18]
+    steps:
+      - parallel:
+          - - stream: actor_decoupled
+              style: thread
+              script:
+                - signal: waiting
+                - wait: go
+                - repeat: 5
+                  do:
+                    - send: {outputs: {OUT: [{ref: index}], DATA: {dtype: UINT8, ramp: 100000}}}
+                - send: {final: true}
+              expect:
+                - outputs: {OUT: [0], DATA: {ramp: 100000}}
+                - outputs: {OUT: [1], DATA: {ramp: 100000}}
+                - outputs: {OUT: [2], DATA: {ramp: 100000}}
+                - outputs: {OUT: [3], DATA: {ramp: 100000}}
+                - outputs: {OUT: [4], DATA: {ramp: 100000}}
+          - - {wait: waiting, count: 16}
+            - signal: go
+        copies: 16
+
+  - id: send/decoupled/other-threads-run
+    title: send lets the instance's other threads run
+    covers: [SEND-18]
+    steps:
+      - stream: actor_decoupled
+        style: thread
+        script:
+          - call: tools.others_run_during_send
+            args: [ref: sender, {dtype: UINT8, ramp: 1000000}]
+            as: others_ran
+          - send: {final: true}
+          - {value: {ref: others_ran}, note: others ran}
+        as: request
+      - {noted: others ran, expect: true}
+
+  - id: send/decoupled/error-in-stream
+    title: An error without the final flag reaches the client and leaves the request open
+    covers: [SEND-09]
+    matrix:
+      - style
+      - company
+      - route:
+          direct: {name: direct, since: null}
+          bls: {name: bls, since: {backend: "2.57"}}
+    since: $route.since
+    steps:
+      - stream: actor_decoupled
+        style: $style
+        company: $company
+        route: $route.name
+        script:
+          - send: {outputs: {OUT: [1]}}
+          - send: {error: {message: one went wrong}}
+          - send: {outputs: {OUT: [2]}, final: true}
+        expect:
+          - outputs: {OUT: [1]}
+          - error: {message: one went wrong}
+          - outputs: {OUT: [2]}
+
+  - id: send/decoupled/dropped-sender
+    title: A sender dropped without the final flag completes nothing, and the instance serves on
+    covers: [SEND-20]
+    matrix: {model: [actor, actor_decoupled]}
+    # Triton would wait for the dropped request at shutdown, so this server is killed.
+    server: {load: [board, $model], own_process: true}
+    steps:
+      - stream: $model
+        script:
+          - signal: dropped
+        as: forgotten
+      - wait: dropped
+      - stream: $model
+        script:
+          - reply: {outputs: {OUT: [1]}}
+        expect: [outputs: {OUT: [1]}]
+      - {receive: forgotten, expect: [], then: silence}
+      - ready: $model
+      - kill: server

@@ -1,0 +1,112 @@
+axes:
+  company: [alone, batch]
+
+cases:
+  - id: send/failures/decoupled-returns-a-value
+    title: A decoupled execute that returns anything but None fails its open requests
+    covers: [SEND-08]
+    matrix:
+      - value: {empty-list: [], list-of-none: [null], zero: 0, list-of-response: [ref: response]}
+      - route: [direct, bls]
+    steps:
+      - stream: actor_decoupled
+        route: $route
+        script:
+          - {response: {outputs: {OUT: [1]}}, as: response}
+          - return: $value
+        expect:
+          - error:
+              contains: >-
+                Python model 'actor_decoupled_0' is using the decoupled mode and the execute
+                function must return None.
+
+  - id: send/failures/decoupled-returns-a-value-code
+    title: That failure has the code INTERNAL
+    covers: [SEND-08]
+    steps:
+      - infer: caller
+        script:
+          - {bls: {model: actor_decoupled, decoupled: true, script: [return: []]}, as: responses}
+          - {drain: responses, note: responses}
+          - reply: {}
+      - noted: responses
+        expect:
+          - error: {code: INTERNAL, message: {contains: must return None}}
+
+  - id: send/failures/error-after-responses
+    title: When execute raises, an open request gets one final error after what was sent
+    covers: [SEND-10]
+    matrix: [company]
+    steps:
+      - stream: actor_decoupled
+        company: $company
+        script:
+          - send: {outputs: {OUT: [1]}}
+          - send: {outputs: {OUT: [2]}}
+          - raise: out of ideas
+        expect:
+          - outputs: {OUT: [1]}
+          - outputs: {OUT: [2]}
+          - error: {contains: "ValueError: out of ideas"}
+      - ready: actor_decoupled
+
+  - id: send/failures/whole-batch
+    title: Every open request of the batch gets the error
+    covers: [SEND-10]
+    matrix:
+      model:
+        plain: {name: actor_batched, style: plain}
+        async: {name: actor_batched, style: async}
+        decoupled: {name: actor_decoupled_batched, style: plain}
+    steps:
+      - {stream: $model.name, rows: 1, script: [], as: innocent}
+      - stream: $model.name
+        style: $model.style
+        rows: 1
+        script: [raise: out of ideas]
+        expect:
+          - error: {contains: "ValueError: out of ideas"}
+      - receive: innocent
+        expect:
+          - error: {contains: "ValueError: out of ideas"}
+      - ready: $model.name
+
+  - id: send/failures/already-final
+    title: A request that had its final flag before execute raised gets nothing more
+    covers: [SEND-10]
+    matrix: [{model: [actor, actor_decoupled]}]
+    steps:
+      - stream: $model
+        script:
+          - send: {outputs: {OUT: [1]}, final: true}
+          - raise: too late to matter
+        expect:
+          - outputs: {OUT: [1]}
+      - logged: "ValueError: too late to matter"
+      - ready: $model
+      - stream: $model
+        script:
+          - reply: {outputs: {OUT: [2]}}
+        expect:
+          - outputs: {OUT: [2]}
+
+  - id: send/failures/senders-are-closed
+    title: After a failed execute, a background thread's send raises and delivers nothing
+    covers: [SEND-11]
+    matrix:
+      model: [actor, actor_decoupled]
+      failure: {raises: {raise: out of ideas}, returns-a-number: {return: 7}}
+    steps:
+      - stream: $model
+        script:
+          - background:
+              - wait: failure seen
+              - {send: {outputs: {OUT: [1]}, final: true}, note: late send}
+          - $failure
+        expect:
+          - error: {contains: Failed to process the request(s)}
+      - signal: failure seen
+      - noted: late send
+        expect:
+          raised: TritonModelException
+          message: Unable to send response. Response sender has been closed.

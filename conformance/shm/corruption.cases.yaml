@@ -1,0 +1,59 @@
+axes:
+  direction: [to-stub, to-host]
+
+shared:
+  echo: &echo
+    infer: victim
+    inputs: {DATA: {ramp: 100000}}
+    script: [reply: {outputs: {DATA: {ref: inputs.DATA}}}]
+    expect: {outputs: {DATA: {ramp: 100000}}}
+
+cases:
+  - id: shm/corruption/ring-index
+    title: A queue index past the end is reported instead of followed, and other models go on
+    covers: [SHM-13]
+    since: {backend: "2.59.1"}
+    matrix: [direction]
+    models:
+      victim: {from: actor}
+    steps:
+      - load: victim
+      - *echo
+      - {corrupt: ring-index, instance: victim_0, direction: $direction}
+      - logged: message queue head index out of bounds
+      - {<<: *echo, expect: {error: {code: INTERNAL}}}
+      - {<<: *echo, infer: actor}
+
+  - id: shm/corruption/tensor-size
+    title: A tensor that extends past its memory fails its request alone
+    covers: [SHM-13]
+    since: {backend: "2.59.1"}
+    matrix: [direction]
+    models:
+      victim: {from: actor}
+    steps:
+      - load: victim
+      - {corrupt: tensor-size, instance: victim_0, direction: $direction}
+      - <<: *echo
+        expect:
+          error: {code: INTERNAL, contains: Attempted to access out of bounds memory address}
+      - *echo
+
+  - id: shm/corruption/bytes-length
+    title: A BYTES length past the end of its tensor fails its request alone
+    covers: [SHM-13, TENS-13]
+    since: {backend: "2.62"}
+    matrix: [direction]
+    models:
+      victim: {from: actor}
+    steps:
+      - load: victim
+      - {corrupt: bytes-length, instance: victim_0, direction: $direction}
+      - infer: victim
+        inputs: {TEXT: [one, two]}
+        script:
+          - {call: inputs.TEXT.as_numpy, as: words, uncaught: true}
+          - reply: {outputs: {TEXT: {ref: words}}}
+        expect:
+          error: {code: INTERNAL, contains: "Invalid bytes tensor data: string extends beyond buffer"}
+      - *echo

@@ -1,0 +1,119 @@
+shared:
+  data: &data {dtype: UINT8, ramp: 200000}
+  # The same request before and after, so that it takes the same room itself.
+  note_free: &note_free
+    - {call: tools.free_memory, note: free}
+    - reply: {}
+
+cases:
+  - id: shm/release/after-a-request
+    title: Free memory is back to what it was once a request is over
+    covers: [SHM-10]
+    matrix:
+      request:
+        success:
+          script: [reply: {outputs: {DATA: {ref: inputs.DATA}, OUT: [1]}}]
+          replies: [{}]
+        error-response:
+          script: [reply: {outputs: {DATA: *data}, error: {message: refused}}]
+          replies: [error: {message: refused}]
+        exception:
+          script: [raise: out of ideas]
+          replies: [error: {contains: out of ideas}]
+        stream:
+          script: [send: {outputs: {DATA: *data}}, send: {outputs: {DATA: *data}}, send: {final: true}]
+          replies: [{}, {}]
+        bls:
+          script:
+            - bls: {model: actor, inputs: {DATA: *data}, script: [reply: {outputs: {DATA: *data}}]}
+            - bls: {model: nobody, inputs: {DATA: *data}}
+            - reply: {}
+          replies: [{}]
+        bls-stream:
+          script:
+            - bls:
+                model: caller_decoupled
+                decoupled: true
+                script: [send: {outputs: {DATA: *data}}, send: {final: true}]
+              as: responses
+            - drain: responses
+            - reply: {}
+          replies: [{}]
+        metrics:
+          script:
+            - call: pb_utils.MetricFamily
+              args: [shm_release_gauge, A gauge, ref: pb_utils.MetricFamily.GAUGE]
+              as: family
+            - {call: family.Metric, args: [{kind: test}], as: gauge}
+            - {call: gauge.set, args: [1]}
+            - call: gauge.value
+            - drop: gauge
+            - drop: family
+            - reply: {}
+          replies: [{}]
+    steps:
+      - {stream: actor_decoupled, script: *note_free, expect: [{}]}
+      - {regions: actor_decoupled, as: size}
+      - {noted: free, as: before}
+      - stream: actor_decoupled
+        inputs: {DATA: *data}
+        script: $request.script
+        expect: $request.replies
+      - {stream: actor_decoupled, script: *note_free, expect: [{}]}
+      - {regions: actor_decoupled, expect: {same_as: size}}
+      - {noted: free, expect: {same_as: before}}
+
+  - id: shm/release/after-a-cancellation
+    title: Free memory is back to what it was after a cancelled request
+    covers: [SHM-10]
+    steps:
+      - {stream: actor_decoupled, script: *note_free, expect: [{}]}
+      - {noted: free, as: before}
+      - stream: actor_decoupled
+        inputs: {DATA: *data}
+        script:
+          - signal: running
+          - {call: request.is_cancelled, until: true}
+          - send: {outputs: {DATA: *data}, final: true}
+        as: request
+      - wait: running
+      - cancel: request
+      - {receive: request, expect: [error: {code: CANCELLED}]}
+      - {stream: actor_decoupled, script: *note_free, expect: [{}]}
+      - {noted: free, expect: {same_as: before}}
+
+  - id: shm/release/held-tensor
+    title: A tensor that the model keeps holds its room until it is dropped
+    covers: [SHM-10]
+    steps:
+      - infer: actor
+        inputs: {DATA: *data}
+        script: [{value: {ref: inputs.DATA}, keep: held}, reply: {}]
+      - infer: actor
+        script:
+          - {call: tools.free_memory, as: while_held}
+          - drop: held
+          - {call: tools.free_memory, as: afterwards}
+          - {call: tools.subtract, args: [ref: afterwards, ref: while_held], note: freed}
+          - reply: {}
+      - {noted: freed, expect: {at_least: 200000, at_most: 201000}}
+
+  - id: shm/release/bls-loop
+    title: A loop of large BLS calls in one execute does not keep growing the region
+    covers: [SHM-11]
+    models:
+      looper: {from: actor}
+    steps:
+      - load: looper
+      - infer: looper
+        script:
+          - repeat: 30
+            do:
+              - bls: {model: actor, script: [reply: {outputs: {DATA: {dtype: UINT8, ramp: 3000000}}}]}
+                as: response
+                note: response
+              - drop: response
+          - reply: {}
+      - {noted: response, count: 30, expect: {each: {outputs: {DATA: {elements: 3000000}}}}}
+      # Room for three of them: the server may not have let go of one when the next arrives.
+      - {regions: looper, expect: [has: {size: {at_most: 10485760}}]}

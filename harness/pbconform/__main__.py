@@ -1,0 +1,5 @@
+import sys
+
+from pbconform.cli import main
+
+sys.exit(main())

@@ -1,0 +1,53 @@
+"""Turns what a person writes for a tensor into an array, without losing anything on the way."""
+
+from typing import Any
+
+import numpy as np
+
+from pbconform.protocol.dtypes import Array, DType, client_name, to_numpy
+
+
+def as_tensor(value: Any, dtype: DType | None) -> tuple[DType, Array]:
+    """An array keeps its own dtype. Lists and scalars take `dtype`, or else NumPy's choice."""
+    if isinstance(value, np.ndarray):
+        if name := client_name(value.dtype):
+            return name, value
+        raise ValueError(f"Triton has no data type for {value.dtype}")
+    items = np.array(value, dtype=object)
+    elements = items.ravel().tolist()
+    if any(isinstance(element, list | tuple | np.ndarray) for element in elements):
+        raise ValueError("the rows differ in length")
+    if dtype is None:
+        return as_tensor(np.array(value), None)
+    for element in elements:
+        if not _fits(element, dtype):
+            raise ValueError(f"{element!r} does not fit {dtype}")
+    if dtype == "BYTES":
+        return dtype, items
+    wide = items.astype(np.float64 if dtype in _FLOAT_LIMITS else to_numpy(dtype))
+    return dtype, wide.astype(to_numpy(dtype), copy=False)
+
+
+# The largest magnitudes that do not round to infinity.
+_FLOAT_LIMITS = {
+    "FP16": 65519.0,
+    "BF16": 3.3961e38,
+    "FP32": 3.4028235e38,
+    "FP64": 1.7976931348623157e308,
+}
+
+
+def _fits(element: Any, dtype: DType) -> bool:
+    if isinstance(element, np.generic):
+        element = element.item()
+    if dtype == "BYTES":
+        return isinstance(element, str | bytes)
+    if not isinstance(element, int | float):
+        return False
+    if dtype == "BOOL":
+        return element in (0, 1)
+    if dtype in _FLOAT_LIMITS:
+        return not _FLOAT_LIMITS[dtype] < abs(element) < float("inf")
+    bits = int(dtype.partition("INT")[2])
+    low = 0 if dtype[0] == "U" else -(1 << bits - 1)
+    return element % 1 == 0 and low <= element < low + (1 << bits)

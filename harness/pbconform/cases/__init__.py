@@ -1,0 +1,1 @@
+"""The `*.cases.yaml` format, and the runner that holds a target to it."""

@@ -1,0 +1,97 @@
+"""Reads a case file into cases that are ready to run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pbconform.bundled import bundled
+from pbconform.cases.matrix import expand
+from pbconform.cases.requirements import requirements
+from pbconform.cases.schema import CaseSpec, FileSpec
+from pbconform.cases.steps import Step, all_steps, parse_steps
+from pbconform.protocol.versions import parse_version, show_version
+from pbconform.targets.interface import Capability, Target
+from pbconform.yaml_files import Mistake, convert, line_of, nearest, read_yaml
+
+SUFFIX = ".cases.yaml"
+
+
+@dataclass(frozen=True)
+class Case:
+    spec: CaseSpec
+    labels: dict[str, str]
+    steps: list[Step]
+    path: Path
+    line: int
+    repository: Path
+    load: list[str] | None
+    """The models of the shared server. None is all."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.spec.id}[{'-'.join(self.labels.values())}]" if self.labels else self.spec.id
+
+    @property
+    def needs(self) -> set[Capability]:
+        needs = {need for step in all_steps(self.steps) for need in step.needs}
+        if server := self.spec.server:
+            needs.add("server-flags")
+            if server.shm_limit:
+                needs.add("shm-limit")
+        return needs | set(self.spec.needs)
+
+    @property
+    def advisory(self) -> bool:
+        """Every requirement that it covers is a `should`."""
+        return {requirements()[name].level for name in self.spec.covers} == {"should"}
+
+    def outside_versions(self, target: Target) -> str | None:
+        """Why this target is expected to fail the case, if it is."""
+        for part, version in (
+            ("backend", target.backend_version),
+            ("server", target.server_version),
+        ):
+            has = f"the target's is {show_version(version)}"
+            if (first := getattr(self.spec.since, part, None)) and version < parse_version(first):
+                return f"needs {part} {first}; {has}"
+            if (last := getattr(self.spec.until, part, None)) and version[:2] > parse_version(last)[
+                :2
+            ]:
+                return f"holds up to {part} {last}; {has}"
+        return None
+
+
+def load_cases(path: Path) -> list[Case]:
+    try:
+        return _load(path)
+    except Mistake as mistake:
+        raise Mistake(mistake.line, mistake.text, path) from None
+
+
+def _load(path: Path) -> list[Case]:
+    document = read_yaml(path)
+    file = convert(document, FileSpec, 1, "case file")
+    repository = bundled("model_zoo")
+    if file.repository is not None:
+        repository = (path.parent / file.repository).resolve()
+        if not repository.is_dir():
+            line = line_of(document, "repository", 1)
+            raise Mistake(line, f"the repository {repository} is not a folder")
+    cases: dict[str, Case] = {}
+    for index, written in enumerate(file.cases):
+        line = line_of(document["cases"], index, 1)
+        for labels, filled in expand(written, file.axes, line):
+            spec = convert(filled, CaseSpec, line, "case")
+            _check_covers(spec, filled, line)
+            steps = parse_steps(filled["steps"], line)
+            case = Case(spec, labels, steps, path, line, repository, file.load)
+            if cases.setdefault(case.id, case) is not case:
+                raise Mistake(line, f"the id '{case.id}' is used on line {cases[case.id].line} too")
+    return list(cases.values())
+
+
+def _check_covers(spec: CaseSpec, written: Any, line: int) -> None:
+    for name in spec.covers:
+        if name not in requirements():
+            text = f"unknown requirement '{name}'; {nearest(name, requirements())}"
+            raise Mistake(line_of(written, "covers", line), text)

@@ -1,0 +1,177 @@
+"""Runs cases against a target. Whatever a case does to the target, the next one starts clean."""
+
+import time
+import traceback
+from collections.abc import Callable
+
+from pbconform.cases.case_models import write_model
+from pbconform.cases.loading import Case
+from pbconform.cases.scene import Failed, Scene, require
+from pbconform.cases.scripts import ScriptError
+from pbconform.cases.servers import RunningServer, ServerKey, server_key
+from pbconform.cases.steps import run_steps
+from pbconform.cases.steps.base import SETTLE_SECONDS
+from pbconform.cases.steps.processes import stop_and_look
+from pbconform.cases.steps.requests import check_companions
+from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError, TargetError
+from pbconform.protocol.results import Attempt, Mismatch
+from pbconform.targets.interface import Levels, Target, wait_until
+from pbconform.yaml_files import Mistake
+
+_LOG_LIMIT = 100_000
+_CLEAN_STOP = {"status": 0, "regions": [], "processes": 0}
+
+
+class Runner:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._servers: dict[ServerKey, RunningServer] = {}
+        self._cannot_start: dict[ServerKey, str] = {}
+
+    def run(self, case: Case, following: Case | None) -> Attempt:
+        """Servers that the following case has no use for are stopped, and checked for leftovers."""
+        start = time.monotonic()
+        attempt = self._attempt(case)
+        for key, running in list(self._servers.items()):
+            if following is None or not (running.is_shared or key == server_key(following)):
+                stopped = _guarded(lambda: self._stop(key, case.line), case.line)  # noqa: B023
+                if stopped.observed != "passed":
+                    # Whichever case caused it, no baseline entry for this one can excuse it.
+                    stopped.observed = "error"
+                    attempt = stopped
+        attempt.seconds = round(time.monotonic() - start, 4)
+        return attempt
+
+    def close(self) -> None:
+        while self._servers:
+            self._servers.popitem()[1].close()
+
+    def _attempt(self, case: Case) -> Attempt:
+        if missing := case.needs - self._target.capabilities:
+            return Attempt(observed="unsupported", problem=f"needs {', '.join(sorted(missing))}")
+        key = server_key(case)
+        if key not in self._servers and key not in self._cannot_start:
+            try:
+                self._servers[key] = RunningServer(self._target, case)
+            except (TargetError, LoadError, DeadlineError, OSError) as error:
+                self._cannot_start[key] = f"the server did not start: {error}"
+        if key in self._cannot_start:
+            return Attempt(
+                observed="error", problem=self._cannot_start[key], problem_line=case.line
+            )
+        running = self._servers[key]
+        attempt, reusable = _CaseRun(case, running).run()
+        if not reusable:
+            self._servers.pop(key).close()
+        return attempt
+
+    def _stop(self, key: ServerKey, line: int) -> None:
+        running = self._servers.pop(key)
+        try:
+            left = stop_and_look(running.session)
+            if left != _CLEAN_STOP:
+                log = running.session.logs()[-2000:]
+                raise Failed(
+                    [Mismatch(line, "the server's stop", str(_CLEAN_STOP), f"{left}\n{log}")]
+                )
+        finally:
+            running.close()
+
+
+class _CaseRun:
+    def __init__(self, case: Case, running: RunningServer) -> None:
+        self._case = case
+        self._running = running
+        self._session = running.session
+        self._scene = Scene(running.server, running.session, case.spec.timeout)
+        self._before: Levels | None = None
+
+    def run(self) -> tuple[Attempt, bool]:
+        """The attempt, and whether the server is fit for another case."""
+        scene, line = self._scene, self._case.line
+        attempt = _guarded(self._play, lambda: scene.line or line)
+        reusable = attempt.observed in ("passed", "failed") and not scene.ended_server
+        if reusable:
+            # After a failure, leftovers need not be waited for: the server is just replaced.
+            passed = attempt.observed == "passed"
+            restored = _guarded(lambda: self._restore(SETTLE_SECONDS if passed else 1), line)
+            reusable = restored.observed == "passed" and not self._case.spec.keeps
+            attempt = restored if passed else attempt
+        if attempt.observed != "passed":
+            self._explain(attempt)
+        return attempt, reusable
+
+    def _play(self) -> None:
+        self._before = self._session.levels()
+        for name, spec in self._case.spec.models.items():
+            try:
+                write_model(self._running.scratch / name, spec, self._case.repository, self._scene)
+            except ValueError as error:
+                raise Mistake(self._case.line, f"model '{name}': {error}") from None
+        run_steps(self._case.steps, self._scene)
+        check_companions(self._scene)
+        self._scene.check_health()
+
+    def _restore(self, patience: float) -> None:
+        scene, running = self._scene, self._running
+        scene.wind_down()
+        if scene.loaded or scene.unloaded or self._case.spec.models:
+            # The index also has models that a model or an ensemble loaded.
+            ready = {line.name for line in self._session.index() if line.state == "READY"}
+            for name in sorted(ready - running.models, key=lambda name: name not in scene.loaded):
+                running.server.unload(name, timeout=SETTLE_SECONDS)
+            running.clear_scratch()
+            running.server.load(*(running.models - ready))
+        # A reloaded model starts from other levels.
+        if not (scene.unloaded & running.models):
+            wait_until(lambda: not self._leaks(), patience)
+            require(self._leaks())
+
+    def _leaks(self) -> list[Mismatch]:
+        assert self._before is not None
+        levels = zip(Levels._fields, self._before, self._session.levels(), strict=True)
+        return [
+            Mismatch(
+                self._case.line,
+                f"{name.replace('_', ' ')} after the case",
+                f"at most {before}",
+                str(after),
+            )
+            for name, before, after in levels
+            if after > before and name not in self._case.spec.keeps
+        ]
+
+    def _explain(self, attempt: Attempt) -> None:
+        session = self._session
+        if attempt.observed == "crashed":
+            wait_until(lambda: session.exit_status() is not None, 1)
+        status = session.exit_status()
+        if status is not None and not self._scene.ended_server and attempt.observed != "error":
+            attempt.observed, attempt.problem = "crashed", f"the server ended with status {status}"
+        attempt.log = session.logs(self._scene.log_start)[-_LOG_LIMIT:]
+
+
+def _guarded(work: Callable[[], None], line: int | Callable[[], int]) -> Attempt:
+    """Sorts what went wrong by whose fault it is: the target's, the case's or ours."""
+    try:
+        work()
+    except Failed as failed:
+        first = failed.mismatches[0].line
+        return Attempt(observed="failed", mismatches=failed.mismatches, problem_line=first)
+    except Mistake as mistake:
+        problem = f"mistake in the case: {mistake.text}"
+        return Attempt(observed="error", problem=problem, problem_line=mistake.line)
+    except (ScriptError, StatusError) as error:
+        attempt = Attempt(observed="failed", problem=str(error))
+    except DeadlineError as error:
+        attempt = Attempt(observed="timeout", problem=str(error))
+    except CrashError as error:
+        attempt = Attempt(observed="crashed", problem=str(error))
+    except Exception:
+        attempt = Attempt(
+            observed="error", problem=f"fault in pbconform:\n{traceback.format_exc()}"
+        )
+    else:
+        return Attempt(observed="passed")
+    attempt.problem_line = line if isinstance(line, int) else line()
+    return attempt

@@ -1,0 +1,99 @@
+"""What the steps of one running case share."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pbconform.api import Server
+from pbconform.cases.matching import Matcher
+from pbconform.cases.scripts import Board
+from pbconform.protocol.client import Reply
+from pbconform.protocol.errors import CrashError, DeadlineError
+from pbconform.protocol.results import Mismatch
+from pbconform.targets.interface import Call, Session, wait_until
+
+# How often a wait looks up to see whether a script or the server has failed meanwhile.
+_GLANCE_SECONDS = 0.05
+
+
+class Failed(Exception):
+    def __init__(self, mismatches: list[Mismatch]) -> None:
+        self.mismatches = mismatches
+
+
+def require(mismatches: Iterable[Mismatch]) -> None:
+    if found := list(mismatches):
+        raise Failed(found)
+
+
+class Scene:
+    def __init__(self, server: Server, session: Session, timeout: float) -> None:
+        self.server = server
+        self.session = session
+        self.log_start = session.log_size()
+        self.calls: dict[str, Call] = {}
+        """By the name that a step gave it, or by a number."""
+        self.companions: list[tuple[Call, int]] = []
+        self.saved: dict[str, Any] = {}
+        self.compare = Matcher(self.saved).compare
+        self.loaded: set[str] = set()
+        self.unloaded: set[str] = set()
+        self.ended_server = False
+        self.abandoned = False
+        """A parallel branch has failed, so the others should stop waiting."""
+        self.line = 0
+        self._timeout = timeout
+        self._deadline = time.monotonic() + timeout
+        self._board: Board | None = None
+        self._opening = threading.Lock()
+
+    @property
+    def board(self) -> Board:
+        with self._opening:
+            if self._board is None:
+                self._board = Board(self.session, self._timeout)
+            return self._board
+
+    def remaining(self) -> float:
+        return max(self._deadline - time.monotonic(), 0.001)
+
+    def check_health(self) -> None:
+        """Raise if something has happened that makes waiting pointless."""
+        if self.ended_server:
+            return
+        if (status := self.session.exit_status()) is not None:
+            raise CrashError(f"the server ended with status {status}")
+        if self._board is not None:
+            self._board.read()
+
+    def wait_for(self, attempt: Callable[[float], bool], what: str) -> None:
+        """Call `attempt` with short timeouts until it succeeds."""
+        while not attempt(min(_GLANCE_SECONDS, self.remaining())):
+            self.check_health()
+            if self.abandoned or time.monotonic() > self._deadline:
+                raise DeadlineError(f"{what} within the case's {self._timeout:g} s")
+
+    def next_reply(self, call: Call, what: str) -> Reply:
+        replies = []
+
+        def attempt(timeout: float) -> bool:
+            try:
+                replies.append(call.next(timeout))
+            except DeadlineError:
+                return False
+            return True
+
+        self.wait_for(attempt, f"{what} did not come")
+        return replies[0]
+
+    def eventually(self, check: Callable[[], list[Mismatch]], seconds: float) -> None:
+        """For a state that follows its cause by a moment."""
+        if not wait_until(lambda: not check(), min(seconds, self.remaining())):
+            require(check())
+
+    def wind_down(self) -> None:
+        for call in self.calls.values():
+            call.cancel()
+        if self._board is not None and not self.ended_server:
+            self._board.close()

@@ -1,0 +1,74 @@
+"""The shape of a case file, apart from its steps."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from pbconform.cases.scripts import Hook, Part, Script
+from pbconform.protocol.versions import VERSION_PATTERN
+from pbconform.targets.interface import Capability
+
+VersionText = Annotated[str, Meta(pattern=VERSION_PATTERN)]
+Seconds = Annotated[float, Meta(gt=0, le=3600)]
+Axis = Annotated[list[Any], Meta(min_length=1)] | Annotated[dict[str, Any], Meta(min_length=1)]
+ModelName = Annotated[str, Meta(pattern=r"^[^/.\x00][^/\x00]*$")]
+# Relative, and without a step upwards.
+InnerPath = Annotated[str, Meta(pattern=r"^(?!/)(?!(.*/)?\.\.(/|$)).+$")]
+
+
+class Versions(Part):
+    backend: VersionText | None = None
+    server: VersionText | None = None
+
+
+class ServerSpec(Part):
+    """A server other than the shared one. All keys but `load` are those of `ServerOptions`."""
+
+    load: list[str] = []
+    backend_config: dict[str, str | int | None] = {}
+    environment: dict[str, str] = {}
+    log_verbose: int = 0
+    strict_readiness: bool = True
+    auto_complete: bool = True
+    exit_timeout: Annotated[int, Meta(ge=0)] = 10
+    shm_limit: Annotated[int, Meta(gt=0)] | None = None
+    readiness_timeout: Seconds = 5.0
+    own_process: bool = False
+
+
+class ModelSpec(Part, rename={"source": "from"}):
+    """A model that exists for one case."""
+
+    source: InnerPath | None = None
+    config: str = ""
+    """Merged over the source's config."""
+    files: dict[InnerPath, str | None] = {}
+    """Written as they are. Null removes a file, and a name that ends in a slash is a folder."""
+    hooks: dict[Hook, Script] = {}
+    async_hooks: bool = False
+
+
+class CaseSpec(Part):
+    id: Annotated[str, Meta(pattern=r"^[\w./-]+$")]
+    steps: Annotated[list[Any], Meta(min_length=1)]
+    title: str = ""
+    covers: list[str] = []
+    since: Versions | None = None
+    until: Versions | None = None
+    needs: list[Capability] = []
+    matrix: Any = None
+    server: ServerSpec | None = None
+    models: dict[ModelName, ModelSpec] = {}
+    timeout: Seconds = 30.0
+    keeps: list[Literal["shared_memory", "processes", "descriptors"]] = []
+    soak: bool = False
+
+
+class FileSpec(Part):
+    cases: Annotated[list[Any], Meta(min_length=1)]
+    format: Literal[1] = 1
+    repository: str | None = None
+    load: list[str] | None = None
+    axes: dict[str, Axis] = {}
+    shared: Any = None
+    """A place for YAML anchors."""

@@ -1,0 +1,123 @@
+"""What all steps have in common."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from msgspec import field
+
+from pbconform.cases.scene import Scene, require
+from pbconform.cases.scripts import Part
+from pbconform.protocol.errors import StatusError
+from pbconform.protocol.results import Mismatch
+from pbconform.targets.interface import Capability
+from pbconform.yaml_files import Mistake, convert, line_of, nearest
+
+_VERBS: dict[str, type["Step"]] = {}
+
+# Ample for a signal or a log line to arrive on a loaded machine.
+SETTLE_SECONDS = 5.0
+
+
+class Step(Part, dict=True, kw_only=True):
+    verb: ClassVar[str] = ""
+    needs: ClassVar[tuple[Capability, ...]] = ()
+    written: ClassVar[Any]
+    """The step's YAML, for its line numbers. Set on each instance."""
+
+    takes: Any = None
+    """A test of the seconds that the step took."""
+
+    def __init_subclass__(cls) -> None:
+        if "verb" in vars(cls):
+            _VERBS[cls.verb] = cls
+
+    def line(self, *keys: str | int) -> int:
+        """The line of the innermost of these keys that the YAML has."""
+        container, line = self.written, self.written.line
+        for key in keys:
+            line = line_of(container, key, line)
+            try:
+                container = container[key]
+            except (KeyError, IndexError, TypeError):
+                break
+        return int(line)
+
+    def parse_parts(self) -> None:
+        """Check what the schema alone cannot."""
+
+    def parts(self) -> list["Step"]:
+        return []
+
+    def run(self, scene: Scene) -> None:
+        raise NotImplementedError
+
+
+class Probe(Step, kw_only=True):
+    """A step that looks at something and compares it with `expect`."""
+
+    expect: Any = ...
+    eventually: bool = False
+    save_as: str = field(default="", name="as")
+
+    def parse_parts(self) -> None:
+        if self.expected() is ... and not self.save_as:
+            raise Mistake(
+                self.line(), f"'{self.verb}' needs 'expect' or 'as', or it checks nothing"
+            )
+
+    def expected(self) -> Any:
+        return self.expect
+
+    def observe(self, scene: Scene) -> Any:
+        raise NotImplementedError
+
+    def run(self, scene: Scene) -> None:
+        def check() -> list[Mismatch]:
+            seen = self.observe(scene)
+            if self.save_as:
+                scene.saved[self.save_as] = seen
+            if self.expected() is ...:
+                return []
+            what = f"{self.verb} {self.written[self.verb]}"
+            return scene.compare(self.expected(), seen, what, self.line("expect"))
+
+        if self.eventually:
+            scene.eventually(check, SETTLE_SECONDS)
+        else:
+            require(check())
+
+
+def parse_steps(written: Any, line: int) -> list[Step]:
+    steps = []
+    for index, entry in enumerate(convert(written, list[Any], line, "steps")):
+        where = line_of(written, index, line)
+        convert(entry, dict[str, Any], where, "step")
+        # The first, because a verb can also be an option of another.
+        verb = next((key for key in entry if key in _VERBS), None)
+        if verb is None:
+            first = next(iter(entry), "")
+            raise Mistake(where, f"unknown step '{first}'; {nearest(first, sorted(_VERBS))}")
+        step = convert(entry, _VERBS[verb], where, verb)
+        vars(step)["written"] = entry
+        step.parse_parts()
+        steps.append(step)
+    return steps
+
+
+def all_steps(steps: list[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield step
+        yield from all_steps(step.parts())
+
+
+def run_steps(steps: list[Step], scene: Scene) -> None:
+    for step in steps:
+        scene.line, start = step.line(), time.monotonic()
+        try:
+            step.run(scene)
+        except StatusError as error:
+            require([Mismatch(step.line(), step.verb, "success", str(error))])
+        if step.takes is not None:
+            seconds = round(time.monotonic() - start, 3)
+            require(scene.compare(step.takes, seconds, "seconds taken", step.line("takes")))

@@ -1,0 +1,94 @@
+"""Steps that load models and ask about them."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import msgspec
+
+from pbconform.cases.scene import Scene, require
+from pbconform.cases.scripts import Part
+from pbconform.cases.steps.base import Probe, Step
+from pbconform.cases.steps.expectations import ExpectedError
+from pbconform.protocol.errors import LoadError
+from pbconform.protocol.results import Mismatch
+from pbconform.targets.interface import Capability
+
+
+class ExpectedFailure(Part):
+    error: ExpectedError
+
+
+class _Control(Step, kw_only=True):
+    needs: ClassVar[tuple[Capability, ...]] = ("model-control",)
+    expect: ExpectedFailure | None = None
+
+    def attempt(self, scene: Scene, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except LoadError as error:
+            if self.expect is None:
+                raise
+            require(self.expect.error.compare(error, scene, self, ("expect", "error")))
+        else:
+            if self.expect is not None:
+                require([Mismatch(self.line("expect"), self.verb, "an error", "success")])
+
+
+class Load(_Control, kw_only=True):
+    verb: ClassVar[str] = "load"
+    load: str | list[str]
+
+    def run(self, scene: Scene) -> None:
+        names = [self.load] if isinstance(self.load, str) else self.load
+        scene.loaded.update(names)
+        self.attempt(scene, lambda: scene.server.load(*names, timeout=scene.remaining()))
+
+
+class Unload(_Control, kw_only=True):
+    verb: ClassVar[str] = "unload"
+    unload: str
+
+    def run(self, scene: Scene) -> None:
+        scene.unloaded.add(self.unload)
+        self.attempt(scene, lambda: scene.server.unload(self.unload, timeout=scene.remaining()))
+
+
+class Ready(Probe, kw_only=True):
+    verb: ClassVar[str] = "ready"
+    ready: str
+    version: int | None = None
+    expect: bool = True
+
+    def observe(self, scene: Scene) -> bool:
+        return scene.session.is_ready(self.ready, self.version)
+
+
+class ServerReady(Probe, kw_only=True):
+    verb: ClassVar[str] = "server_ready"
+    server_ready: bool
+
+    def expected(self) -> bool:
+        return self.server_ready
+
+    def observe(self, scene: Scene) -> bool:
+        return scene.session.is_server_ready()
+
+
+class Config(Probe, kw_only=True):
+    verb: ClassVar[str] = "config"
+    config: str
+    version: int | None = None
+
+    def observe(self, scene: Scene) -> Any:
+        return scene.session.config(self.config, self.version)
+
+
+class Index(Probe, kw_only=True):
+    """A model's lines in the repository index."""
+
+    verb: ClassVar[str] = "index"
+    index: str
+
+    def observe(self, scene: Scene) -> Any:
+        lines = [line for line in scene.session.index() if line.name == self.index]
+        return msgspec.to_builtins(sorted(lines, key=lambda line: line.version))

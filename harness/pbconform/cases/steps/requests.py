@@ -1,0 +1,182 @@
+"""Steps that send requests and read their replies."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any, ClassVar, Literal
+
+from msgspec import field
+
+from pbconform.cases.scene import Scene, require
+from pbconform.cases.scripts import Action, ResponseSpec, Script, Style, json_input
+from pbconform.cases.steps.base import Step
+from pbconform.cases.steps.expectations import ExpectedReply, Keys, show_reply
+from pbconform.cases.tensors import TensorValue, to_input
+from pbconform.protocol.client import Input, Request, Response
+from pbconform.protocol.errors import DeadlineError
+from pbconform.protocol.parameters import Value
+from pbconform.protocol.results import Mismatch
+from pbconform.targets.interface import Call
+from pbconform.yaml_files import Mistake, nearest
+
+Then = Literal["end", "more", "silence"]
+
+# Silence cannot be awaited. A reply that is on its way takes about a millisecond on Triton.
+_SILENCE_SECONDS = 0.2
+
+_serials = count()
+
+
+class _Sending(Step, kw_only=True):
+    inputs: dict[str, TensorValue] = {}
+    outputs: list[str] = []
+    parameters: dict[str, Value] = {}
+    request_id: str = ""
+    version: int | None = None
+    name: str = field(default="", name="as")
+    script: Script | None = None
+    style: Style = "plain"
+    route: Literal["direct", "bls"] = "direct"
+    company: Literal["alone", "batch"] = "alone"
+    rows: int = 0
+
+    def parse_parts(self) -> None:
+        for key in ("style", "route", "company", "rows"):
+            if key in self.written and self.script is None:
+                raise Mistake(self.line(key), f"'{key}' is for a request with a script")
+        if self.name and "expect" in self.written:
+            text = "a request with 'as' is left running; put 'expect' in a 'receive' step"
+            raise Mistake(self.line("expect"), text)
+
+    def start(self, scene: Scene, model: str, streaming: bool, stop_on_error: bool = False) -> Call:
+        rows = self.rows
+        if self.company == "batch":
+            model, rows = f"{model}_batched", 1
+            self._start_companion(scene, model)
+        request = Request(
+            model,
+            [self._input(scene, model, name, value) for name, value in self.inputs.items()],
+            self.outputs,
+            self.parameters,
+            self.request_id,
+            self.version,
+            streaming,
+            stop_on_error,
+        )
+        if self.script is not None:
+            envelope = self._envelope(scene, self.script)
+            if self.route == "bls":
+                relay = {"model": model, "rows": rows, "decoupled": streaming, "envelope": envelope}
+                envelope = scene.board.envelope(style="thread", script=[{"relay": relay}])
+                request.model, rows = "caller_decoupled" if streaming else "caller", 0
+            request.inputs.append(json_input("SCRIPT", envelope, rows))
+        call = scene.calls[self.name or str(next(_serials))] = scene.session.submit(request)
+        return call
+
+    def _envelope(self, scene: Scene, script: Script) -> dict[str, Any]:
+        # The serial number orders a batch, whose requests may overtake each other on the way.
+        return scene.board.envelope(style=self.style, script=script, serial=next(_serials))
+
+    def _start_companion(self, scene: Scene, model: str) -> None:
+        reply = Action(reply=ResponseSpec(outputs={"OUT": [{"ref": "batch_size"}]}))
+        script = json_input("SCRIPT", self._envelope(scene, [reply]), rows=1)
+        call = scene.session.submit(Request(model, [script], streaming=True))
+        scene.calls[str(next(_serials))] = call
+        scene.companions.append((call, self.line("company")))
+
+    def _input(self, scene: Scene, model: str, name: str, value: TensorValue) -> Input:
+        try:
+            return to_input(name, value, scene.server.dtype(model, self.version, name))
+        except ValueError as error:
+            raise Mistake(self.line("inputs", name), f"input {name}: {error}") from None
+
+
+def check_companions(scene: Scene) -> None:
+    """Whatever a request did, the one beside it in its batch must have been served."""
+    for call, line in scene.companions:
+        reply = scene.next_reply(call, "the answer to the other request of the batch")
+        if not isinstance(reply, Response) or reply["OUT"].tolist() != [2]:
+            wanted = "a response that reports a batch of 2"
+            require([Mismatch(line, "the other request of the batch", wanted, show_reply(reply))])
+
+
+def _read(
+    step: Step, scene: Scene, call: Call, expected: list[tuple[Keys, ExpectedReply]], then: Then
+) -> Iterator[Mismatch]:
+    for number, (at, wanted) in enumerate(expected, start=1):
+        what = f"reply {number}" if len(at) > 1 else "the reply"
+        reply = scene.next_reply(call, what)
+        found = list(wanted.compare(reply, what, scene, step, at))
+        yield from found
+        # What should follow a reply of the wrong kind may never come.
+        if reply is None or (found and isinstance(reply, Response) == bool(wanted.error)):
+            return
+    what = f"after {len(expected)} replies"
+    if then == "end" and (reply := scene.next_reply(call, f"the end {what}")) is not None:
+        yield Mismatch(step.line("expect"), what, "the end", show_reply(reply))
+    elif then == "silence":
+        try:
+            reply = call.next(_SILENCE_SECONDS)
+        except DeadlineError:
+            return
+        yield Mismatch(step.line("then"), what, "silence", show_reply(reply))
+
+
+def _located(expect: ExpectedReply | list[ExpectedReply]) -> list[tuple[Keys, ExpectedReply]]:
+    if isinstance(expect, list):
+        return [(("expect", index), reply) for index, reply in enumerate(expect)]
+    return [(("expect",), expect)]
+
+
+class Infer(_Sending, kw_only=True):
+    verb: ClassVar[str] = "infer"
+    infer: str
+    expect: ExpectedReply = field(default_factory=ExpectedReply)
+
+    def run(self, scene: Scene) -> None:
+        call = self.start(scene, self.infer, streaming=False)
+        if not self.name:
+            require(_read(self, scene, call, _located(self.expect), "more"))
+
+
+class Stream(_Sending, kw_only=True):
+    verb: ClassVar[str] = "stream"
+    stream: str
+    stop_on_error: bool = False
+    expect: list[ExpectedReply] | None = None
+    then: Then = "end"
+
+    def parse_parts(self) -> None:
+        super().parse_parts()
+        if self.expect is None and not self.name:
+            raise Mistake(self.line(), "'stream' needs 'expect' or 'as', or it checks nothing")
+
+    def run(self, scene: Scene) -> None:
+        call = self.start(scene, self.stream, streaming=True, stop_on_error=self.stop_on_error)
+        if self.expect is not None:
+            require(_read(self, scene, call, _located(self.expect), self.then))
+
+
+def _named(step: Step, scene: Scene, name: str) -> Call:
+    if name not in scene.calls:
+        names = [name for name in scene.calls if not name.isdigit()]
+        raise Mistake(step.line(), f"no request was started as '{name}'; {nearest(name, names)}")
+    return scene.calls[name]
+
+
+class Receive(Step, kw_only=True):
+    verb: ClassVar[str] = "receive"
+    receive: str
+    expect: ExpectedReply | list[ExpectedReply]
+    then: Then = "end"
+
+    def run(self, scene: Scene) -> None:
+        call = _named(self, scene, self.receive)
+        require(_read(self, scene, call, _located(self.expect), self.then))
+
+
+class Cancel(Step, kw_only=True):
+    verb: ClassVar[str] = "cancel"
+    cancel: str
+
+    def run(self, scene: Scene) -> None:
+        _named(self, scene, self.cancel).cancel()

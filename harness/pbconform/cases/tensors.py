@@ -1,0 +1,105 @@
+"""Tensors as a case writes them, and their comparison with outputs."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from pbconform.api.values import as_tensor
+from pbconform.cases.matching import show
+from pbconform.protocol.client import Input
+from pbconform.protocol.dtypes import Array, DType, client_name, to_numpy
+from pbconform.protocol.results import Mismatch
+
+MAX_RAMP = 1 << 30
+
+
+class TensorSpec(Struct, forbid_unknown_fields=True):
+    data: Any = None
+    ramp: Annotated[int, Meta(ge=0, le=MAX_RAMP)] | None = None
+    """That many elements counting from 0 to 100 over and over, for data too large to write."""
+    raw: str | None = None
+    """Hexadecimal bytes, sent as they are."""
+    dtype: DType | None = None
+    shape: list[Annotated[int, Meta(ge=0)]] | None = None
+    tolerance: Annotated[float, Meta(ge=0)] = 0.0
+
+    def __post_init__(self) -> None:
+        if sum(part is not None for part in (self.data, self.ramp, self.raw)) > 1:
+            raise ValueError("give only one of data, ramp and raw")
+        if self.raw is not None and (self.dtype is None or self.shape is None):
+            raise ValueError("raw needs dtype and shape")
+        if all(part is None for part in (self.data, self.ramp, self.dtype, self.shape)):
+            raise ValueError("a tensor needs data, or at least a dtype or shape to expect")
+
+
+TensorValue = TensorSpec | list[Any] | bool | int | float | str
+
+
+def to_input(name: str, value: TensorValue, declared: DType | None) -> Input:
+    spec = _as_spec(value)
+    if spec.raw is not None and spec.dtype and spec.shape is not None:
+        return Input(name, spec.dtype, tuple(spec.shape), bytes.fromhex(spec.raw))
+    if spec.data is spec.ramp is None:
+        raise ValueError("an input needs data, ramp or raw")
+    dtype, array = _to_array(spec, spec.dtype or declared)
+    return Input(name, dtype, array.shape, array)
+
+
+def compare_tensor(value: TensorValue, seen: Array, what: str, line: int) -> Iterator[Mismatch]:
+    spec, dtype = _as_spec(value), client_name(seen.dtype)
+    if spec.dtype not in (None, dtype):
+        yield Mismatch(line, f"dtype of {what}", str(spec.dtype), str(dtype))
+    elif spec.data is spec.ramp is None:
+        if spec.shape not in (None, list(seen.shape)):
+            yield Mismatch(line, f"shape of {what}", show(spec.shape), show(seen.shape))
+    else:
+        try:
+            wanted = _to_array(spec, dtype)[1]
+        except ValueError as error:
+            yield Mismatch(line, what, f"{show(spec.data)} ({error})", show_array(seen))
+            return
+        if wanted.shape != seen.shape:
+            yield Mismatch(line, what, show_array(wanted), show_array(seen))
+        elif len(wrong := np.argwhere(~_equal(wanted, seen, spec.tolerance))):
+            first = tuple(wrong[0].tolist())
+            if seen.size <= 32:
+                yield Mismatch(line, what, show_array(wanted), show_array(seen))
+            else:
+                place = f"{what} at {list(first)}, the first of {len(wrong)} differences"
+                yield Mismatch(line, place, str(wanted[first]), str(seen[first]))
+
+
+def show_array(array: Array) -> str:
+    shown = np.array2string(array, separator=", ", threshold=32, floatmode="unique")
+    return f"{client_name(array.dtype)} {list(array.shape)}: {' '.join(shown.split())}"
+
+
+def _as_spec(value: TensorValue) -> TensorSpec:
+    return value if isinstance(value, TensorSpec) else TensorSpec(data=value)
+
+
+def _to_array(spec: TensorSpec, dtype: DType | None) -> tuple[DType, Array]:
+    if spec.ramp is not None:
+        dtype = dtype or "UINT8"
+        array = np.resize(np.arange(101).astype(to_numpy(dtype)), spec.ramp)
+    else:
+        dtype, array = as_tensor(_with_bytes(spec.data), dtype)
+    return dtype, array if spec.shape is None else array.reshape(spec.shape)
+
+
+def _with_bytes(data: Any) -> Any:
+    if isinstance(data, list):
+        return [_with_bytes(item) for item in data]
+    if isinstance(data, dict) and data.keys() == {"hex"}:
+        return bytes.fromhex(data["hex"])
+    return data.encode() if isinstance(data, str) else data
+
+
+def _equal(wanted: Array, seen: Array, tolerance: float) -> Array:
+    same = np.asarray(wanted == seen)
+    if seen.dtype.kind in "fV":
+        wide = wanted.astype(np.float64), seen.astype(np.float64)
+        same |= np.isclose(*wide, rtol=0, atol=tolerance, equal_nan=True)
+    return same

@@ -1,0 +1,1 @@
+"""The reference server: repository, schedulers, routing, and the launcher of stubs."""

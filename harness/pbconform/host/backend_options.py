@@ -1,0 +1,43 @@
+"""The Python backend's `--backend-config` settings."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pbconform.protocol.errors import StatusError
+
+_MIB = 1 << 20
+
+
+@dataclass(frozen=True)
+class BackendOptions:
+    region_size: int
+    region_growth: int
+    region_prefix: str
+    stub_timeout: int
+
+
+def read_backend_options(given: Mapping[str, str | None]) -> BackendOptions:
+    """Triton reads these when the first model loads, and ignores keys that it does not know."""
+    settings = {key: value for key, value in given.items() if value is not None}
+
+    def number(key: str, default: int, minimum: int, complaint: str) -> int:
+        # Like C's strtol, which stops at the first character that is no digit.
+        digits = re.match(r"\s*[-+]?\d+", settings.get(key, str(default)))
+        if digits is None:
+            raise StatusError("INVALID_ARG", "stol")
+        if int(digits[0]) < minimum:
+            raise StatusError("INVALID_ARG", f"{key} {complaint}")
+        return int(digits[0])
+
+    not_positive = "can't be smaller than or equal to zero."
+    growth = number("shm-growth-byte-size", _MIB, 1, not_positive)
+    # The text misstates the limit, on Triton too.
+    size = number("shm-default-byte-size", _MIB, _MIB, "can't be smaller than 4 MiBs")
+    number("thread-pool-size", 32, 1, "can't be less than 1.")
+    prefix = settings.get("shm-region-prefix-name", "triton_python_backend_shm_region_")
+    if not prefix:
+        raise StatusError(
+            "INVALID_ARG", "shm-region-prefix-name must at least contain one character."
+        )
+    return BackendOptions(size, growth, prefix, number("stub-timeout-seconds", 30, 1, not_positive))

@@ -1,0 +1,89 @@
+"""Routes calls from one model to another."""
+
+from pbconform.host.model import Model
+from pbconform.host.peer import Peer
+from pbconform.host.registry import Registry
+from pbconform.host.request import Request
+from pbconform.host.services import Services
+from pbconform.protocol import messages as m
+from pbconform.protocol import parameters
+from pbconform.protocol.errors import CorruptionError, StatusError
+
+
+class BlsRouter:
+    def __init__(self, services: Services, registry: Registry) -> None:
+        self._registry = registry
+        self._streams: dict[tuple[Peer, int], Request] = {}
+        services.handlers[m.Call] = self._on_call
+        services.handlers[m.CancelCall] = self._on_cancel
+        services.on_peer_closed.append(self._forget)
+
+    def _on_call(self, peer: Peer, call: m.Call) -> None:
+        try:
+            peer.loans.accept(call.inference.inputs)
+            model = self._registry.find(call.model, None if call.version == -1 else call.version)
+        except CorruptionError as error:
+            _refuse(peer, call, str(error))
+        except StatusError as error:
+            _refuse(peer, call, error.message)
+        else:
+            # Triton runs the callee's readiness check before every call.
+            model.check_ready(lambda reason: self._start(peer, call, model, reason))
+
+    def _start(self, peer: Peer, call: m.Call, model: Model, not_ready: str | None) -> None:
+        inference = call.inference
+        if not_ready is not None or model.retired:
+            text = f"Failed for execute the inference request. Model '{model.name}' is not ready."
+            _refuse(peer, call, text)
+            return
+        if model.decoupled and not call.decoupled:
+            _refuse(
+                peer,
+                call,
+                f"Model {model.name} is using the decoupled. The current BLS request call doesn't "
+                "support models using the decoupled transaction policy. Please use stream API "
+                "'stream_exec()' for decoupled models.'",
+            )
+            return
+        number, streaming = call.call, call.decoupled
+
+        def deliver(result: m.Result | None, final: bool) -> None:
+            if final and streaming:
+                self._streams.pop((peer, number), None)
+            peer.post(m.Answer(number, result, final))
+
+        try:
+            if inference.parameters != m.NO_PARAMETERS:
+                taken, problem = parameters.read(inference.parameters)
+                if problem:
+                    raise StatusError("INTERNAL", problem)
+                inference.parameters = parameters.compact(taken)
+            request = Request(model, inference, deliver)
+            request.batch_size = model.signature.check(inference)
+        except StatusError as error:
+            _refuse(peer, call, error.message)
+            return
+        if streaming:
+            self._streams[peer, number] = request
+        model.enqueue(request)
+
+    def _on_cancel(self, peer: Peer, cancel: m.CancelCall) -> None:
+        request = self._streams.get((peer, cancel.cancelled_call))
+        if request is not None and request.released:
+            peer.instance.notice(
+                "cancel-ignored",
+                f"cancel() has no effect on this call to '{request.model.name}': Triton forgets "
+                "a BLS request once the callee's execute has returned.",
+                cancel.where,
+            )
+        elif request is not None:
+            request.cancel()
+        peer.post(m.Outcome(cancel.call))
+
+    def _forget(self, peer: Peer) -> None:
+        self._streams = {key: call for key, call in self._streams.items() if key[0] is not peer}
+
+
+def _refuse(peer: Peer, call: m.Call, reason: str) -> None:
+    text = f"Model {call.model} - Error when running inference: {reason}"
+    peer.post(m.Answer(call.call, m.Result([], m.Failure("INTERNAL", text)), True))

@@ -1,0 +1,68 @@
+"""Damages a live channel on a case's request, to show that the bounds checks hold.
+
+A fault wraps one peer for one message, so that the working code has no branches for it.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from pbconform.host.peer import Peer
+from pbconform.ipc import ring
+from pbconform.protocol import messages as m
+from pbconform.protocol.probes import Fault
+
+_FAR_OUTSIDE = 1 << 40
+
+
+def inject(peer: Peer, fault: Fault) -> None:
+    to_stub = fault.direction == "to-stub"
+    if fault.kind == "send-refused":
+        peer.post(m.RefuseSend(fault.message))
+    elif fault.kind == "ring-index" and to_stub:
+        peer.channel.outgoing.words[ring.HEAD] = _FAR_OUTSIDE
+        peer.channel.ring_doorbell()
+    elif fault.kind == "ring-index":
+        peer.channel.incoming.words[ring.HEAD] = _FAR_OUTSIDE
+        peer.drain()
+    elif to_stub:
+        _damage_next_posted(peer, _DAMAGE[fault.kind])
+    else:
+        _damage_next_received(peer, _DAMAGE[fault.kind])
+
+
+def _stretch(peer: Peer, tensor: m.Tensor) -> None:
+    """Make a tensor claim more bytes than its arena has."""
+    span = tensor.data
+    lease = span.lease if isinstance(span, m.Span) else -1
+    tensor.data = m.Span(lease, peer.arena_id, 0, _FAR_OUTSIDE)
+
+
+def _lengthen(peer: Peer, tensor: m.Tensor) -> None:
+    """Make the first element of a small BYTES tensor claim more bytes than there are."""
+    tensor.data = b"\xff\xff\xff\x7f" + tensor.data[4:]
+
+
+_Damage = Callable[[Peer, m.Tensor], None]
+_DAMAGE: dict[str, _Damage] = {"tensor-size": _stretch, "bytes-length": _lengthen}
+
+
+def _damage_next_posted(peer: Peer, damage: _Damage) -> None:
+    def post(message: m.Message) -> None:
+        if isinstance(message, m.Execute) and (tensors := message.jobs[0].inference.inputs):
+            del vars(peer)["post"]
+            damage(peer, tensors[0])
+        Peer.post(peer, message)
+
+    vars(peer)["post"] = post
+
+
+def _damage_next_received(peer: Peer, damage: _Damage) -> None:
+    loans: Any = peer.loans
+
+    def accept(tensors: list[m.Tensor]) -> None:
+        if tensors:
+            del loans.accept
+            damage(peer, tensors[0])
+            loans.accept(tensors)
+
+    loans.accept = accept

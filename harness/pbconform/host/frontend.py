@@ -1,0 +1,141 @@
+"""What Triton's gRPC front end does with a client's request and with its responses."""
+
+import json
+from collections.abc import Mapping
+from math import prod
+
+from pbconform.host.validation import refusal
+from pbconform.ipc.arena import INLINE_LIMIT, Arena, buffer_of
+from pbconform.protocol import client, parameters, tensors
+from pbconform.protocol import messages as m
+from pbconform.protocol.dtypes import ITEM_SIZES
+from pbconform.protocol.errors import CorruptionError, InferenceError, StatusError
+
+_TAKEN_BY_SERVER = frozenset(
+    (
+        "sequence_id",
+        "sequence_start",
+        "sequence_end",
+        "priority",
+        "timeout",
+        "triton_enable_empty_final_response",
+    )
+)
+
+
+def to_inference(request: client.Request, arena: Arena) -> tuple[m.Inference, int]:
+    """The request for the model, and its priority. Large inputs are copied to the arena."""
+    inference = m.Inference([_to_tensor(i, arena) for i in request.inputs], [], id=request.id)
+    for name in request.outputs:
+        if name in inference.outputs:
+            raise refusal(inference, f"output '{name}' already exists in request")
+        inference.outputs.append(name)
+    if not request.parameters:
+        return inference, 0
+    given = request.parameters
+    for key in given:
+        if key.startswith("triton_") and key not in _TAKEN_BY_SERVER:
+            raise StatusError(
+                "INVALID_ARG",
+                "parameter keys starting with 'triton_' are reserved for Triton usage. Only the "
+                "following keys starting with 'triton_' are allowed: "
+                "triton_enable_empty_final_response ",
+            )
+    inference.correlation_id = _typed(
+        given, "sequence_id", (int, str), "int64_param or string_param"
+    )
+    for key, flag in (("sequence_start", m.SEQUENCE_START), ("sequence_end", m.SEQUENCE_END)):
+        if _typed(given, key, (bool,), "bool_param"):
+            inference.flags |= flag
+    inference.timeout = int(_typed(given, "timeout", (int,), "int64_param"))
+    priority = int(_typed(given, "priority", (int,), "int64_param or uint64_param"))
+    for_model = {key: value for key, value in given.items() if key not in _TAKEN_BY_SERVER}
+    for key, value in for_model.items():
+        if isinstance(value, int) and value not in parameters.INT64:
+            raise _wrong_type(key, "int64_param, bool_param, or string_param")
+    inference.parameters = parameters.compact(for_model)
+    return inference, priority
+
+
+def check_data(request: client.Request, inference: m.Inference) -> None:
+    """Check the inputs that were given as raw bytes. Arrays fit their shape by construction."""
+    for given in request.inputs:
+        if not isinstance(given.data, bytes):
+            continue
+        count, subject = prod(given.shape), f"input '{given.name}' for model '{request.model}'"
+        if given.dtype != "BYTES":
+            if (size := count * ITEM_SIZES[given.dtype]) != len(given.data):
+                raise refusal(
+                    inference,
+                    f"input byte size mismatch for {subject}. Expected {size}, got {len(given.data)}",
+                )
+            continue
+        found, end = tensors.count_strings(given.data)
+        if found > count:
+            problem = f"unexpected number of string elements {count + 1} for inference {subject}, "
+            raise refusal(inference, f"{problem}expecting {count}")
+        if end < len(given.data):
+            raise refusal(inference, f"incomplete string length indicator for inference {subject}")
+        if found < count:
+            raise refusal(
+                inference, f"expected {count} string elements for inference {subject}, got {found}"
+            )
+        if end > len(given.data):
+            raise StatusError(
+                "INVALID_ARG", f"incomplete string data for inference input '{given.name}'"
+            )
+
+
+def to_reply(
+    result: m.Result, request: client.Request, version: int
+) -> client.Response | InferenceError:
+    if result.error is not None:
+        return error_for(request, StatusError(result.error.code, result.error.message))
+    try:
+        outputs = {
+            tensor.name: tensors.to_array(tensor.dtype, tensor.shape, buffer_of(tensor.data))
+            for tensor in result.outputs
+        }
+    except CorruptionError as error:
+        return error_for(request, StatusError("INTERNAL", str(error)))
+    sent = {} if result.parameters == m.NO_PARAMETERS else json.loads(result.parameters)
+    if request.streaming:
+        # The server overwrites this one with its own, which clients of a target never see.
+        sent.pop("triton_final_response", None)
+    return client.Response(outputs, sent, request.model, version, request.id)
+
+
+def error_for(request: client.Request, error: StatusError) -> InferenceError:
+    has_code = not request.streaming or request.stop_on_error
+    return InferenceError(error.code if has_code else None, error.message)
+
+
+def _to_tensor(given: client.Input, arena: Arena) -> m.Tensor:
+    data = given.data
+    if not isinstance(data, bytes) and (given.dtype == "BYTES" or data.nbytes <= INLINE_LIMIT):
+        data = tensors.to_bytes(given.dtype, data)
+    if isinstance(data, bytes) and len(data) <= INLINE_LIMIT:
+        return m.Tensor(given.name, given.dtype, given.shape, data)
+    try:
+        return m.Tensor(given.name, given.dtype, given.shape, arena.store(data))
+    except OSError as error:
+        raise StatusError(
+            "INTERNAL", f"Failed to increase the shared memory pool size: {error.strerror}"
+        ) from None
+
+
+def _typed(
+    given: Mapping[str, parameters.Value], key: str, types: tuple[type, ...], expected: str
+) -> int | str:
+    if key not in given:
+        return 0
+    value = given[key]
+    if type(value) not in types or isinstance(value, float):
+        raise _wrong_type(key, expected)
+    return value
+
+
+def _wrong_type(key: str, expected: str) -> StatusError:
+    return StatusError(
+        "INVALID_ARG", f"invalid value type for '{key}' parameter, expected {expected}."
+    )

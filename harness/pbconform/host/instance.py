@@ -1,0 +1,219 @@
+"""One model instance: hands batches to its stub, and routes the responses."""
+
+import signal
+from collections.abc import Callable
+from concurrent.futures import Future
+from itertools import count
+
+from pbconform.host.backend_options import BackendOptions
+from pbconform.host.peer import Peer
+from pbconform.host.readiness import ReadinessCheck
+from pbconform.host.request import Request
+from pbconform.host.services import Services
+from pbconform.host.stub_process import StubProcess
+from pbconform.ipc.channel import CANCEL_SLOTS, Ends
+from pbconform.protocol import messages as m
+from pbconform.protocol import parameters
+from pbconform.protocol.errors import CorruptionError, StatusError
+from pbconform.protocol.findings import Finding, FindingKind
+
+
+class Instance:
+    def __init__(
+        self, services: Services, model: str, start: m.Start, backend: BackendOptions
+    ) -> None:
+        self.name = start.name
+        self.model = model
+        self.unhealthy = f"Stub process '{self.name}' is not healthy."
+        self.alive = True
+        self.started: Future[m.Started] = Future()
+        self.readiness = ReadinessCheck(self, services)
+        self.on_free: Callable[[Instance], None] = lambda _: None
+        self._services = services
+        self._backend = backend
+        self._expected_to_end = start.args is None
+        self._batch: list[Request] = []
+        self._open: dict[int, Request] = {}
+        self._keys = count(1)
+        self._free_slots: list[int] = []
+        self._handlers = {
+            **services.handlers,
+            m.Started: self._on_started,
+            m.Sent: self._on_sent,
+            m.Executed: self._on_executed,
+            m.Dropped: self._on_dropped,
+            m.Probed: self.readiness.on_probed,
+        }
+        self.process = StubProcess(services, self.name, backend)
+        with services.loop.lock:
+            if services.closing:
+                self.process.discard()
+                raise StatusError("UNAVAILABLE", "Server not ready")
+            self.peer = Peer(self.process.ends, self, services.loop, self._handlers)
+            self.peers = [self.peer]
+            services.instances[self] = None
+            services.loop.watch(self.peer.channel.courier, self._adopt_child)
+            self.process.watch(self._on_exit)
+            self.peer.post(start)
+
+    def execute(self, batch: list[Request]) -> None:
+        if not self.alive or len(self._open) + len(batch) > CANCEL_SLOTS:
+            crowded = f"'{self.name}' has reached the limit of {CANCEL_SLOTS} open requests"
+            for request in batch:
+                request.fail("INTERNAL", crowded if self.alive else self.unhealthy)
+            self.on_free(self)
+            return
+        jobs = []
+        for request in batch:
+            request.instance = self
+            request.key = next(self._keys)
+            request.slot = self._free_slots.pop() if self._free_slots else len(self._open)
+            self._open[request.key] = request
+            if request.cancelled:
+                self.flag_cancelled(request)
+            jobs.append(m.Job(request.key, request.slot, request.inference))
+        self._batch = batch
+        self.peer.post(m.Execute(jobs))
+
+    def flag_cancelled(self, request: Request) -> None:
+        if not self.peer.closed:
+            self.peer.channel.cancel_flags[request.slot] = request.key
+
+    def finalize(self) -> None:
+        """Ask the stub to end, and kill it if it has not within the stub timeout."""
+        if self.alive:
+            self._expected_to_end = True
+            self.peer.post(m.Finalize())
+            self._services.loop.call_later(self._backend.stub_timeout, self.process.kill)
+
+    def kill(self) -> None:
+        self._expected_to_end = True
+        self.process.kill()
+
+    def notice(self, kind: FindingKind, message: str, where: str = "") -> None:
+        self._services.findings.append(Finding(kind, self.model, message, where))
+
+    def distrust(self, peer: Peer, reason: str) -> None:
+        """Nothing more on a corrupt channel can be believed, so the instance ends."""
+        self._services.log.write("ERROR", reason)
+        self._close(peer)
+        self.process.kill()
+
+    def hung_up(self, peer: Peer) -> None:
+        # The stub's own end is learnt from its lifeline, which also gives the status.
+        if peer is not self.peer:
+            self._close(peer)
+
+    def _adopt_child(self) -> None:
+        fds = self.peer.channel.receive_descriptors()
+        if len(fds) == len(Ends._fields):
+            self.peers.append(Peer(Ends(*fds), self, self._services.loop, self._handlers))
+        else:
+            self._services.loop.unwatch(self.peer.channel.courier)
+
+    def _on_started(self, peer: Peer, started: m.Started) -> None:
+        self.readiness.has_is_ready = started.has_is_ready
+        if started.error is None:
+            self.started.set_result(started)
+        else:
+            self._expected_to_end = True
+            self.started.set_exception(StatusError("INTERNAL", started.error))
+
+    def _on_sent(self, peer: Peer, sent: m.Sent) -> None:
+        result = sent.result and self._checked(peer, sent.result, returned=False)
+        # The request is gone if `execute` failed while another thread was sending.
+        if request := (self._take(sent.key) if sent.final else self._open.get(sent.key)):
+            request.respond(result, sent.final)
+
+    def _on_executed(self, peer: Peer, executed: m.Executed) -> None:
+        results = [r and self._checked(peer, r, returned=True) for r in executed.results]
+        if executed.rescheduled:
+            self._services.log.write(
+                "ERROR",
+                "Failed to release request: Request is released with "
+                "TRITONSERVER_REQUEST_RELEASE_RESCHEDULE, while the model is not configured to "
+                "handle such a flag.",
+            )
+        self._end_batch(results, executed.error)
+
+    def _end_batch(self, results: list[m.Result | None], error: str | None) -> None:
+        batch, self._batch = self._batch, []
+        for request in batch:
+            request.released = True
+            # A stream may stay open for long, and its inputs are the stub's to keep now.
+            request.inference.inputs = []
+        if error is not None:
+            results = [m.Result([], m.Failure("INTERNAL", error))] * len(batch)
+        for request, result in zip(batch, results, strict=False):
+            if result is not None and self._take(request.key):
+                request.respond(result, True)
+        self.on_free(self)
+
+    def _on_dropped(self, peer: Peer, dropped: m.Dropped) -> None:
+        if request := self._take(dropped.key):
+            self.notice(
+                "sender-dropped",
+                f"'{self.model}' let go of a request without its final response or flag, "
+                "so the client waits for ever.",
+            )
+            request.close()
+
+    def _take(self, key: int) -> Request | None:
+        request = self._open.pop(key, None)
+        if request is not None:
+            self._free_slots.append(request.slot)
+        return request
+
+    def _checked(self, peer: Peer, result: m.Result, returned: bool) -> m.Result:
+        try:
+            peer.loans.accept(result.outputs)
+        except CorruptionError as error:
+            self._services.log.write("ERROR", str(error))
+            return m.Result([], m.Failure("INTERNAL", str(error)))
+        if result.parameters != m.NO_PARAMETERS:
+            taken, problem = parameters.read(result.parameters)
+            result.parameters = parameters.compact(taken)
+            if problem and returned:
+                text = f"'{self.model}' returned response parameters that abort Triton: {problem}"
+                self.notice("crashes-triton", text)
+                return m.Result([], m.Failure("INTERNAL", text))
+            if problem:
+                text = f"Some response parameters that '{self.model}' sent were lost: {problem}"
+                self.notice("parameters-lost", text)
+        return result
+
+    def _close(self, peer: Peer) -> None:
+        if peer.closed:
+            return
+        peer.close()
+        self.peers.remove(peer)
+        for forget in self._services.on_peer_closed:
+            forget(peer)
+        for instance in list(self._services.instances):
+            for other in instance.peers.copy():
+                other.forget(peer.arena_id)
+
+    def _on_exit(self, status: int | None) -> None:
+        for peer in self.peers.copy():
+            peer.drain()
+            self._close(peer)
+        self.alive = False
+        del self._services.instances[self]
+        if not self._expected_to_end:
+            self.notice("stub-died", f"The stub of '{self.name}' {_how_it_ended(status)}.")
+        if not self.started.done():
+            self.started.set_exception(StatusError("INTERNAL", self.unhealthy))
+        self.readiness.answer(self.unhealthy)
+        if self._batch:
+            self._end_batch([], self.unhealthy)
+        # Triton tells a stream nothing when its stub dies after `execute` has returned.
+        while self._open:
+            self._open.popitem()[1].close()
+
+
+def _how_it_ended(status: int | None) -> str:
+    if status is None:
+        return "died with its fork server"
+    if status < 0:
+        return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+    return f"exited with status {status}"

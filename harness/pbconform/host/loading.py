@@ -1,0 +1,109 @@
+"""Brings up one version of a model: auto-complete, then its instances. This blocks its thread."""
+
+import json
+from concurrent import futures
+from pathlib import Path
+
+from google.protobuf import json_format
+
+from pbconform.host import config as configs
+from pbconform.host.backend_options import read_backend_options
+from pbconform.host.instance import Instance
+from pbconform.host.model import Model
+from pbconform.host.services import Services
+from pbconform.protocol import messages as m
+from pbconform.protocol.config_json import config_to_json
+from pbconform.protocol.errors import StatusError
+
+
+class VersionLoader:
+    def __init__(
+        self, services: Services, folder: Path, version: int, config: configs.Config
+    ) -> None:
+        self._services = services
+        self._folder = folder
+        self._version = version
+        self._config = type(config)()
+        self._config.CopyFrom(config)
+        self._file = folder / str(version) / config.default_model_filename
+        self._backend = read_backend_options(services.options.backend_config)
+        self._launched: list[Instance] = []
+
+    def load(self) -> Model:
+        """No process is left if this raises. Waits end when the host kills its stubs."""
+        config = self._config
+        configs.refuse_unimplemented(config)
+        if self._services.options.auto_complete:
+            self._auto_complete()
+        configs.validate_tensors(config)
+        try:
+            for group in config.instance_group:
+                for index in range(group.count):
+                    self._launch_instance(f"{group.name}_{index}", configs.instance_kind(group))
+            for instance in self._launched:
+                instance.started.result()
+        except StatusError:
+            self._abandon()
+            raise
+        with self._services.loop.lock:
+            return Model(self._services, config, self._version, self._launched)
+
+    def _auto_complete(self) -> None:
+        helper = self._launch(self._config.name, None)
+        try:
+            completed = helper.started.result().config
+        finally:
+            self._abandon()
+        try:
+            self._config.Clear()
+            json_format.Parse(completed, self._config)
+        except json_format.ParseError as error:
+            raise StatusError("INVALID_ARG", str(error)) from None
+        configs.normalize(self._config)
+        configs.validate(self._config)
+        configs.refuse_unimplemented(self._config)
+
+    def _launch_instance(self, name: str, kind: str) -> None:
+        args = {
+            "model_config": self._config_text(),
+            "model_instance_kind": kind,
+            "model_instance_name": name,
+            "model_instance_device_id": "0",
+            "model_repository": str(self._folder),
+            "model_version": str(self._version),
+            "model_name": self._config.name,
+        }
+        self._launch(name, args)
+
+    def _launch(self, name: str, args: dict[str, str] | None) -> Instance:
+        if not self._file.exists():
+            self._services.log.write(
+                "INFO",
+                f"Failed to preinitialize Python stub: Python model file not found in '{self._file}'",
+            )
+            raise StatusError("INTERNAL", f"Stub process '{name if args else ''}' is not healthy.")
+        start = m.Start(
+            name,
+            str(self._file),
+            self._config_text(),
+            args,
+            self._config.model_transaction_policy.decoupled,
+            self._backend.region_size,
+            self._backend.region_growth,
+            self._services.options.shm_limit,
+        )
+        instance = Instance(self._services, self._config.name, start, self._backend)
+        self._launched.append(instance)
+        return instance
+
+    def _abandon(self) -> None:
+        """End the stubs launched so far. Those that were initialized are finalized."""
+        launched, self._launched = self._launched, []
+        futures.wait([instance.started for instance in launched])
+        with self._services.loop.lock:
+            for instance in launched:
+                instance.finalize()
+        futures.wait([instance.process.exited for instance in launched])
+
+    def _config_text(self) -> str:
+        return json.dumps(config_to_json(self._config), separators=(",", ":"), ensure_ascii=False)

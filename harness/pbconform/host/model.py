@@ -1,0 +1,67 @@
+"""One loaded version of a model."""
+
+from concurrent.futures import Future
+from typing import Any
+
+from pbconform.host.instance import Instance
+from pbconform.host.readiness import Verdict, check_instances
+from pbconform.host.request import Request
+from pbconform.host.scheduling import make_scheduler
+from pbconform.host.services import Services
+from pbconform.host.validation import Signature
+
+
+class Model:
+    def __init__(
+        self, services: Services, config: Any, version: int, instances: list[Instance]
+    ) -> None:
+        self.name: str = config.name
+        self.version = version
+        self.config = config
+        self.decoupled: bool = config.model_transaction_policy.decoupled
+        self.signature = Signature(config)
+        self.instances = instances
+        self.scheduler = make_scheduler(instances, config, services.loop)
+        self.gone: Future[None] = Future()
+        """Set once the model is retired and its last stub has been reaped."""
+        self._services = services
+        self._open_requests = 0
+        self.retired = False
+
+    def enqueue(self, request: Request) -> None:
+        """Takes a request that has passed `signature.check`."""
+        self._open_requests += 1
+        self.scheduler.enqueue(request)
+
+    def request_closed(self) -> None:
+        self._open_requests -= 1
+        if self.retired and not self._open_requests:
+            self._finalize()
+
+    def check_ready(self, verdict: Verdict) -> None:
+        def log_and_pass_on(reason: str | None) -> None:
+            if reason is not None:
+                text = f"Model '{self.name}' version {self.version} is not ready: {reason}"
+                self._services.log.write("VERBOSE", text)
+            verdict(reason)
+
+        check_instances(self.instances, log_and_pass_on)
+
+    def retire(self) -> None:
+        """Finalize the instances once every open request has ended."""
+        self.retired = True
+        if not self._open_requests:
+            self._finalize()
+
+    def _finalize(self) -> None:
+        for instance in self.instances:
+            instance.finalize()
+        for instance in self.instances:
+            instance.process.exited.add_done_callback(self._note_exit)
+
+    def _note_exit(self, _: object) -> None:
+        if not self.gone.done() and all(i.process.exited.done() for i in self.instances):
+            self._services.log.write(
+                "INFO", f"successfully unloaded '{self.name}' version {self.version}"
+            )
+            self.gone.set_result(None)

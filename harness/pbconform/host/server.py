@@ -1,0 +1,188 @@
+"""The reference server. Its methods may be called from any thread."""
+
+import threading
+from collections.abc import Callable
+from concurrent import futures
+from typing import Any, TypeVar
+
+from pbconform.host import faults, frontend
+from pbconform.host.bls import BlsRouter
+from pbconform.host.launcher import Launcher
+from pbconform.host.metrics import Metrics
+from pbconform.host.model import Model
+from pbconform.host.registry import Registry
+from pbconform.host.request import Deliver, Request
+from pbconform.host.services import Services
+from pbconform.ipc.channel import REGION_SIZE, REGION_USED
+from pbconform.protocol import client
+from pbconform.protocol import messages as m
+from pbconform.protocol.config_json import config_to_json
+from pbconform.protocol.errors import DeadlineError, StatusError
+from pbconform.protocol.findings import Finding
+from pbconform.protocol.options import ServerOptions
+from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
+
+T = TypeVar("T")
+
+# SIGKILL cannot be refused, so this is only reached if the fork server itself is stopped.
+_REAP_SECONDS = 10
+
+
+class Host:
+    def __init__(self, options: ServerOptions, launcher: Launcher, log_fd: int) -> None:
+        self._services = services = Services(options, launcher, log_fd)
+        self.lock = services.loop.lock
+        self.poll_until = services.loop.poll_until
+        self._registry = Registry(services)
+        self._metrics = Metrics(services)
+        BlsRouter(services, self._registry)
+        record = services.log.record
+        services.handlers[m.Log] = lambda _, log: record(log.level, log.file, log.line, log.text)
+
+    def submit(self, given: client.Request, deliver: Deliver) -> tuple[int, Callable[[], None]]:
+        """Returns the serving version, and a function that cancels the request under `lock`.
+
+        Raises StatusError for a request that is refused before it is scheduled.
+        """
+        with self.lock:
+            if self._services.closing:
+                raise StatusError("UNAVAILABLE", "Server not ready")
+            model = self._registry.find(given.model, given.version)
+        if model.decoupled and not given.streaming:
+            raise StatusError(
+                "UNSUPPORTED",
+                "ModelInfer RPC doesn't support models with decoupled transaction policy",
+            )
+        # Outside the lock, since copying a large input takes a while.
+        inference, priority = frontend.to_inference(given, self._services.arena)
+        with self.lock:
+            if model.retired:
+                model = self._registry.find(given.model, given.version)
+            request = Request(model, inference, deliver, priority)
+            request.batch_size = model.signature.check(inference)
+            frontend.check_data(given, inference)
+            model.enqueue(request)
+        return model.version, request.cancel
+
+    def load(self, name: str, timeout: float) -> None:
+        """Past the deadline the load goes on, as Triton's does when its client gives up."""
+        _in_thread(lambda: self._registry.load(name), timeout, f"'{name}' did not load")
+
+    def unload(self, name: str, timeout: float) -> None:
+        failure = f"'{name}' did not unload"
+        gone = _in_thread(lambda: self._registry.unload(name), timeout, failure)
+        if futures.wait(gone, timeout).not_done:
+            raise DeadlineError(f"{failure} within {timeout:g} s")
+
+    def is_ready(self, name: str, version: int | None) -> bool:
+        with self.lock:
+            try:
+                model = self._registry.find(name, version)
+            except StatusError:
+                return False
+        return self._check(model)
+
+    def is_server_ready(self) -> bool:
+        if not self._services.options.strict_readiness:
+            return True
+        with self.lock:
+            failed, models = self._registry.any_failed(), self._registry.ready_models()
+        return not failed and all(map(self._check, models))
+
+    def config(self, name: str, version: int | None) -> dict[str, Any]:
+        with self.lock:
+            return config_to_json(self._registry.find(name, version).config)
+
+    def index(self) -> list[IndexEntry]:
+        with self.lock:
+            return self._registry.index()
+
+    def drain(self) -> None:
+        with self.lock:
+            self._services.drain()
+
+    def metrics(self) -> str:
+        with self.lock:
+            self._services.drain()
+            return self._metrics.render()
+
+    def findings(self) -> list[Finding]:
+        with self.lock:
+            self._services.drain()
+            return self._services.findings.copy()
+
+    def stubs(self) -> list[StubInfo]:
+        with self.lock:
+            return [
+                StubInfo(i.model, i.name, i.process.pid, i.process.region_name)
+                for i in self._services.instances
+                if i.process.pid is not None
+            ]
+
+    def regions(self) -> list[Region]:
+        with self.lock:
+            return [
+                Region(i.process.region_name, gauges[REGION_SIZE], gauges[REGION_USED])
+                for i in self._services.instances
+                if not i.peer.closed and (gauges := i.peer.channel.gauges)
+            ]
+
+    def bytes_on_loan(self) -> int:
+        """The tensor data that is really held in arenas for stubs, beside the regions' accounts."""
+        with self.lock:
+            self._services.drain()
+            peers = [peer for instance in self._services.instances for peer in instance.peers]
+            lent = sum(len(block) for peer in peers for block in peer.loans.lent.values())
+            return lent + self._services.arena.used()
+
+    def inject(self, instance: str, fault: Fault) -> None:
+        with self.lock:
+            target = next(i for i in self._services.instances if i.name == instance)
+            faults.inject(target.peer, fault)
+
+    def shut_down(self) -> bool:
+        """Let open requests end and finalize every model. False if the exit timeout expired."""
+        with self.lock:
+            gone = self._registry.unload_all()
+        orderly = not futures.wait(gone, self._services.options.exit_timeout).not_done
+        if not orderly:
+            self._services.log.write("ERROR", "Exit timeout expired. Exiting immediately.")
+        return orderly
+
+    def close(self) -> None:
+        """Kill whatever still runs."""
+        services = self._services
+        with self.lock:
+            if services.closing:
+                return
+            services.closing = True
+            instances = list(services.instances)
+            for instance in instances:
+                instance.kill()
+        futures.wait([instance.process.exited for instance in instances], _REAP_SECONDS)
+        services.loop.close()
+        services.log.close()
+        del services.arena
+
+    def _check(self, model: Model) -> bool:
+        verdict: futures.Future[str | None] = futures.Future()
+        with self.lock:
+            model.check_ready(verdict.set_result)
+        # Each instance's check has a timer of its own, so this is only a backstop.
+        limit = self._services.options.readiness_timeout * len(model.instances) + _REAP_SECONDS
+        return verdict.result(limit) is None
+
+
+def _in_thread(work: Callable[[], T], timeout: float, failure: str) -> T:
+    outcome: futures.Future[T] = futures.Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name="pbconform-control", daemon=True).start()
+    if futures.wait([outcome], timeout).not_done:
+        raise DeadlineError(f"{failure} within {timeout:g} s")
+    return outcome.result()

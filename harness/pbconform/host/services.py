@@ -1,0 +1,38 @@
+"""What all the parts of one host share."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from pbconform.host.launcher import Launcher
+from pbconform.host.log import Log
+from pbconform.host.loop import Loop
+from pbconform.ipc.arena import Arena, new_arena_fd
+from pbconform.protocol.findings import Finding
+from pbconform.protocol.options import ServerOptions
+
+if TYPE_CHECKING:
+    from pbconform.host.instance import Instance
+    from pbconform.host.peer import Peer
+
+
+class Services:
+    def __init__(self, options: ServerOptions, launcher: Launcher, log_fd: int) -> None:
+        self.options = options
+        self.launcher = launcher
+        self.log = Log(log_fd, options.log_verbose)
+        self.loop = Loop(self.log.flush, lambda text: self.log.write("ERROR", text))
+        self.arena = Arena(new_arena_fd())
+        self.findings: list[Finding] = []
+        self.instances: dict[Instance, None] = {}
+        """Every instance whose process has not ended."""
+        self.handlers: dict[type, Callable[[Peer, Any], None]] = {}
+        """For the messages that any stub may send, beyond those about its own requests."""
+        self.on_peer_closed: list[Callable[[Peer], None]] = []
+        self.closing = False
+
+    def drain(self) -> None:
+        """Catch up with everything that stubs have posted."""
+        for instance in list(self.instances):
+            for peer in instance.peers.copy():
+                peer.drain()
+        self.log.flush()

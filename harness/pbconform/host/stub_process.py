@@ -1,0 +1,85 @@
+"""Launches one stub, and reports its end."""
+
+import os
+import uuid
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+
+from pbconform.host.backend_options import BackendOptions
+from pbconform.host.services import Services
+from pbconform.ipc.channel import new_channel
+from pbconform.protocol.errors import StatusError
+
+_FORBIDDEN_IN_NAMES = frozenset(";|&$`<>()[]{}\\\"'*?~#!")
+
+
+class StubProcess:
+    def __init__(self, services: Services, name: str, backend: BackendOptions) -> None:
+        """Runs outside the loop's lock, since it may wait for the fork server."""
+        self.region_name = f"{backend.region_prefix}{uuid.uuid4()}"
+        self.pid: int | None = None
+        self.exited: Future[int | None] = Future()
+        """Its exit status, negative for a signal. None if the fork server died with it."""
+        self._loop = services.loop
+        options = services.options
+        if options.shm_limit is not None and backend.region_size > options.shm_limit:
+            raise self._no_region(backend, "File too large")
+        for what, value in (("stub", name), ("shared memory region", self.region_name)):
+            if not value or _FORBIDDEN_IN_NAMES.intersection(value):
+                raise StatusError(
+                    "INVALID_ARG", f"Invalid {what} name: contains invalid characters"
+                )
+        try:
+            self.ends, far = new_channel()
+        except OSError as error:
+            raise self._no_region(backend, error.strerror) from None
+        try:
+            output = services.log.fd if options.capture_output else None
+            self._lifeline = services.launcher.spawn(far, os.environ.copy(), output)
+        except OSError as error:
+            self.ends.close()
+            raise StatusError("INTERNAL", f"Failed to fork the stub process: {error}") from None
+        finally:
+            far.close()
+
+    def watch(self, on_exit: Callable[[int | None], None]) -> None:
+        self._loop.watch(self._lifeline, lambda: self._hear(on_exit))
+
+    def discard(self) -> None:
+        """Instead of `watch`. The fork server ends a stub whose lifeline is closed."""
+        self._lifeline.close()
+        self.ends.close()
+
+    def kill(self) -> None:
+        if not self.exited.done():
+            with suppress(OSError):
+                self._lifeline.send(b"\0")
+
+    def _hear(self, on_exit: Callable[[int | None], None]) -> None:
+        try:
+            number = self._lifeline.recv(32)
+        except BlockingIOError:
+            return
+        except ConnectionResetError:
+            # Reported once, ahead of the status, if a request to kill was left unread.
+            return
+        if number and self.pid is None:
+            self.pid = int(number)
+            return
+        status = int(number) if number else None
+        self._loop.unwatch(self._lifeline)
+        self._lifeline.close()
+        try:
+            on_exit(status)
+        finally:
+            self.exited.set_result(status)
+
+    def _no_region(self, backend: BackendOptions, cause: str | None) -> StatusError:
+        return StatusError(
+            "INTERNAL",
+            f"Unable to initialize shared memory key '{self.region_name}' to requested size "
+            f"({backend.region_size} bytes). If you are running Triton inside docker, use "
+            "'--shm-size' flag to control the shared memory region size. Each Python backend "
+            f"model instance requires at least 1 MB of shared memory. Error: {cause}",
+        )

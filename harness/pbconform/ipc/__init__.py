@@ -1,0 +1,1 @@
+"""Shared-memory rings and arenas between the host and a stub."""

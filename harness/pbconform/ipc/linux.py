@@ -1,0 +1,33 @@
+"""The calls that only Linux has."""
+
+import ctypes
+import fcntl
+import os
+import signal
+from collections.abc import Callable
+
+_libc = ctypes.CDLL(None, use_errno=False)
+_PR_SET_PDEATHSIG = 1
+
+# os.sched_yield keeps the interpreter lock before Python 3.12, and would stall other threads.
+yield_cpu: Callable[[], int] = _libc.sched_yield
+
+
+def anonymous_memory(label: str, size: int) -> int:
+    """A descriptor of memory that has no name, and so cannot outlive its processes."""
+    fd = os.memfd_create(f"pbconform-{label}", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    try:
+        os.ftruncate(fd, size)
+        # A peer that could shrink it would turn our reads into SIGBUS.
+        fcntl.fcntl(fd, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
+    except OSError:
+        os.close(fd)
+        raise
+    return fd
+
+
+def die_with_parent(parent: int) -> None:
+    """Be killed when the thread that forked this process ends. Survives exec."""
+    _libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    if os.getppid() != parent:
+        os._exit(1)

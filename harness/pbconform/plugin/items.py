@@ -1,0 +1,42 @@
+"""Case files and cases as pytest collects them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pbconform.cases.loading import Case, load_cases
+from pbconform.cases.requirements import requirements
+from pbconform.plugin.run import current_run
+from pbconform.yaml_files import Mistake
+
+
+class CaseFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        current_run(self.config)
+        for case in load_cases(self.path):
+            item = CaseItem.from_parent(self, name=case.id, case=case)
+            for family in sorted({requirements()[name].family for name in case.spec.covers}):
+                item.add_marker(family)
+            if case.spec.soak:
+                item.add_marker("soak")
+            yield item
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(mistake := excinfo.value, Mistake):
+            return f"{current_run(self.config).shown(self.path)}:{mistake.line}: {mistake.text}"
+        return super().repr_failure(excinfo)
+
+
+class CaseItem(pytest.Item):
+    def __init__(self, *, case: Case, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.case = case
+
+    def runtest(self) -> None:
+        # The outcome reaches pytest through the report, in Run.pytest_runtest_makereport.
+        current_run(self.config).run_case(self, self.case)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.case.line - 1, self.case.id

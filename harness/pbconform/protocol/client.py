@@ -1,0 +1,59 @@
+"""Requests and responses as a client of any target sees them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from pbconform.protocol.dtypes import Array, DType
+from pbconform.protocol.errors import InferenceError
+from pbconform.protocol.parameters import Value
+
+
+@dataclass(slots=True)
+class Input:
+    name: str
+    dtype: DType
+    shape: tuple[int, ...]
+    data: Array | bytes
+    """Bytes are sent as they are, whether or not they fit the shape."""
+
+
+@dataclass(slots=True)
+class Request:
+    model: str
+    inputs: list[Input]
+    outputs: list[str] = field(default_factory=list)
+    parameters: Mapping[str, Value] = field(default_factory=dict)
+    id: str = ""
+    version: int | None = None
+    streaming: bool = False
+    stop_on_error: bool = False
+    """End a stream at its first error, which then has a code. gRPC's `triton_grpc_error`."""
+
+
+@dataclass(slots=True, eq=False)
+class Response(Mapping[str, Array]):
+    """One successful response: a mapping from output names to arrays."""
+
+    outputs: dict[str, Array]
+    parameters: dict[str, Value]
+    model: str
+    version: int
+    id: str
+
+    def __getitem__(self, name: str) -> Array:
+        try:
+            return self.outputs[name]
+        except KeyError:
+            raise KeyError(f"no output {name!r}; the response has {list(self)}") from None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.outputs)
+
+    def __len__(self) -> int:
+        return len(self.outputs)
+
+
+Reply = Response | InferenceError | None
+"""What a call yields next. None is its end."""
+
+CANCELLED_TEXT = "Locally cancelled by application!"

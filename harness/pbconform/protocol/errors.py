@@ -1,0 +1,62 @@
+"""Triton's status codes, and the exceptions that carry them."""
+
+from typing import Literal, get_args
+
+Code = Literal[
+    "UNKNOWN",
+    "INTERNAL",
+    "NOT_FOUND",
+    "INVALID_ARG",
+    "UNAVAILABLE",
+    "UNSUPPORTED",
+    "ALREADY_EXISTS",
+    "CANCELLED",
+]
+
+# A code's position is its number in Triton's C API.
+CODES: tuple[Code, ...] = get_args(Code)
+
+
+class StatusError(Exception):
+    """A refusal or failure, with Triton's code and text.
+
+    The code is None for an error inside a stream, where gRPC carries text alone.
+    """
+
+    def __init__(self, code: Code | None, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"[{self.code}] {self.message}" if self.code else self.message
+
+
+class InferenceError(StatusError):
+    """The server refused a request, or the model failed it."""
+
+
+class LoadError(StatusError):
+    """A model could not be loaded or unloaded."""
+
+    log = ""
+    """The errors that the server logged meanwhile. Triton gives some causes only there."""
+
+    def __str__(self) -> str:
+        return f"{super().__str__().rstrip()}\n{self.log}".rstrip()
+
+
+class DeadlineError(TimeoutError):
+    """A wait reached its deadline."""
+
+
+class TargetError(Exception):
+    """A target cannot be found, prepared or started."""
+
+
+class CrashError(TargetError):
+    """A running target went away."""
+
+
+class CorruptionError(Exception):
+    """Something read from shared memory breaks its bounds."""

@@ -1,0 +1,24 @@
+"""What the reference records where Triton would do harm without saying why."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+FindingKind = Literal[
+    "cancel-ignored",
+    "crashes-triton",
+    "parameters-lost",
+    "sender-dropped",
+    "stub-died",
+]
+
+
+class Finding(Struct, frozen=True):
+    kind: FindingKind
+    model: str
+    message: str
+    where: str = ""
+    """The line or stack of model code, when one is known."""
+
+    def __str__(self) -> str:
+        return self.message

@@ -1,0 +1,259 @@
+"""Everything that the host and a stub say to each other."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from pbconform.protocol.dtypes import DType
+from pbconform.protocol.errors import Code
+
+Size = Annotated[int, Meta(ge=0)]
+Level = Literal["INFO", "WARNING", "ERROR", "VERBOSE"]
+MetricKind = Literal["counter", "gauge", "histogram"]
+
+NO_PARAMETERS = "{}"
+SEQUENCE_START = 1
+SEQUENCE_END = 2
+
+
+class Record(Struct, array_like=True, gc=False):
+    """Encoded by position. Records never form cycles, so the collector can skip them."""
+
+
+class Message(Record, tag=True):
+    pass
+
+
+class Span(Message):
+    """A block of an arena, lent to the receiver until it releases the lease."""
+
+    lease: int
+    arena: int
+    offset: Size
+    size: Size
+
+
+class Returned(Message):
+    """A block that the receiver itself lent out under this lease."""
+
+    lease: int
+
+
+if TYPE_CHECKING:
+    # In memory, a descriptor is replaced by the block that it stands for.
+    Payload = Any
+else:
+    Payload = bytes | Span | Returned
+
+
+class Tensor(Record):
+    name: str
+    dtype: DType
+    shape: tuple[Size, ...]
+    data: Payload
+
+
+class Failure(Record):
+    code: Code
+    message: str
+
+
+class Inference(Record):
+    """A request as its model sees it."""
+
+    inputs: list[Tensor]
+    outputs: list[str]
+    parameters: str = NO_PARAMETERS
+    id: str = ""
+    correlation_id: int | str = 0
+    flags: int = 0
+    timeout: int = 0
+
+
+class Result(Record):
+    """One response."""
+
+    outputs: list[Tensor]
+    error: Failure | None = None
+    parameters: str = NO_PARAMETERS
+
+
+class Release(Message):
+    """Either side has dropped a block that it borrowed."""
+
+    lease: int
+
+
+# From the host.
+
+
+class Start(Message):
+    """Import the model, then complete its config or, given `args`, initialize it."""
+
+    name: str
+    model_file: str
+    config: str
+    args: dict[str, str] | None
+    decoupled: bool
+    region_size: int
+    region_growth: int
+    region_limit: int | None
+
+
+class Job(Record):
+    key: int
+    cancel_slot: Size
+    inference: Inference
+
+
+class Execute(Message):
+    jobs: list[Job]
+
+
+class Answer(Message):
+    """A response to a BLS call, or with no result its bare final flag."""
+
+    call: int
+    result: Result | None
+    final: bool
+
+
+class Outcome(Message):
+    """The reply to any other question."""
+
+    call: int
+    value: bool | int | float | None = None
+    error: str | None = None
+
+
+class Probe(Message):
+    """Run `is_ready`."""
+
+
+class Forget(Message):
+    """The owner of an arena is gone."""
+
+    arena: int
+
+
+class RefuseSend(Message):
+    """The host cannot take the next send. Sends are not round trips, so it says so ahead."""
+
+    reason: str
+
+
+class Finalize(Message):
+    pass
+
+
+# From a stub.
+
+
+class Started(Message):
+    error: str | None = None
+    config: str = ""
+    has_is_ready: bool = False
+
+
+class Sent(Message):
+    key: int
+    result: Result | None
+    final: bool
+
+
+class Executed(Message):
+    """`execute` is over. An error ends each request of the batch that is still open."""
+
+    results: list[Result | None]
+    error: str | None = None
+    rescheduled: tuple[int, ...] = ()
+
+
+class Dropped(Message):
+    """A sender was destroyed before its final flag."""
+
+    key: int
+
+
+class Call(Message):
+    call: int
+    model: str
+    version: int
+    decoupled: bool
+    inference: Inference
+
+
+class CancelCall(Message):
+    call: int
+    cancelled_call: int
+    where: str
+
+
+class Probed(Message):
+    """Why the instance is not ready, if it is not."""
+
+    reason: str | None
+
+
+class Log(Message):
+    level: Level
+    file: str
+    line: int
+    text: str
+
+
+class NewFamily(Message):
+    call: int
+    name: str
+    description: str
+    kind: MetricKind
+
+
+class NewMetric(Message):
+    call: int
+    family: int
+    labels: dict[str, str]
+    buckets: list[float]
+
+
+class UpdateMetric(Message):
+    handle: int
+    operation: Literal["increment", "set", "observe"]
+    value: float
+
+
+class ReadMetric(Message):
+    call: int
+    handle: int
+
+
+class DropMetric(Message):
+    """A metric or a family was destroyed."""
+
+    handle: int
+
+
+ToStub = Start | Execute | Answer | Outcome | Probe | Forget | RefuseSend | Finalize | Release
+ToHost = (
+    Started
+    | Sent
+    | Executed
+    | Dropped
+    | Call
+    | CancelCall
+    | Probed
+    | Log
+    | NewFamily
+    | NewMetric
+    | UpdateMetric
+    | ReadMetric
+    | DropMetric
+    | Release
+)
+
+
+class Spawn(Struct):
+    """Asks the fork server for a stub. Its descriptors travel beside it."""
+
+    environment: dict[bytes, bytes]
+    directory: bytes

@@ -1,0 +1,23 @@
+"""How a server is started, in terms that every target understands."""
+
+from msgspec import Struct
+
+
+class ServerOptions(Struct, frozen=True, kw_only=True):
+    repositories: tuple[str, ...]
+    backend_config: dict[str, str | None] = {}
+    """The Python backend's `--backend-config` settings. None insists on Triton's default."""
+    environment: dict[str, str] = {}
+    log_verbose: int = 0
+    strict_readiness: bool = True
+    auto_complete: bool = True
+    exit_timeout: int = 10
+    """Seconds that a shutdown waits for open requests. Triton's own shutdown takes about 3."""
+    shm_limit: int | None = None
+    """The size in bytes that no region may pass."""
+    readiness_timeout: float = 5.0
+    """Seconds that `is_ready` may take. Real Triton always allows 5."""
+    own_process: bool = False
+    """The server must be a process that can be signalled."""
+    capture_output: bool = False
+    """What models print goes to the log. Real Triton's always does."""

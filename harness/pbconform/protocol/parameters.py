@@ -1,0 +1,56 @@
+"""Parameters as Triton's server reads and writes them."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+
+from pbconform.protocol.messages import NO_PARAMETERS
+
+Value = bool | int | float | str
+
+INT64 = range(-(2**63), 2**63)
+_LONE_HIGH_SURROGATE = re.compile("[\ud800-\udbff]")
+
+
+def compact(parameters: Mapping[str, Value]) -> str:
+    """The JSON text that a model reads from a request, or from a BLS response."""
+    if not parameters:
+        return NO_PARAMETERS
+    members = (f"{_literal(key)}:{_literal(value)}" for key, value in parameters.items())
+    return "{" + ",".join(members) + "}"
+
+
+def read(text: str) -> tuple[dict[str, Value], str | None]:
+    """The parameters that Triton takes from a model's JSON text, and why it stopped short."""
+    taken: dict[str, Value] = {}
+    if text == NO_PARAMETERS:
+        return taken, None
+    given = json.loads(text)
+    if _LONE_HIGH_SURROGATE.search(json.dumps(given, ensure_ascii=False)):
+        return taken, "The surrogate pair in string is invalid"
+    for key, value in given.items():
+        if "\0" in key:
+            return taken, "Unexpected missing key on parameters"
+        if isinstance(value, int) and value not in INT64:
+            return taken, "Unsupported value type on parameters"
+        taken[_as_c_string(key)] = _as_c_string(value) if isinstance(value, str) else value
+    return taken, None
+
+
+def _as_c_string(text: str) -> str:
+    return text.partition("\0")[0].encode(errors="replace").decode()
+
+
+def _literal(value: Value) -> str:
+    if isinstance(value, str):
+        return json.dumps(_as_c_string(value), ensure_ascii=False)
+    if isinstance(value, float) and math.isfinite(value) and "e" in (text := repr(value)):
+        # RapidJSON writes plain decimals over a wider range than Python, and bare exponents.
+        digits, exponent = text.split("e")
+        if not -7 < int(exponent) < 21:
+            return f"{digits}e{int(exponent)}"
+        plain = format(Decimal(text), "f")
+        return plain if "." in plain else plain + ".0"
+    return json.dumps(value)

@@ -1,0 +1,75 @@
+"""Turns arrays into Triton's byte layout and back."""
+
+import struct
+from collections.abc import Sequence
+from io import BytesIO
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from pbconform.protocol.dtypes import Array, DType, to_numpy
+from pbconform.protocol.errors import CorruptionError
+
+_LENGTH = struct.Struct("<I")
+_SHORT_LENGTHS = [_LENGTH.pack(length) for length in range(256)]
+
+
+def pack_strings(array: Array) -> bytes:
+    """Each element in row-major order, behind its length. Other objects go as their str()."""
+    items = array.ravel().tolist()
+    if set(map(type, items)) != {bytes}:
+        items = [item if type(item) is bytes else str(item).encode() for item in items]
+    parts = [b""] * (2 * len(items))
+    parts[1::2] = items
+    try:
+        parts[::2] = [_SHORT_LENGTHS[len(item)] for item in items]
+    except IndexError:
+        parts[::2] = map(_LENGTH.pack, map(len, items))
+    return b"".join(parts)
+
+
+def unpack_strings(data: bytes, count: int) -> Array:
+    """The `count` elements that fill `data`, as a flat object array."""
+    stream = BytesIO(data)
+    read, length = stream.read, _LENGTH.unpack
+    items: list[bytes] = []
+    try:
+        # Every element takes four bytes or more, so a false count ends the loop early.
+        items = [read(length(read(4))[0]) for _ in range(count)]
+    except struct.error:
+        pass
+    # read() stops at the end of the data, so a cut element shows only in its length field.
+    last = len(items[-1]) if items else 0
+    intact = len(items) == count and stream.tell() == len(data)
+    if not intact or (items and _LENGTH.unpack_from(data, len(data) - last - 4)[0] != last):
+        found, end = count_strings(data)
+        if end > len(data):
+            problem = "string extends beyond buffer"
+        elif end < len(data):
+            problem = "incomplete length field"
+        else:
+            problem = f"{found} elements where the shape holds {count}"
+        raise CorruptionError(f"Invalid bytes tensor data: {problem}")
+    return np.fromiter(items, object, count)
+
+
+def count_strings(data: bytes) -> tuple[int, int]:
+    """How many length fields `data` holds, and where the last element claims to end."""
+    count = end = 0
+    length, limit = _LENGTH.unpack_from, len(data) - 4
+    while end <= limit:
+        end += 4 + length(data, end)[0]
+        count += 1
+    return count, end
+
+
+def to_bytes(dtype: DType, array: Array) -> bytes:
+    return pack_strings(array) if dtype == "BYTES" else array.tobytes()
+
+
+def to_array(dtype: DType, shape: Sequence[int], data: Any) -> Array:
+    """A private, writable array from a buffer of the right size."""
+    if dtype == "BYTES":
+        return unpack_strings(bytes(data), prod(shape)).reshape(shape)
+    return np.ndarray(shape, to_numpy(dtype), data).copy()

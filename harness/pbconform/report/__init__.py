@@ -1,0 +1,1 @@
+"""Baselines, verdicts and reports, all made from result records."""

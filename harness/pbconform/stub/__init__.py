@@ -1,0 +1,1 @@
+"""The process that runs a model, and the `pb_utils` that the model sees."""

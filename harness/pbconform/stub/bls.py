@@ -1,0 +1,88 @@
+"""Calls from a model to other models, and the iterator over a decoupled call's responses."""
+
+from collections import deque
+from threading import Lock
+
+from pbconform.protocol import messages as m
+from pbconform.stub.binding import Native
+from pbconform.stub.context import context
+from pbconform.stub.link import Link, Mailbox
+from pbconform.stub.response import InferenceResponse, from_result
+from pbconform.stub.tracebacks import call_site
+
+
+class ResponseIterator(Native):
+    """Keeps every response, since a second loop replays them."""
+
+    __slots__ = ("_call", "_finished", "_index", "_link", "_mailbox", "_responses", "_turn")
+
+    _call: int
+    _finished: bool
+    _index: int
+    _link: Link
+    _mailbox: Mailbox
+    _responses: list[InferenceResponse]
+    _turn: Lock
+
+    def __iter__(self) -> "ResponseIterator":
+        if self._finished and self._index == len(self._responses):
+            self._index = 0
+        return self
+
+    def __next__(self) -> InferenceResponse:
+        with self._turn:
+            if self._index == len(self._responses):
+                if self._finished:
+                    raise StopIteration("Iteration is done for the responses.")
+                answer = self._link.take(self._mailbox)
+                self._finished = answer.final
+                self._responses.append(from_result(answer.result))
+            self._index += 1
+            return self._responses[self._index - 1]
+
+    def cancel(self) -> None:
+        if not self._finished:
+            # A round trip, so that the callee can see the cancellation once this returns.
+            self._link.ask(m.CancelCall(next(self._link.call_numbers), self._call, call_site()))
+
+    def __del__(self) -> None:
+        if link := getattr(self, "_link", None):
+            link.mailboxes.pop(self._call, None)
+
+
+def call(model: str, version: int, inference: m.Inference) -> InferenceResponse:
+    link = context.link
+    answer = link.ask(m.Call(next(link.call_numbers), model, version, False, inference))
+    return from_result(answer.result)
+
+
+def stream(model: str, version: int, inference: m.Inference) -> ResponseIterator:
+    """Returns once the first response or the final flag has come."""
+    link = context.link
+    iterator = _new_iterator(link)
+    link.mailboxes[iterator._call] = iterator._mailbox
+    link.post(m.Call(iterator._call, model, version, True, inference))
+    iterator._mailbox.appendleft(link.take(iterator._mailbox))
+    return iterator
+
+
+def refused(reason: str, decoupled: bool) -> InferenceResponse | ResponseIterator:
+    """The outcome of a call that never left the stub."""
+    result = m.Result([], m.Failure("INTERNAL", reason))
+    if not decoupled:
+        return from_result(result)
+    iterator = _new_iterator(context.link)
+    iterator._mailbox.append(m.Answer(iterator._call, result, True))
+    return iterator
+
+
+def _new_iterator(link: Link) -> ResponseIterator:
+    iterator = ResponseIterator.__new__(ResponseIterator)
+    iterator._call = next(link.call_numbers)
+    iterator._link = link
+    iterator._mailbox = deque()
+    iterator._responses = []
+    iterator._index = 0
+    iterator._finished = False
+    iterator._turn = Lock()
+    return iterator

@@ -1,0 +1,54 @@
+"""The instance's one event loop. asyncio is imported only for a model that needs it."""
+
+import threading
+import traceback
+from typing import TYPE_CHECKING, Any
+
+from pbconform.stub.logger import record
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+    from concurrent.futures import Future
+
+
+def is_coroutine(value: object) -> bool:
+    if value is None or type(value) in (list, bool):
+        return False
+    import asyncio
+
+    return asyncio.iscoroutine(value)
+
+
+class EventLoop:
+    def __init__(self) -> None:
+        self._loop: AbstractEventLoop | None = None
+        self._starting = threading.Lock()
+        # The loop refers to its tasks only weakly.
+        self._background: set[Future[Any]] = set()
+
+    def run(self, coroutine: Any) -> Any:
+        return self._schedule(coroutine).result()
+
+    def run_in_background(self, coroutine: Any) -> None:
+        future = self._schedule(coroutine)
+        self._background.add(future)
+        future.add_done_callback(self._finished)
+
+    def stop(self) -> None:
+        if self._loop is not None:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _schedule(self, coroutine: Any) -> "Future[Any]":
+        import asyncio
+
+        with self._starting:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                asyncio.set_event_loop(self._loop)
+                threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+
+    def _finished(self, future: "Future[Any]") -> None:
+        self._background.discard(future)
+        if not future.cancelled() and (error := future.exception()):
+            record("ERROR", "".join(traceback.format_exception(error)))

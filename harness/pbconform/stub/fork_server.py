@@ -1,0 +1,170 @@
+"""A small process that has imported NumPy and the stub, and forks one child per instance.
+
+Each stub has a lifeline, a socket to its host. The server writes the stub's pid to it, and later
+its exit status. A byte from the host asks for the stub to be killed; the end of the socket means
+that the host has died. Only this process signals stubs, so a reused pid is never hit.
+"""
+
+import gc
+import os
+import selectors
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NoReturn
+
+import msgspec
+
+from pbconform.ipc.channel import Ends
+from pbconform.ipc.linux import die_with_parent
+from pbconform.protocol.log_format import log_line
+from pbconform.protocol.messages import Spawn
+from pbconform.stub.lifecycle import run_stub
+from pbconform.stub.link import HOST_DIED
+
+# A child that the host's process forked can keep its sockets open, so the parent is watched too.
+_PARENT_CHECK_SECONDS = 0.3
+_STREAMS = 3
+
+
+@dataclass
+class _Stub:
+    pid: int
+    lifeline: socket.socket
+    stderr: int
+
+
+class _ForkServer:
+    def __init__(self, control: socket.socket) -> None:
+        self._control = control
+        self._parent = os.getppid()
+        self._stubs: dict[int, _Stub] = {}
+        self._signals, self._signal_writer = socket.socketpair()
+        self._signal_writer.setblocking(False)
+        # Unlike epoll, poll has no kernel object that forked children would share.
+        self._selector = selectors.PollSelector()
+        self._selector.register(control, selectors.EVENT_READ)
+        self._selector.register(self._signals, selectors.EVENT_READ)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(self._signal_writer.fileno())
+
+    def serve(self) -> Ends:
+        """Returns only in a new stub."""
+        while os.getppid() == self._parent:
+            for key, _ in self._selector.select(_PARENT_CHECK_SECONDS):
+                if key.fileobj is self._signals:
+                    self._signals.recv(4096)
+                    self._reap()
+                elif key.fileobj is not self._control:
+                    self._obey(key.data)
+                elif ends := self._spawn():
+                    return ends
+        self._exit()
+
+    def _spawn(self) -> Ends | None:
+        data, fds, _, _ = socket.recv_fds(self._control, 1, 16)
+        if not data:
+            self._exit()
+        lifeline = socket.socket(fileno=fds[0])
+        order, streams, ends = fds[1], fds[2 : 2 + _STREAMS], Ends(*fds[2 + _STREAMS :])
+        server = os.getpid()
+        pid = os.fork()
+        if pid == 0:
+            die_with_parent(server)
+            lifeline.close()
+            self._leave()
+            _take_surroundings(order, streams, ends)
+            return ends
+        for fd in (order, *streams[:2], *ends):
+            os.close(fd)
+        stub = self._stubs[pid] = _Stub(pid, lifeline, streams[2])
+        self._selector.register(lifeline, selectors.EVENT_READ, stub)
+        _tell(stub, pid)
+        return None
+
+    def _obey(self, stub: _Stub) -> None:
+        if stub.pid not in self._stubs:
+            return
+        with suppress(ConnectionError):
+            if stub.lifeline.recv(16):
+                _kill(stub.pid)
+                return
+        self._orphaned(stub)
+
+    def _orphaned(self, stub: _Stub) -> None:
+        with suppress(OSError):
+            os.write(stub.stderr, log_line(time.time(), stub.pid, "INFO", "stub", 0, HOST_DIED))
+        self._bury(stub)
+
+    def _reap(self) -> None:
+        while self._stubs and (
+            child := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        ):
+            self._bury(self._stubs[child.si_pid])
+
+    def _bury(self, stub: _Stub) -> None:
+        # Kill before reaping: until then the group's id cannot be reused.
+        _kill(stub.pid)
+        _tell(stub, os.waitstatus_to_exitcode(os.waitpid(stub.pid, 0)[1]))
+        del self._stubs[stub.pid]
+        self._selector.unregister(stub.lifeline)
+        stub.lifeline.close()
+        os.close(stub.stderr)
+
+    def _exit(self) -> NoReturn:
+        for stub in list(self._stubs.values()):
+            self._orphaned(stub)
+        os._exit(0)
+
+    def _leave(self) -> None:
+        """In a new stub: let go of everything that is the server's."""
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for end in (self._control, self._signals, self._signal_writer):
+            end.close()
+        for stub in self._stubs.values():
+            stub.lifeline.close()
+            os.close(stub.stderr)
+
+
+def _tell(stub: _Stub, number: int) -> None:
+    with suppress(ConnectionError):
+        stub.lifeline.send(b"%d" % number)
+
+
+def _kill(pid: int) -> None:
+    """End a stub and whatever it has started."""
+    os.kill(pid, signal.SIGKILL)
+    with suppress(ProcessLookupError):
+        os.killpg(pid, signal.SIGKILL)
+
+
+def _take_surroundings(order: int, streams: list[int], ends: Ends) -> None:
+    # A session of its own makes a group to kill, and can still read the user's terminal.
+    os.setsid()
+    for target, fd in enumerate(streams):
+        os.dup2(fd, target)
+        os.close(fd)
+    for fd in ends:
+        os.set_inheritable(fd, False)
+    with open(order, "rb") as file:
+        spawn = msgspec.msgpack.decode(file.read(), type=Spawn)
+    os.environb.clear()
+    os.environb.update(spawn.environment)
+    os.chdir(spawn.directory)
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    # The standard generator reseeds itself at a fork. NumPy's does not.
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed()
+
+
+def main() -> None:
+    control = socket.socket(fileno=int(sys.argv[1]))
+    sys.argv[:] = [""]
+    sys.dont_write_bytecode = True
+    # The collector would otherwise write to, and so copy, every page that stubs share.
+    gc.freeze()
+    run_stub(_ForkServer(control).serve())

@@ -1,0 +1,223 @@
+"""A stub's connection to its host, shared by all of the model's threads.
+
+There is no reader thread, because a hand-over between threads costs as much as the round trip.
+A thread that waits for a message reads the ring itself, and sorts what it finds into mailboxes.
+While one does, the others sleep until their mailbox fills or the reader leaves.
+"""
+
+import os
+import time
+from collections import deque
+from itertools import count
+from queue import SimpleQueue
+from threading import Lock
+from typing import Any, NoReturn
+
+from pbconform.ipc.arena import Arena, Block, Memory
+from pbconform.ipc.channel import SPIN_SECONDS, Channel, Ends, new_channel
+from pbconform.ipc.linux import yield_cpu
+from pbconform.ipc.loans import Loans
+from pbconform.protocol import messages as m
+from pbconform.protocol.errors import CorruptionError
+from pbconform.protocol.log_format import log_line
+
+# The host always drains a full ring, in a few milliseconds.
+_FULL_RING_PAUSE = 100e-6
+
+
+HOST_DIED = "Non-graceful termination detected. "
+
+Mailbox = deque[Any]
+
+
+class Link:
+    def __init__(self, ends: Ends) -> None:
+        self.channel = Channel(ends, is_host=False, describe_block=self._describe)
+        self.commands: Mailbox = deque()
+        self.probes: Mailbox = deque()
+        self.mailboxes: dict[int, Mailbox] = {}
+        self.call_numbers = count()
+        self.send_refusal: str | None = None
+        self._arena = Arena(ends.stub_arena)
+        self._arenas = {self._arena.memory.id: self._arena.memory}
+        self._loans = Loans(self._find_arena, self._release)
+        self._writing = Lock()
+        self._deferred: deque[m.Message] = deque()
+        self._reading = Lock()
+        self._sleepers: dict[SimpleQueue[None], Mailbox] = {}
+
+    def post(self, message: m.Message) -> None:
+        frame = self.channel.frame(message)
+        with self._writing:
+            self._write(frame)
+        if self._deferred:
+            self._write_deferred()
+
+    def post_from_destructor(self, message: m.Message) -> None:
+        """A destructor may run inside `post`, so it leaves its message to the lock's holder."""
+        self._deferred.append(message)
+        self._write_deferred()
+
+    def ask(self, question: Any) -> Any:
+        """Post a message that has a `call` number, and wait for its one reply."""
+        mailbox: Mailbox = deque()
+        self.mailboxes[question.call] = mailbox
+        try:
+            self.post(question)
+            return self.take(mailbox)
+        finally:
+            del self.mailboxes[question.call]
+
+    def take(self, mailbox: Mailbox) -> Any:
+        """Wait for a message. Only one thread may wait on a mailbox."""
+        while not mailbox:
+            if self._reading.acquire(False):
+                try:
+                    while not mailbox:
+                        self._await_data()
+                        self._sort_mail()
+                finally:
+                    self._reading.release()
+            else:
+                self._sleep(mailbox)
+        if self._sleepers:
+            self._wake_a_reader()
+        return mailbox.popleft()
+
+    def store(self, source: Any) -> Block:
+        # Blocks that the host has released may still be waiting in the ring.
+        if self.channel.incoming.pending() and self._reading.acquire(False):
+            try:
+                self._sort_mail()
+            finally:
+                self._reading.release()
+                self._wake_a_reader()
+        return self._arena.store(source)
+
+    def branch(self) -> "Link":
+        """A link of its own for a forked child."""
+        near, far = new_channel()
+        self.channel.send_descriptors(list(far))
+        far.close()
+        return Link(near)
+
+    def abandon(self) -> None:
+        """In a forked child: this link is the parent's, so destructors must not write to it."""
+        self._writing = Lock()
+        self._writing.acquire()
+
+    def _write(self, frame: bytes) -> None:
+        try:
+            rest = self.channel.write(frame)
+            while rest is not None:
+                time.sleep(_FULL_RING_PAUSE)
+                rest = self.channel.write(rest)
+        except CorruptionError as error:
+            _give_up(str(error))
+
+    def _write_deferred(self) -> None:
+        while self._deferred and self._writing.acquire(False):
+            try:
+                while self._deferred:
+                    self._write(self.channel.frame(self._deferred.popleft()))
+            finally:
+                self._writing.release()
+
+    def _sleep(self, mailbox: Mailbox) -> None:
+        alarm: SimpleQueue[None] = SimpleQueue()
+        self._sleepers[alarm] = mailbox
+        try:
+            if not mailbox and self._reading.locked():
+                alarm.get()
+        finally:
+            del self._sleepers[alarm]
+
+    def _wake_a_reader(self) -> None:
+        if not self._reading.locked():
+            for alarm in list(self._sleepers)[:1]:
+                alarm.put(None)
+
+    def _await_data(self) -> None:
+        channel = self.channel
+        pending = channel.incoming.pending
+        deadline = time.perf_counter() + SPIN_SECONDS
+        while not pending():
+            if time.perf_counter() < deadline:
+                yield_cpu()
+            elif channel.doze() and not channel.answer_doorbell():
+                _give_up(HOST_DIED, "INFO")
+
+    def _sort_mail(self) -> None:
+        try:
+            messages = self.channel.read()
+        except CorruptionError as error:
+            _give_up(str(error))
+        for message in messages:
+            kind = type(message)
+            if kind is m.Answer:
+                self._take_answer(message)
+            elif kind is m.Execute:
+                self._take_batch(message)
+            elif kind is m.Release:
+                self._loans.lent.pop(message.lease, None)
+            elif kind is m.Outcome:
+                self.mailboxes.get(message.call, deque()).append(message)
+            elif kind is m.Probe:
+                self.probes.append(message)
+            elif kind is m.Forget:
+                self._find_arena(message.arena)
+                self._arenas.pop(message.arena, None)
+            elif kind is m.RefuseSend:
+                self.send_refusal = message.reason
+            else:
+                self.commands.append(message)
+        if self._sleepers:
+            for alarm, mailbox in self._sleepers.copy().items():
+                if mailbox:
+                    alarm.put(None)
+
+    def _take_answer(self, answer: m.Answer) -> None:
+        if answer.result is not None:
+            try:
+                self._loans.accept(answer.result.outputs)
+            except CorruptionError as error:
+                answer.result = m.Result([], m.Failure("INTERNAL", str(error)), "")
+        # The mailbox is gone if the model dropped its iterator.
+        if (mailbox := self.mailboxes.get(answer.call)) is not None:
+            mailbox.append(answer)
+
+    def _take_batch(self, batch: m.Execute) -> None:
+        try:
+            self._loans.accept([tensor for job in batch.jobs for tensor in job.inference.inputs])
+        except CorruptionError as error:
+            self.post(m.Executed([], str(error)))
+        else:
+            self.commands.append(batch)
+
+    def _describe(self, block: Block) -> m.Span | m.Returned:
+        if returned := self._loans.hand_back(block):
+            return returned
+        if block.memory is not self._arena.memory:
+            # Inherited through a fork.
+            block = self.store(block.view)
+        return self._loans.lend(block)
+
+    def _release(self, lease: int) -> None:
+        self.post_from_destructor(m.Release(lease))
+
+    def _find_arena(self, arena: int) -> Memory | None:
+        # The host sends an arena's descriptor before the first message that names it.
+        while arena not in self._arenas and (fds := self.channel.receive_descriptors()):
+            memory = Memory(fds[0])
+            self._arenas.setdefault(memory.id, memory)
+        return self._arenas.get(arena)
+
+
+def write_to_stderr(level: m.Level, file: str, line: int, text: str) -> None:
+    os.write(2, log_line(time.time(), os.getpid(), level, os.path.basename(file), line, text))
+
+
+def _give_up(reason: str, level: m.Level = "ERROR") -> NoReturn:
+    """End without finalizing: the channel is corrupt, or has nobody at its other end."""
+    write_to_stderr(level, "stub", 0, reason)
+    os._exit(1)

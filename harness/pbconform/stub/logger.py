@@ -1,0 +1,56 @@
+"""`pb_utils.Logger`."""
+
+import sys
+
+from pbconform.protocol import messages as m
+from pbconform.stub.binding import Native, ScopedEnumeration, mismatch, text
+from pbconform.stub.context import context
+from pbconform.stub.link import write_to_stderr
+
+
+class LogLevel(ScopedEnumeration):
+    __slots__ = ()
+
+
+_LEVELS: tuple[m.Level, ...] = ("INFO", "WARNING", "ERROR", "VERBOSE")
+
+
+class Logger(Native):
+    __slots__ = ()
+
+    INFO, WARNING, ERROR, VERBOSE = map(LogLevel, range(len(_LEVELS)), _LEVELS)
+
+    @staticmethod
+    def log(message: str, level: LogLevel = INFO) -> None:
+        if not isinstance(level, LogLevel):
+            raise mismatch("log", "one of Logger's levels", level)
+        record(_LEVELS[level.value], text("log", message), 2)
+
+    @staticmethod
+    def log_info(message: str) -> None:
+        record("INFO", text("log_info", message), 2)
+
+    @staticmethod
+    def log_warn(message: str) -> None:
+        record("WARNING", text("log_warn", message), 2)
+
+    @staticmethod
+    def log_error(message: str) -> None:
+        record("ERROR", text("log_error", message), 2)
+
+    @staticmethod
+    def log_verbose(message: str) -> None:
+        record("VERBOSE", text("log_verbose", message), 2)
+
+
+Logger.LogLevel = LogLevel  # type: ignore[attr-defined]
+
+
+def record(level: m.Level, message: str, depth: int = 1) -> None:
+    """Log in the name of the frame `depth` calls up."""
+    frame = sys._getframe(depth)
+    file, line = frame.f_code.co_filename, frame.f_lineno
+    if context.phase == "importing":
+        write_to_stderr(level, file, line, message)
+    else:
+        context.link.post(m.Log(level, file, line, message))

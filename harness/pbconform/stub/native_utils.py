@@ -1,0 +1,58 @@
+"""The names that Triton's compiled module provides, and when a model gets them."""
+
+import sys
+from importlib import import_module
+from types import ModuleType
+
+from pbconform.stub import binding, bls, logger, metrics, request, response, sender, tensor
+from pbconform.stub.context import context
+
+
+class SharedMemory(binding.Native):
+    __slots__ = ()
+
+    def free_memory(self) -> int:
+        return context.region.free()
+
+
+def get_model_dir() -> str:
+    return context.model_directory
+
+
+_PUBLIC = {
+    "InferenceRequest": request.InferenceRequest,
+    "InferenceResponse": response.InferenceResponse,
+    "Logger": logger.Logger,
+    "MetricFamily": metrics.MetricFamily,
+    "PreferredMemory": request.PreferredMemory,
+    "TRITONSERVER_MEMORY_CPU": request.MEMORY_CPU,
+    "TRITONSERVER_MEMORY_GPU": request.MEMORY_GPU,
+    "Tensor": tensor.Tensor,
+    "TritonError": response.TritonError,
+    "TritonModelException": binding.TritonModelException,
+}
+
+_COMPILED_ONLY = {
+    "COUNTER": metrics.MetricFamily.COUNTER,
+    "GAUGE": metrics.MetricFamily.GAUGE,
+    "HISTOGRAM": metrics.MetricFamily.HISTOGRAM,
+    "InferenceResponseSender": sender.InferenceResponseSender,
+    "InferenceTrace": request.InferenceTrace,
+    "MemoryType": request.MemoryType,
+    "Metric": metrics.Metric,
+    "MetricKind": metrics.MetricKind,
+    "ResponseIterator": bls.ResponseIterator,
+    "SharedMemory": SharedMemory,
+}
+
+
+def install_compiled_module() -> None:
+    """Before the model is imported."""
+    module = sys.modules[binding.MODULE] = ModuleType(binding.MODULE)
+    vars(module).update(_PUBLIC, **_COMPILED_ONLY)
+
+
+def publish_names() -> None:
+    """Only after the model is imported, so that module-level use fails as it does on Triton."""
+    vars(import_module("triton_python_backend_utils")).update(_PUBLIC, get_model_dir=get_model_dir)
+    vars(sys.modules[binding.MODULE])["shared_memory"] = SharedMemory.__new__(SharedMemory)

@@ -1,0 +1,185 @@
+"""`pb_utils.InferenceRequest`: both the requests that a model receives and those it builds."""
+
+from collections.abc import Awaitable, Sequence
+from typing import Any
+
+from pbconform.protocol import messages as m
+from pbconform.stub import bls
+from pbconform.stub.binding import (
+    INT64,
+    UINT32,
+    UINT64,
+    Enumeration,
+    Native,
+    TritonModelException,
+    boolean,
+    integer,
+    mismatch,
+    sequence,
+    text,
+)
+from pbconform.stub.context import context
+from pbconform.stub.response import InferenceResponse, dump_parameters
+from pbconform.stub.sender import InferenceResponseSender, new_sender
+from pbconform.stub.tensor import Tensor, received, share, tensor_list
+
+RELEASE_ALL = 1
+RELEASE_RESCHEDULE = 2
+
+
+class MemoryType(Enumeration):
+    __slots__ = ()
+
+
+MEMORY_GPU = MemoryType(0, "TRITONSERVER_MEMORY_GPU")
+MEMORY_CPU = MemoryType(1, "TRITONSERVER_MEMORY_CPU")
+
+
+class PreferredMemory(Native):
+    """Without a GPU, every output is in host memory whatever is preferred."""
+
+    __slots__ = ()
+
+    def __init__(self, preferred_memory_type: MemoryType, preferred_device_id: int = 0) -> None:
+        if not isinstance(preferred_memory_type, MemoryType):
+            raise mismatch("__init__", "a MemoryType", preferred_memory_type)
+        integer("__init__", preferred_device_id, INT64)
+
+
+class InferenceTrace(Native):
+    __slots__ = ()
+
+    def get_context(self) -> None:
+        """No request is traced."""
+
+
+_NO_PREFERENCE = PreferredMemory(MEMORY_CPU)
+_NO_TRACE = InferenceTrace.__new__(InferenceTrace)
+# Triton puts required arguments after optional ones, and refuses None for them.
+_REQUIRED: Any = None
+
+
+class InferenceRequest(Native):
+    __slots__ = ("_inference", "_inputs", "_model", "_release_flags", "_sender", "_version")
+
+    _sender: InferenceResponseSender | None
+
+    def __init__(
+        self,
+        request_id: str = "",
+        correlation_id: int | str = 0,
+        inputs: Sequence[Tensor] = _REQUIRED,
+        requested_output_names: Sequence[str] = _REQUIRED,
+        model_name: str = _REQUIRED,
+        model_version: int = -1,
+        flags: int = 0,
+        timeout: int = 0,
+        preferred_memory: PreferredMemory = _NO_PREFERENCE,
+        trace: InferenceTrace = _NO_TRACE,
+        parameters: dict[str, bool | int | str] | None = None,
+    ) -> None:
+        new = "__init__"
+        request_id = text(new, request_id)
+        self._inputs: list[Tensor] = tensor_list(inputs)
+        outputs = sorted({text(new, name) for name in sequence(new, requested_output_names)})
+        self._model = text(new, model_name)
+        self._version = integer(new, model_version, INT64)
+        flags = integer(new, flags, UINT32)
+        timeout = integer(new, timeout, UINT64)
+        if not isinstance(preferred_memory, PreferredMemory):
+            raise mismatch(new, "a PreferredMemory", preferred_memory)
+        if not isinstance(trace, InferenceTrace):
+            raise mismatch(new, "an InferenceTrace", trace)
+        if correlation_id is None:
+            raise mismatch(new, "an int or a str", correlation_id)
+        dumped = m.NO_PARAMETERS if parameters is None else dump_parameters(parameters)
+        correlation_id = _correlation_id(correlation_id)
+        if None in self._inputs or "" in outputs:
+            what = "Input tensor" if None in self._inputs else "Requested output name"
+            raise TritonModelException(
+                f"{what} for request with id '{request_id}' and model name '{self._model}' "
+                "should not be empty."
+            )
+        self._inference = m.Inference(
+            [], outputs, dumped, request_id, correlation_id, flags, timeout
+        )
+        self._sender = None
+        self._release_flags = RELEASE_ALL
+
+    def inputs(self) -> list[Tensor]:
+        return self._inputs.copy()
+
+    def requested_output_names(self) -> set[str]:
+        return set(self._inference.outputs)
+
+    def request_id(self) -> str:
+        return self._inference.id
+
+    def correlation_id(self) -> int | str:
+        return self._inference.correlation_id
+
+    def flags(self) -> int:
+        return self._inference.flags
+
+    def set_flags(self, flags: int, /) -> None:
+        self._inference.flags = integer("set_flags", flags, UINT32)
+
+    def timeout(self) -> int:
+        return self._inference.timeout
+
+    def parameters(self) -> str:
+        return self._inference.parameters
+
+    def trace(self) -> InferenceTrace:
+        return _NO_TRACE
+
+    def set_release_flags(self, flags: int, /) -> None:
+        self._release_flags = integer("set_release_flags", flags, UINT32)
+
+    def get_response_sender(self) -> InferenceResponseSender:
+        if self._sender is None:
+            self._sender = new_sender(None, "unbound")
+        return self._sender
+
+    def is_cancelled(self) -> bool:
+        return self._sender is not None and self._sender.is_cancelled()
+
+    def exec(self, decoupled: bool = False) -> InferenceResponse | bls.ResponseIterator:
+        if type(decoupled) is not bool:
+            decoupled = boolean("exec", decoupled)
+        if context.phase != "serving":
+            raise TritonModelException("BLS is only supported during the 'execute' function.")
+        try:
+            self._inference.inputs = [share(tensor) for tensor in self._inputs]
+        except TritonModelException as error:
+            return bls.refused(str(error), decoupled)
+        return (bls.stream if decoupled else bls.call)(self._model, self._version, self._inference)
+
+    def async_exec(
+        self, decoupled: bool = False
+    ) -> Awaitable[InferenceResponse | bls.ResponseIterator]:
+        import asyncio
+
+        decoupled = boolean("async_exec", decoupled)
+        return asyncio.get_running_loop().run_in_executor(None, self.exec, decoupled)
+
+
+def incoming(job: m.Job, model: str, version: int) -> InferenceRequest:
+    """A request for `execute`, still without its sender."""
+    request = InferenceRequest.__new__(InferenceRequest)
+    request._inference = job.inference
+    request._inputs = [received(tensor) for tensor in job.inference.inputs]
+    request._model = model
+    request._version = version
+    request._release_flags = RELEASE_ALL
+    return request
+
+
+def _correlation_id(value: object) -> int | str:
+    if isinstance(value, str):
+        return text("__init__", value)
+    if not isinstance(value, int):
+        raise TritonModelException("Correlation ID must be integer or string")
+    if int(value) not in UINT64:
+        raise RuntimeError("Unable to cast Python instance to C++ type")
+    return int(value)

@@ -1,0 +1,108 @@
+"""`pb_utils.InferenceResponse` and `pb_utils.TritonError`."""
+
+import json
+from collections.abc import Collection, Sequence
+
+from pbconform.protocol import messages as m
+from pbconform.protocol.errors import CODES
+from pbconform.stub.binding import Enumeration, Native, TritonModelException, mismatch, text
+from pbconform.stub.tensor import Tensor, received, share, tensor_list
+
+
+class ErrorCode(Enumeration):
+    __slots__ = ()
+
+
+ErrorCode.__name__ = "__ErrorCode"
+_ERROR_CODES = {name: ErrorCode(number, name) for number, name in enumerate(CODES)}
+
+
+class TritonError(Native):
+    __slots__ = ("_failure",)
+
+    def __init__(self, message: str, code: ErrorCode = _ERROR_CODES["INTERNAL"]) -> None:
+        if not isinstance(code, ErrorCode):
+            raise mismatch("__init__", "one of TritonError's codes", code)
+        self._failure = m.Failure(CODES[code.value], text("__init__", message))
+
+    def message(self) -> str:
+        return self._failure.message
+
+    def code(self) -> ErrorCode:
+        return _ERROR_CODES[self._failure.code]
+
+
+for _name, _code in _ERROR_CODES.items():
+    setattr(TritonError, _name, _code)
+
+
+class InferenceResponse(Native):
+    __slots__ = ("_error", "_parameters", "_tensors")
+
+    def __init__(
+        self,
+        output_tensors: Sequence[Tensor] = [],
+        error: TritonError | None = None,
+        parameters: dict[str, bool | int | str] | None = None,
+    ) -> None:
+        self._tensors: list[Tensor] = tensor_list(output_tensors)
+        if error is not None and not isinstance(error, TritonError):
+            raise mismatch("__init__", "a TritonError", error)
+        self._error = error
+        self._parameters = m.NO_PARAMETERS if parameters is None else dump_parameters(parameters)
+        if None in self._tensors:
+            raise TritonModelException("Output tensor for inference response should not be empty.")
+
+    def output_tensors(self) -> list[Tensor]:
+        return self._tensors.copy()
+
+    def has_error(self) -> bool:
+        return self._error is not None
+
+    def error(self) -> TritonError | None:
+        return self._error
+
+    def parameters(self) -> str:
+        return self._parameters
+
+
+def dump_parameters(parameters: object) -> str:
+    if not isinstance(parameters, dict):
+        raise TritonModelException(f"Expect N8pybind114dictE, got {type(parameters)}")
+    for key, value in parameters.items():
+        if not isinstance(key, str):
+            raise TritonModelException(
+                f"Expect parameters keys to have type str, found type {type(key)}"
+            )
+        if not isinstance(value, int | str):
+            raise TritonModelException(
+                f"Expect parameters values to have type bool/int/str, found type {type(value)}"
+            )
+    return json.dumps(parameters)
+
+
+def to_result(response: InferenceResponse, requested: Collection[str]) -> m.Result:
+    """Prune the response in place, as Triton does, and put what is left in shared memory."""
+    tensors = response._tensors = [t for t in response._tensors if t._name in requested]
+    if response._error is not None:
+        return m.Result([], response._error._failure)
+    return m.Result([share(t) for t in tensors], None, response._parameters or m.NO_PARAMETERS)
+
+
+def from_result(result: m.Result | None) -> InferenceResponse:
+    """A BLS response. None stands for a bare final flag."""
+    response = InferenceResponse.__new__(InferenceResponse)
+    response._tensors = []
+    response._error = None
+    response._parameters = ""
+    if result is None:
+        return response
+    if result.error is not None:
+        response._error = TritonError(result.error.message, _ERROR_CODES[result.error.code])
+        return response
+    try:
+        response._tensors = [received(tensor) for tensor in result.outputs]
+        response._parameters = result.parameters
+    except TritonModelException as error:
+        response._error = TritonError(str(error))
+    return response

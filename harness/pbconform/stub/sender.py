@@ -1,0 +1,88 @@
+"""The response sender of one request. Its rules are in `protocol.sender_rules`."""
+
+from collections.abc import Sequence
+from threading import Lock
+
+from pbconform.protocol import messages as m
+from pbconform.protocol import sender_rules as rules
+from pbconform.stub.binding import UINT32, Native, TritonModelException, integer, mismatch
+from pbconform.stub.context import context
+from pbconform.stub.link import Link
+from pbconform.stub.response import InferenceResponse, to_result
+
+_states = Lock()
+
+
+class InferenceResponseSender(Native):
+    __slots__ = ("_cancelled", "_flags", "_key", "_open_on", "_requested", "_slot", "_state")
+
+    _cancelled: bool
+    _flags: Sequence[int]
+    _key: int
+    _open_on: Link | None
+    """The link whose host still waits for the final flag."""
+    _requested: list[str]
+    _slot: int
+    _state: rules.State
+
+    def send(self, response: InferenceResponse | None = None, flags: int = 0) -> None:
+        if response is not None and not isinstance(response, InferenceResponse):
+            raise mismatch("send", "an InferenceResponse", response)
+        if type(flags) is not int or not 0 <= flags <= rules.FINAL:
+            flags = integer("send", flags, UINT32)
+            if flags > rules.FINAL:
+                raise TritonModelException(str(rules.BAD_FLAGS))
+        final = flags == rules.FINAL
+        if response is None and not final:
+            raise TritonModelException(str(rules.NOTHING_TO_SEND))
+        advance(self, (response is not None, final))
+        result = None if response is None else to_result(response, self._requested)
+        link = context.link
+        if link.send_refusal is not None:
+            reason, link.send_refusal = link.send_refusal, None
+            raise TritonModelException(reason or "An error occurred while sending a response.")
+        if final:
+            self._open_on = None
+        link.post(m.Sent(self._key, result, final))
+
+    def is_cancelled(self) -> bool:
+        # Remembered, because the slot goes to another request once this one is over.
+        if self._flags[self._slot] == self._key:
+            self._cancelled = True
+        return self._cancelled
+
+    def __del__(self) -> None:
+        if link := getattr(self, "_open_on", None):
+            link.post_from_destructor(m.Dropped(self._key))
+
+
+def new_sender(job: m.Job | None, state: rules.State) -> InferenceResponseSender:
+    """The sender of an incoming request or, with no job, of one that the model built."""
+    sender = InferenceResponseSender.__new__(InferenceResponseSender)
+    sender._state = state
+    sender._cancelled = False
+    if job is None:
+        sender._flags, sender._slot, sender._key = [0], 0, -1
+    else:
+        link = sender._open_on = context.link
+        sender._flags, sender._slot, sender._key = (
+            link.channel.cancel_flags,
+            job.cancel_slot,
+            job.key,
+        )
+        sender._requested = job.inference.outputs
+    return sender
+
+
+def advance(sender: InferenceResponseSender, step: rules.Step) -> None:
+    with _states:
+        outcome = rules.TRANSITIONS[sender._state][step]
+        if isinstance(outcome, rules.Refusal):
+            raise TritonModelException(str(outcome))
+        sender._state = outcome
+
+
+def close_after_failure(sender: InferenceResponseSender) -> None:
+    with _states:
+        sender._state = rules.AFTER_FAILURE.get(sender._state, sender._state)
+    sender._open_on = None

@@ -1,0 +1,119 @@
+"""`pb_utils.Tensor`.
+
+A tensor made by the model shares its array until it is first sent. From then on, as on Triton,
+it stands for the copy in shared memory: sending it again sends that copy.
+"""
+
+from typing import Any, NoReturn
+
+import numpy as np
+
+from pbconform.ipc.arena import INLINE_LIMIT, buffer_of
+from pbconform.protocol import messages as m
+from pbconform.protocol.dtypes import Array, DType, native_name
+from pbconform.protocol.errors import CorruptionError
+from pbconform.protocol.tensors import pack_strings, to_array
+from pbconform.stub.binding import Native, TritonModelException, mismatch, sequence, text
+from pbconform.stub.context import context
+
+# Roughly what Triton stores beside a tensor's data: its name, shape and memory header.
+_HEADER_SIZE = 256
+
+
+class Tensor(Native):
+    __slots__ = ("_array", "_charge", "_dtype", "_name", "_shape", "_shared", "_source")
+
+    _array: Array | None
+    _dtype: DType
+    _shared: m.Tensor | None
+    _source: Any
+
+    def __init__(self, name: str, array: Array, /) -> None:
+        self._charge = 0
+        self._name = text("__init__", name)
+        if not isinstance(array, np.ndarray):
+            raise mismatch("__init__", "a numpy.ndarray", array)
+        if not name:
+            raise TritonModelException("Tensor name cannot be an empty string.")
+        dtype = native_name(array.dtype)
+        if dtype is None:
+            raise TritonModelException("NumPy dtype is not supported.")
+        self._array = array = np.asarray(array, order="C")
+        self._source = pack_strings(array) if dtype == "BYTES" else array
+        self._dtype = dtype
+        self._shape = array.shape
+        self._shared = None
+
+    def __del__(self) -> None:
+        # The slot is unset when the constructor was given the wrong number of arguments.
+        if charge := getattr(self, "_charge", 0):
+            context.region.refund(charge)
+
+    def name(self) -> str:
+        return self._name
+
+    def shape(self) -> list[int]:
+        return list(self._shape)
+
+    def is_cpu(self) -> bool:
+        return True
+
+    def as_numpy(self) -> Array:
+        if self._array is None:
+            if self._dtype == "BF16":
+                raise TritonModelException(
+                    "Tensor dtype is BF16 and cannot be converted to NumPy. "
+                    "Use to_dlpack() and from_dlpack() instead."
+                )
+            try:
+                self._array = to_array(self._dtype, self._shape, buffer_of(self._source))
+            except CorruptionError as error:
+                raise TritonModelException(str(error)) from None
+        return self._array
+
+    def triton_dtype(self) -> NoReturn:
+        # Triton returns a C enum that it never exposes to Python.
+        raise TypeError("Unable to convert function return value to a Python type!")
+
+
+def received(shared: m.Tensor) -> Tensor:
+    tensor = Tensor.__new__(Tensor)
+    charge = len(shared.data) + _HEADER_SIZE
+    context.region.charge(charge)
+    tensor._charge = charge
+    tensor._name = shared.name
+    tensor._dtype = shared.dtype
+    tensor._shape = shared.shape
+    tensor._source = shared.data
+    tensor._shared = shared
+    tensor._array = None
+    return tensor
+
+
+def share(tensor: Tensor) -> m.Tensor:
+    """The tensor in shared memory, copied there if this is the first time."""
+    if tensor._shared is None:
+        source = tensor._source
+        is_packed = type(source) is bytes
+        size = len(source) if is_packed else source.nbytes
+        if not tensor._charge:
+            context.region.charge(size + _HEADER_SIZE)
+            tensor._charge = size + _HEADER_SIZE
+        if size > INLINE_LIMIT:
+            try:
+                source = context.link.store(source)
+            except OSError as error:
+                raise context.region.growth_failure(error.strerror) from None
+        elif not is_packed:
+            source = source.tobytes()
+        tensor._shared = m.Tensor(tensor._name, tensor._dtype, tensor._shape, source)
+    return tensor._shared
+
+
+def tensor_list(value: object) -> list[Any]:
+    """A constructor's list of tensors. pybind11 lets None through, for the constructor to refuse."""
+    tensors = sequence("__init__", value)
+    for tensor in tensors:
+        if not isinstance(tensor, Tensor) and tensor is not None:
+            raise mismatch("__init__", "a list of Tensor", tensor)
+    return tensors

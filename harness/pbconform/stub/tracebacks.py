@@ -1,0 +1,35 @@
+"""Describes exceptions and call sites in terms of the model's own frames."""
+
+import os
+import sys
+import traceback
+from collections.abc import Iterable
+from types import FrameType
+
+_OWN_CODE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def describe_exception(error: BaseException) -> str:
+    """The text that pybind11 gives an exception that leaves Python."""
+    try:
+        message = str(error) or "<EMPTY MESSAGE>"
+    except Exception:
+        message = "<MESSAGE UNAVAILABLE DUE TO ANOTHER EXCEPTION>"
+    text = f"{type(error).__name__}: {message}"
+    frames = _model_frames(reversed(list(traceback.walk_tb(error.__traceback__))))
+    if frames:
+        text += "\n\nAt:\n" + "".join(f"  {frame}\n" for frame in frames)
+    return text.encode(errors="backslashreplace").decode()
+
+
+def call_site() -> str:
+    """The innermost line of model code on this thread's stack."""
+    return next(iter(_model_frames(traceback.walk_stack(sys._getframe()))), "")
+
+
+def _model_frames(frames: Iterable[tuple[FrameType, int]]) -> list[str]:
+    return [
+        f"{frame.f_code.co_filename}({line}): {frame.f_code.co_name}"
+        for frame, line in frames
+        if not frame.f_code.co_filename.startswith(_OWN_CODE)
+    ]

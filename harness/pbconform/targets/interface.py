@@ -1,0 +1,211 @@
+"""What the case runner and the public API need from a server, whichever it is."""
+
+import os
+import tempfile
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any, Literal, NamedTuple
+
+import psutil
+
+from pbconform.protocol.client import Reply, Request, Response
+from pbconform.protocol.errors import DeadlineError, InferenceError, TargetError
+from pbconform.protocol.findings import Finding
+from pbconform.protocol.options import ServerOptions
+from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
+from pbconform.protocol.versions import Version
+
+Capability = Literal[
+    "corrupt-ipc",
+    "server-fault",
+    "shm-limit",
+    "gpu",
+    "grpc",
+    "http",
+    "metrics",
+    "model-control",
+    "process-control",
+    "server-flags",
+    "server-log",
+    "tracing",
+]
+
+LOCAL_CAPABILITIES: frozenset[Capability] = frozenset(
+    ("shm-limit", "metrics", "model-control", "process-control", "server-flags", "server-log")
+)
+
+
+class Levels(NamedTuple):
+    """What a finished request must give back."""
+
+    shared_memory: int
+    processes: int
+    descriptors: int
+
+
+class Call(ABC):
+    """One request in flight."""
+
+    @abstractmethod
+    def next(self, timeout: float) -> Reply:
+        """Raises DeadlineError, after which it may be called again, or CrashError."""
+
+    @abstractmethod
+    def cancel(self) -> None:
+        """Replies that have arrived are still given, then CANCELLED and the end."""
+
+
+def take(queue: "SimpleQueue[Any]", timeout: float, model: str) -> Any:
+    try:
+        return queue.get(timeout=timeout)
+    except Empty:
+        raise DeadlineError(f"'{model}' gave no answer within {timeout:g} s") from None
+
+
+def wait_until(condition: Callable[[], object], timeout: float) -> bool:
+    """Poll for a state that gives no signal, often at first."""
+    deadline, pause = time.monotonic() + timeout, 0.0005
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.02)
+    return True
+
+
+class Session(ABC):
+    """A running server. It starts with no model loaded."""
+
+    def __init__(self) -> None:
+        # Appending, so that the server and its stubs can share it.
+        self.log_file = tempfile.TemporaryFile("ab+", buffering=0)  # noqa: SIM115
+        self._seen: set[psutil.Process] = set()
+
+    @property
+    @abstractmethod
+    def pid(self) -> int: ...
+
+    @abstractmethod
+    def submit(self, request: Request) -> Call: ...
+
+    def infer(self, request: Request, timeout: float) -> Response:
+        call = self.submit(request)
+        try:
+            reply = call.next(timeout)
+        except DeadlineError:
+            call.cancel()
+            raise
+        if isinstance(reply, Response):
+            return reply
+        raise reply or InferenceError("INTERNAL", "the call ended without a response")
+
+    @abstractmethod
+    def load(self, model: str, timeout: float) -> None: ...
+
+    @abstractmethod
+    def unload(self, model: str, timeout: float) -> None:
+        """Returns once the model's stubs have ended."""
+
+    @abstractmethod
+    def is_ready(self, model: str, version: int | None = None) -> bool: ...
+
+    @abstractmethod
+    def is_server_ready(self) -> bool: ...
+
+    @abstractmethod
+    def config(self, model: str, version: int | None = None) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def index(self) -> list[IndexEntry]: ...
+
+    @abstractmethod
+    def metrics(self) -> str: ...
+
+    @abstractmethod
+    def stubs(self) -> list[StubInfo]: ...
+
+    @abstractmethod
+    def regions(self) -> list[Region]:
+        """Those that exist now, also after the server has stopped."""
+
+    @abstractmethod
+    def exit_status(self) -> int | None:
+        """None while the server runs. Negative for a signal."""
+
+    @abstractmethod
+    def stop(self) -> int:
+        """Shut down in good order, and return the exit status."""
+
+    @abstractmethod
+    def release(self) -> None:
+        """Kill what still runs and remove what the server left. Only the log stays readable."""
+
+    def findings(self) -> list[Finding]:
+        return []
+
+    def inject(self, instance: str, fault: Fault) -> None:
+        raise TargetError("this target cannot inject faults")
+
+    def flush_log(self) -> None:  # noqa: B027
+        """Get what the server has accepted into the log file."""
+
+    def log_size(self) -> int:
+        self.flush_log()
+        return os.fstat(self.log_file.fileno()).st_size
+
+    def logs(self, start: int = 0) -> str:
+        data = os.pread(self.log_file.fileno(), self.log_size() - start, start)
+        return data.decode(errors="replace")
+
+    def processes(self) -> list[psutil.Process]:
+        """The live stubs and all that they started, including any that outlived the server."""
+        stubs = {stub.pid for stub in self.stubs()}
+        # psutil reads every process on the machine to list children, so ask it only once.
+        with suppress(psutil.NoSuchProcess):
+            for process in psutil.Process(self.pid).children(recursive=True) if stubs else ():
+                with suppress(psutil.NoSuchProcess):
+                    if process.pid in stubs or process.ppid() in stubs:
+                        stubs.add(process.pid)
+                        self._seen.add(process)
+        self._seen = set(filter(_is_alive, self._seen))
+        return list(self._seen)
+
+    def shared_memory_in_use(self) -> int:
+        return sum(region.used for region in self.regions())
+
+    def levels(self) -> Levels:
+        descriptors = psutil.Process(self.pid).num_fds()
+        return Levels(self.shared_memory_in_use(), len(self.processes()), descriptors)
+
+    def close(self) -> None:
+        if not self.log_file.closed:
+            try:
+                self.release()
+            finally:
+                self.log_file.close()
+
+
+class Target(ABC):
+    """A kind of server, which can be started any number of times."""
+
+    name: str
+    server_version: Version
+    backend_version: Version
+    capabilities: frozenset[Capability]
+    baseline_name: str | None
+    """Its file in `reports/baselines`, without the suffix."""
+
+    @abstractmethod
+    def start(self, options: ServerOptions) -> Session: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Release what the target's sessions shared."""
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False

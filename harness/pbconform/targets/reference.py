@@ -1,0 +1,164 @@
+"""The reference as a target."""
+
+import os
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+from pbconform.host import frontend
+from pbconform.host.launcher import Launcher
+from pbconform.protocol import messages as m
+from pbconform.protocol.client import CANCELLED_TEXT, Reply, Request
+from pbconform.protocol.errors import InferenceError, StatusError
+from pbconform.protocol.findings import Finding
+from pbconform.protocol.options import ServerOptions
+from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
+from pbconform.protocol.versions import NEWEST
+from pbconform.targets.interface import LOCAL_CAPABILITIES, Call, Session, Target, take
+
+if TYPE_CHECKING:
+    from pbconform.host.server import Host
+
+
+class ReferenceTarget(Target):
+    name = baseline_name = "reference"
+    server_version = backend_version = NEWEST
+    capabilities = LOCAL_CAPABILITIES | {"corrupt-ipc", "server-fault"}
+
+    def __init__(self) -> None:
+        self._launcher = Launcher()
+
+    def start(self, options: ServerOptions) -> Session:
+        if options.own_process or options.environment:
+            from pbconform.targets.reference_child import ChildSession
+
+            return ChildSession(options)
+        return ReferenceSession(options, self._launcher)
+
+    def close(self) -> None:
+        self._launcher.close()
+
+
+class _ReferenceCall(Call):
+    """Does for one request what gRPC does between Triton and its client."""
+
+    def __init__(self, host: "Host", request: Request) -> None:
+        self._host = host
+        self._request = request
+        self._replies: SimpleQueue[m.Result | InferenceError | None] = SimpleQueue()
+        self._held: list[m.Result] = []
+        self._ended = False
+        try:
+            self._version, self._cancel = host.submit(request, self._deliver)
+        except StatusError as error:
+            self._end(frontend.error_for(request, error))
+
+    def next(self, timeout: float) -> Reply:
+        if self._replies.empty():
+            self._host.poll_until(self._replies.qsize)
+        reply: m.Result | InferenceError | None = take(self._replies, timeout, self._request.model)
+        if isinstance(reply, m.Result):
+            return frontend.to_reply(reply, self._request, self._version)
+        return reply
+
+    def cancel(self) -> None:
+        with self._host.lock:
+            if not self._ended:
+                self._end(InferenceError("CANCELLED", CANCELLED_TEXT))
+                self._cancel()
+
+    def _deliver(self, result: m.Result | None, final: bool) -> None:
+        if self._ended:
+            return
+        if not self._request.streaming:
+            # A unary call answers only at the final flag.
+            if result is not None:
+                self._held.append(result)
+            if final:
+                count = len(self._held)
+                problem = InferenceError("INTERNAL", f"expected a single response, got {count}")
+                self._end(self._held.pop() if count == 1 else problem)
+        elif final or (result and result.error and self._request.stop_on_error):
+            self._end(result)
+        else:
+            self._replies.put(result)
+
+    def _end(self, last: m.Result | InferenceError | None) -> None:
+        self._ended = True
+        self._held.clear()
+        if last is not None:
+            self._replies.put(last)
+        self._replies.put(None)
+
+
+class ReferenceSession(Session):
+    """The host, in this process."""
+
+    def __init__(
+        self, options: ServerOptions, launcher: Launcher, log_fd: int | None = None
+    ) -> None:
+        super().__init__()
+        launcher.warm_up()
+        # Imported now, so that protobuf loads here while NumPy loads in the fork server.
+        from pbconform.host.server import Host
+
+        self._host = Host(options, launcher, log_fd or self.log_file.fileno())
+        self._status: int | None = None
+
+    @property
+    def pid(self) -> int:
+        return os.getpid()
+
+    def submit(self, request: Request) -> Call:
+        return _ReferenceCall(self._host, request)
+
+    def load(self, model: str, timeout: float) -> None:
+        self._host.load(model, timeout)
+
+    def unload(self, model: str, timeout: float) -> None:
+        self._host.unload(model, timeout)
+
+    def is_ready(self, model: str, version: int | None = None) -> bool:
+        return self._host.is_ready(model, version)
+
+    def is_server_ready(self) -> bool:
+        return self._host.is_server_ready()
+
+    def config(self, model: str, version: int | None = None) -> dict[str, Any]:
+        return self._host.config(model, version)
+
+    def index(self) -> list[IndexEntry]:
+        return self._host.index()
+
+    def metrics(self) -> str:
+        return self._host.metrics()
+
+    def stubs(self) -> list[StubInfo]:
+        return self._host.stubs()
+
+    def regions(self) -> list[Region]:
+        return self._host.regions()
+
+    def shared_memory_in_use(self) -> int:
+        return super().shared_memory_in_use() + self._host.bytes_on_loan()
+
+    def findings(self) -> list[Finding]:
+        return self._host.findings()
+
+    def inject(self, instance: str, fault: Fault) -> None:
+        self._host.inject(instance, fault)
+
+    def flush_log(self) -> None:
+        self._host.drain()
+
+    def exit_status(self) -> int | None:
+        return self._status
+
+    def stop(self) -> int:
+        try:
+            self._status = 0 if self._host.shut_down() else 1
+        finally:
+            self._host.close()
+        return self._status
+
+    def release(self) -> None:
+        self._host.close()

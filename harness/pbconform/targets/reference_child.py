@@ -1,0 +1,193 @@
+"""The reference host in a child process, for cases that signal it or set its environment.
+
+Session methods are forwarded over a private socket. It carries pickles, which is safe between
+these two halves of the harness; no model can reach it.
+"""
+
+import os
+import signal
+import socket
+import sys
+import threading
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from itertools import count
+from multiprocessing.connection import Connection
+from typing import Any
+
+from pbconform.host.launcher import Launcher
+from pbconform.protocol.client import Reply, Request
+from pbconform.protocol.errors import CrashError, DeadlineError
+from pbconform.protocol.findings import Finding
+from pbconform.protocol.options import ServerOptions
+from pbconform.protocol.probes import Region, StubInfo
+from pbconform.targets.interface import Call, Session, wait_until
+from pbconform.targets.reference import ReferenceSession
+from pbconform.targets.server_process import ServerProcess
+
+# Beyond a method's own deadline, for a child that is stopped or starved.
+_MARGIN_SECONDS = 30
+_STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
+
+
+def _forwarded(method: str) -> Any:
+    return lambda self, *args: self.ask(method, *args)
+
+
+class _ChildCall(Call):
+    def __init__(self, session: "ChildSession", request: Request) -> None:
+        self._ask = session.ask
+        self._number = session.ask("submit", request)
+
+    def next(self, timeout: float) -> Reply:
+        reply: Reply = self._ask("next", self._number, timeout)
+        return reply
+
+    def cancel(self) -> None:
+        with suppress(CrashError):
+            self._ask("cancel", self._number)
+
+
+class ChildSession(Session):
+    def __init__(self, options: ServerOptions) -> None:
+        super().__init__()
+        self._options = options
+        near, far = socket.socketpair()
+        with far:
+            self._process = ServerProcess(
+                [sys.executable, "-m", __name__, str(far.fileno())],
+                {**os.environ, **options.environment},
+                self.log_file.fileno(),
+                pass_fds=[far.fileno()],
+            )
+        self._connection = Connection(near.detach())
+        self._connection.send(options)
+        self._sending = threading.Lock()
+        self._numbers = count()
+        self._pending: dict[int, Future[Any]] = {}
+        self._gone: Future[None] = Future()
+        self._receiver = threading.Thread(target=self._receive, daemon=True)
+        self._receiver.start()
+        # Signals are handled only from here on.
+        self.ask("flush_log")
+
+    load = _forwarded("load")
+    unload = _forwarded("unload")
+    is_ready = _forwarded("is_ready")
+    is_server_ready = _forwarded("is_server_ready")
+    config = _forwarded("config")
+    index = _forwarded("index")
+    metrics = _forwarded("metrics")
+    inject = _forwarded("inject")
+    shared_memory_in_use = _forwarded("shared_memory_in_use")
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def submit(self, request: Request) -> Call:
+        return _ChildCall(self, request)
+
+    def stubs(self) -> list[StubInfo]:
+        return self._while_alive("stubs")
+
+    def regions(self) -> list[Region]:
+        return self._while_alive("regions")
+
+    def findings(self) -> list[Finding]:
+        return self._while_alive("findings")
+
+    def flush_log(self) -> None:
+        self._while_alive("flush_log")
+
+    def exit_status(self) -> int | None:
+        return self._process.status
+
+    def stop(self) -> int:
+        self.processes()
+        return self._process.stop(self._options.exit_timeout)
+
+    def release(self) -> None:
+        self.processes()
+        self._process.kill()
+        # The child's fork server sees it go, and ends the stubs.
+        wait_until(lambda: not self.processes(), _MARGIN_SECONDS)
+        self._receiver.join(_MARGIN_SECONDS)
+        self._connection.close()
+
+    def ask(self, method: str, *args: Any) -> Any:
+        number = next(self._numbers)
+        answer = self._pending[number] = Future[Any]()
+        limit = _MARGIN_SECONDS + sum(arg for arg in args if isinstance(arg, float))
+        with suppress(OSError), self._sending:
+            self._connection.send((number, method, args))
+        wait([answer, self._gone], limit, "FIRST_COMPLETED")
+        if answer.done():
+            return answer.result()
+        if self._gone.done():
+            raise CrashError("the server went away")
+        raise DeadlineError(f"the server did not answer within {limit:g} s")
+
+    def _while_alive(self, method: str) -> list[Any]:
+        try:
+            return list(self.ask(method) or ())
+        except CrashError:
+            return []
+
+    def _receive(self) -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                number, value, error = self._connection.recv()
+                answer = self._pending.pop(number)
+                answer.set_exception(error) if error else answer.set_result(value)
+        self._gone.set_result(None)
+
+
+class _Child:
+    def __init__(self, connection: Connection, session: Session) -> None:
+        self._connection = connection
+        self._session = session
+        self._sending = threading.Lock()
+        self._calls: dict[int, Call] = {}
+
+    def serve(self) -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                threading.Thread(
+                    target=self._answer, args=self._connection.recv(), daemon=True
+                ).start()
+
+    def _answer(self, number: int, method: str, args: tuple[Any, ...]) -> None:
+        value = error = None
+        try:
+            if method == "submit":
+                self._calls[number], value = self._session.submit(*args), number
+            elif method in ("next", "cancel"):
+                value = getattr(self._calls[args[0]], method)(*args[1:])
+            else:
+                value = getattr(self._session, method)(*args)
+        except Exception as raised:
+            error = raised
+        with suppress(OSError), self._sending:
+            self._connection.send((number, value, error))
+
+
+def _main() -> None:
+    connection = Connection(int(sys.argv[1]))
+    os.set_inheritable(connection.fileno(), False)
+    stop_requested = threading.Event()
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: stop_requested.set())
+    launcher = Launcher()
+    session = ReferenceSession(connection.recv(), launcher, log_fd=sys.stderr.fileno())
+    threading.Thread(target=_Child(connection, session).serve, daemon=True).start()
+    # With a timeout, since a signal that another thread takes does not interrupt this wait.
+    while not stop_requested.wait(0.05):
+        pass
+    status = session.stop()
+    launcher.close()
+    os._exit(status)
+
+
+if __name__ == "__main__":
+    _main()

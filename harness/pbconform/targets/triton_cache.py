@@ -1,0 +1,145 @@
+"""Fetches Triton from NVIDIA's wheels, and prepares a Python for its stubs, once per user."""
+
+import hashlib
+import json
+import os
+import shutil
+import site
+import subprocess
+import sys
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+import platformdirs
+
+from pbconform.protocol.errors import TargetError
+
+# For each release: the nvidia-pytriton wheel, and the Python versions that have both a stub in it
+# and a NumPy 1.x.
+RELEASES = {
+    "2.51": ("0.7.0", ("3.12", "3.11", "3.10", "3.9")),
+    "2.50": ("0.5.12", ("3.12", "3.11", "3.10", "3.9")),
+    "2.41": ("0.5.0", ("3.11", "3.10", "3.9")),
+    "2.39": ("0.4.2", ("3.11", "3.10", "3.9")),
+}
+STUB = "triton_python_backend_stub"
+
+_PREPARE_SECONDS = 900
+_THIS_PYTHON = "{}.{}".format(*sys.version_info)
+_DESCRIBE = """\
+import json, sys, sysconfig
+print(json.dumps([sys.executable, "%d.%d" % sys.version_info[:2], sysconfig.get_config_var("LIBDIR")]))
+"""
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    executable: str
+    version: str
+    library_dir: str
+
+
+def cache_dir() -> Path:
+    return Path(
+        os.environ.get("PBCONFORM_CACHE") or platformdirs.user_cache_dir("pbconform")
+    ).absolute()
+
+
+def fetch_release(release: str) -> Path:
+    """The folder that holds `bin/tritonserver`."""
+    wheel = f"nvidia-pytriton=={RELEASES[release][0]}"
+
+    def unpack(folder: Path) -> None:
+        with tempfile.TemporaryDirectory() as downloads:
+            _pip(f"download {wheel}", "download", "--no-deps", "--dest", downloads, wheel)
+            with zipfile.ZipFile(next(Path(downloads).glob("*.whl"))) as archive:
+                archive.extractall(folder)
+        (folder / "pytriton/tritonserver/bin/tritonserver").chmod(0o755)
+
+    return _once(f"triton-{release}", unpack) / "pytriton/tritonserver"
+
+
+def backend_with_stub(root: Path, python: str) -> Path:
+    """A wheel's Python backend, with the stub for one Python version put beside it."""
+
+    def assemble(folder: Path) -> None:
+        shutil.copytree(root / "backends/python", folder, dirs_exist_ok=True)
+        shutil.copy(root / "python_backend_stubs" / python / STUB, folder)
+        (folder / STUB).chmod(0o755)
+
+    return _once(f"backend-{python}-{_digest(str(root))}", assemble)
+
+
+def find_interpreter(versions: Iterable[str]) -> Interpreter:
+    """A Python that a stub can embed: this one if it will do, or else one on PATH."""
+    wanted = list(versions)
+    chosen = os.environ.get("PBCONFORM_STUB_PYTHON")
+    for command in [chosen] if chosen else [sys.executable, *(f"python{v}" for v in wanted)]:
+        if not shutil.which(command):
+            continue
+        described = subprocess.run([command, "-Ic", _DESCRIBE], capture_output=True, timeout=60)
+        if described.returncode == 0:
+            executable, version, folder = json.loads(described.stdout)
+            if version in wanted and Path(folder, f"libpython{version}.so.1.0").exists():
+                return Interpreter(executable, version, folder)
+    raise TargetError(
+        f"this Triton's stubs need Python {' or '.join(wanted)} with a shared libpython, and none "
+        "was found. Put one on PATH, or name it in PBCONFORM_STUB_PYTHON."
+    )
+
+
+def stub_environment(python: Interpreter) -> Path:
+    """A virtual environment with NumPy 1.x where there is one, and our own packages behind it."""
+    numpy = "numpy<2" if int(python.version.split(".")[1]) <= 12 else "numpy"
+
+    def install(folder: Path) -> None:
+        target = ["--target", str(folder), "--python-version", python.version]
+        _pip(f"install {numpy}", "install", *target, numpy)
+
+    paths = [str(_once(f"numpy-{python.version}", install))]
+    if python.version == _THIS_PYTHON:
+        paths += site.getsitepackages()
+
+    def create(folder: Path) -> None:
+        _run("create an environment", python.executable, "-m", "venv", "--without-pip", str(folder))
+        packages = folder / f"lib/python{python.version}/site-packages"
+        (packages / "pbconform.pth").write_text("".join(f"{path}\n" for path in paths))
+
+    return _once(f"venv-{python.version}-{_digest(python.executable, *paths)}", create)
+
+
+def _once(name: str, build: Callable[[Path], None]) -> Path:
+    """Build a folder of the cache unless it is complete. Safe beside other processes."""
+    folder = cache_dir() / name
+    complete = folder / ".complete"
+    if complete.exists():
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(f"{folder}.lock", timeout=_PREPARE_SECONDS):
+            if not complete.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                build(folder)
+                complete.touch()
+    except (OSError, zipfile.BadZipFile, subprocess.TimeoutExpired) as error:
+        raise TargetError(f"cannot prepare {folder}: {error}") from None
+    return folder
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:10]
+
+
+def _pip(purpose: str, *arguments: str) -> None:
+    _run(purpose, sys.executable, "-m", "pip", *arguments, "--only-binary=:all:", "--quiet")
+
+
+def _run(purpose: str, *command: str) -> None:
+    finished = subprocess.run(command, capture_output=True, text=True, timeout=_PREPARE_SECONDS)
+    if finished.returncode:
+        raise TargetError(f"cannot {purpose}:\n{finished.stderr.strip()[-2000:]}")

@@ -1,0 +1,255 @@
+"""One running `tritonserver`, on loopback and with shared memory that can be told apart."""
+
+import http.client
+import os
+import socket
+import struct
+import tempfile
+import threading
+import uuid
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+import psutil
+
+from pbconform.kserve.grpc_client import GrpcClient
+from pbconform.protocol.client import Reply, Request, Response
+from pbconform.protocol.errors import CrashError, DeadlineError, TargetError
+from pbconform.protocol.options import ServerOptions
+from pbconform.protocol.probes import IndexEntry, Region, StubInfo
+from pbconform.targets.interface import Call, Session, take, wait_until
+from pbconform.targets.server_process import ServerProcess
+from pbconform.targets.staging import StagedRepository, stage
+from pbconform.targets.triton_cache import STUB
+
+_LOOPBACK = "127.0.0.1"
+_SHM = Path("/dev/shm")
+_PREFIX_KEY = "shm-region-prefix-name"
+_START_SECONDS = 60
+# A region begins with the header of Boost's best-fit allocator: its bytes in use, then its size.
+_ALLOCATOR_HEADER = struct.Struct("40xQQ")
+
+
+@dataclass(frozen=True)
+class Installation:
+    root: Path
+    backend: Path
+    libraries: list[Path]
+    stub_environment: Path | None = None
+
+
+class _GrpcCall(Call):
+    def __init__(self, client: GrpcClient, request: Request) -> None:
+        self._model = request.model
+        self._replies: SimpleQueue[Reply | CrashError] = SimpleQueue()
+        self._cancel = client.submit(request, self._replies.put)
+
+    def next(self, timeout: float) -> Reply:
+        reply: Reply | CrashError = take(self._replies, timeout, self._model)
+        if isinstance(reply, CrashError):
+            raise reply
+        return reply
+
+    def cancel(self) -> None:
+        self._cancel()
+
+
+class TritonSession(Session):
+    def __init__(self, installation: Installation, options: ServerOptions) -> None:
+        super().__init__()
+        self._options = options
+        self._staging = threading.Lock()
+        self._own_prefix = f"pbconform_{uuid.uuid4().hex[:12]}_"
+        self._region_names: set[str] = set()
+        self._cleanup = ExitStack()
+        try:
+            self._start(installation)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def submit(self, request: Request) -> Call:
+        return _GrpcCall(self.client, request)
+
+    def infer(self, request: Request, timeout: float) -> Response:
+        return self.client.infer(request, timeout)
+
+    def load(self, model: str, timeout: float) -> None:
+        with self._staging:
+            for repository in self._repositories:
+                repository.refresh()
+        self.client.load(model, timeout)
+
+    def unload(self, model: str, timeout: float) -> None:
+        self.client.unload(model, timeout)
+
+        def unloaded() -> bool:
+            return all(line.state != "UNLOADING" for line in self.index() if line.name == model)
+
+        if not wait_until(unloaded, timeout):
+            raise DeadlineError(f"'{model}' did not unload within {timeout:g} s")
+
+    def is_ready(self, model: str, version: int | None = None) -> bool:
+        return self.client.is_ready(model, version)
+
+    def is_server_ready(self) -> bool:
+        return self.client.is_server_ready()
+
+    def config(self, model: str, version: int | None = None) -> dict[str, Any]:
+        return self.client.config(model, version)
+
+    def index(self) -> list[IndexEntry]:
+        return self.client.index()
+
+    def metrics(self) -> str:
+        connection = http.client.HTTPConnection(_LOOPBACK, self._ports["metrics"], timeout=30)
+        try:
+            with closing(connection):
+                connection.request("GET", "/metrics")
+                return connection.getresponse().read().decode()
+        except (OSError, http.client.HTTPException) as error:
+            raise CrashError(f"the metrics page did not answer: {error}") from None
+
+    def stubs(self) -> list[StubInfo]:
+        found = []
+        with suppress(psutil.NoSuchProcess):
+            for child in psutil.Process(self.pid).children():
+                with suppress(psutil.NoSuchProcess):
+                    arguments = child.cmdline()
+                    if len(arguments) > 8 and arguments[0].endswith(STUB):
+                        model = Path(arguments[1]).parents[1].name
+                        found.append(StubInfo(model, arguments[8], child.pid, arguments[2]))
+        self._region_names.update(stub.region for stub in found)
+        return found
+
+    def regions(self) -> list[Region]:
+        found = []
+        for path in self._region_files():
+            with suppress(FileNotFoundError, struct.error), open(path, "rb") as file:
+                used, _ = _ALLOCATOR_HEADER.unpack(file.read(_ALLOCATOR_HEADER.size))
+                found.append(Region(path.name, os.fstat(file.fileno()).st_size, used))
+        return found
+
+    def exit_status(self) -> int | None:
+        return self._process.status
+
+    def stop(self) -> int:
+        self.processes()
+        # Triton's shutdown waits for open connections.
+        self.client.close()
+        return self._process.stop(self._options.exit_timeout)
+
+    def release(self) -> None:
+        self._cleanup.close()
+
+    def _region_files(self) -> list[Path]:
+        if _PREFIX_KEY not in self._options.backend_config:
+            return sorted(_SHM.glob(self._own_prefix + "*"))
+        # Other servers may use the same prefix, so only regions that our stubs name are ours.
+        self.stubs()
+        return [_SHM / name for name in sorted(self._region_names)]
+
+    def _kill(self) -> None:
+        self.processes()
+        self._process.kill()
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        wait_until(lambda: not self.processes(), 10)
+        for path in self._region_files():
+            path.unlink(missing_ok=True)
+
+    def _start(self, installation: Installation) -> None:
+        folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pbconform-")))
+        self._repositories = [
+            StagedRepository(Path(source), folder / f"models{index}")
+            for index, source in enumerate(self._options.repositories)
+        ]
+        _stage_backends(installation, folder / "backends")
+        # Triton unpacks execution environments here, and leaves them when it is killed.
+        (folder / "tmp").mkdir()
+        with ExitStack() as reservations:
+            self._ports = {
+                service: reservations.enter_context(_reserve_port()).getsockname()[1]
+                for service in ("grpc", "http", "metrics")
+            }
+            self._process = ServerProcess(
+                [str(installation.root / "bin/tritonserver"), *self._flags(folder / "backends")],
+                _environment(installation)
+                | {"TMPDIR": str(folder / "tmp")}
+                | self._options.environment,
+                self.log_file.fileno(),
+                file_size_limit=self._options.shm_limit,
+            )
+            self._cleanup.callback(self._kill)
+            # The metrics service is the last to start.
+            wait_until(
+                lambda: self.exit_status() is not None or _listens(self._ports["metrics"]),
+                _START_SECONDS,
+            )
+        self.client = GrpcClient(f"{_LOOPBACK}:{self._ports['grpc']}")
+        self._cleanup.callback(self.client.close)
+        if not self.client.is_live():
+            raise TargetError(f"Triton did not start. Its log ends:\n{self.logs()[-2000:]}")
+
+    def _flags(self, backends: Path) -> list[str]:
+        options = self._options
+        settings = {_PREFIX_KEY: self._own_prefix, **options.backend_config}
+        return [
+            *(f"--model-repository={repository.path}" for repository in self._repositories),
+            *(f"--{service}-address={_LOOPBACK}" for service in self._ports),
+            *(f"--{service}-port={port}" for service, port in self._ports.items()),
+            *(f"--backend-config=python,{k}={v}" for k, v in settings.items() if v is not None),
+            *([] if options.auto_complete else ["--disable-auto-complete-config"]),
+            f"--backend-directory={backends}",
+            "--model-control-mode=explicit",
+            f"--log-verbose={options.log_verbose}",
+            f"--strict-readiness={str(options.strict_readiness).lower()}",
+            f"--exit-timeout-secs={options.exit_timeout}",
+        ]
+
+
+def _stage_backends(installation: Installation, folder: Path) -> None:
+    stage(installation.backend, folder / "python")
+    with suppress(FileNotFoundError):
+        (folder / "python" / STUB).chmod(0o755)
+    for other in (installation.root / "backends").iterdir():
+        if other.name != "python":
+            (folder / other.name).symlink_to(other)
+
+
+def _environment(installation: Installation) -> dict[str, str]:
+    environment = os.environ.copy()
+
+    def put_first(name: str, folders: list[Path]) -> None:
+        environment[name] = os.pathsep.join(
+            filter(None, [*map(str, folders), environment.get(name)])
+        )
+
+    put_first("LD_LIBRARY_PATH", installation.libraries)
+    if installation.stub_environment:
+        # A stub takes its packages from the first python3 on PATH.
+        put_first("PATH", [installation.stub_environment / "bin"])
+        environment.pop("PYTHONHOME", None)
+    return environment
+
+
+def _reserve_port() -> socket.socket:
+    """While this is bound nobody else is given its port, yet Triton may listen on it."""
+    reservation = socket.socket()
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind((_LOOPBACK, 0))
+    return reservation
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        probe.settimeout(5)
+        return probe.connect_ex((_LOOPBACK, port)) == 0

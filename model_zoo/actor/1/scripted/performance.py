@@ -1,0 +1,287 @@
+"""Carries out one script.
+
+Every action is a coroutine, so that one interpreter serves all styles. Outside an event loop none
+of them suspends, and `run_now` drives them.
+"""
+
+import asyncio
+import json
+import threading
+from collections import ChainMap
+from types import ModuleType
+
+import numpy as np
+import triton_python_backend_utils as pb_utils
+
+from . import values
+from .board import CaseOver, Page
+from .tools import TOOLS, running_loop
+
+_FINAL = pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL
+_POLL_SECONDS = 0.002
+_OPTIONS = {"args", "kwargs", "until", "do", "as", "keep", "note", "uncaught"}
+
+
+def run_now(coroutine):
+    try:
+        coroutine.send(None)
+    except StopIteration as done:
+        return done.value
+    raise RuntimeError("only an async script can await")
+
+
+def in_thread(work):
+    thread = threading.Thread(target=lambda: run_now(work()), daemon=True)
+    thread.start()
+    return thread
+
+
+async def blocking(function, *args):
+    """Off the event loop if there is one, so that the instance's other coroutines go on."""
+    if running_loop() is None:
+        return function(*args)
+    return await asyncio.get_running_loop().run_in_executor(None, function, *args)
+
+
+class Performance:
+    def __init__(self, envelope, names, kept, replies_by_sender=False):
+        self.envelope = envelope
+        self.names = ChainMap({}, names, kept, {"pb_utils": pb_utils, "tools": TOOLS})
+        self.reply = None
+        self.returned = []
+        """Holds what a `return` action gave."""
+        self._kept = kept
+        self._page = Page(envelope)
+        self._replies_by_sender = replies_by_sender
+        self._answered = False
+
+    async def perform(self, script, unattended=False):
+        """`unattended` means that the backend will not end the request if this raises."""
+        try:
+            await self._run(script)
+        except BaseException as error:
+            if getattr(error, "is_scripted", False):
+                raise
+            if not isinstance(error, CaseOver):
+                self._page.report_failure(f"a script raised {type(error).__name__}: {error}")
+            if not unattended:
+                raise
+            if "sender" in self.names and not self._answered:
+                failure = pb_utils.InferenceResponse(error=pb_utils.TritonError(repr(error)))
+                self._send(failure, _FINAL)
+
+    async def _run(self, script):
+        for action in script:
+            if self.returned:
+                break
+            await self._act(action)
+
+    async def _act(self, action):
+        (verb,) = action.keys() - _OPTIONS
+        try:
+            result = await getattr(self, f"_do_{verb}")(action[verb], action)
+        except CaseOver:
+            raise
+        except BaseException as error:
+            if "note" in action:
+                self._post(action["note"], values.describe_exception(error))
+                return
+            if verb == "raise" or action.get("uncaught"):
+                error.is_scripted = True
+            raise
+        if "as" in action:
+            self.names[action["as"]] = result
+        if "keep" in action:
+            self._kept[action["keep"]] = result
+        if "note" in action:
+            self._post(action["note"], values.describe(result))
+
+    def _post(self, name, value):
+        self._page.post(self._board_name(name), value)
+
+    def _board_name(self, name):
+        return name.replace("{instance}", self.names.get("instance", ""))
+
+    def _look_up(self, path):
+        first, *steps = path.split(".")
+        found = self.names[first]
+        for step in steps:
+            if isinstance(found, dict):
+                found = found[step]
+            elif step.lstrip("-").isdigit():
+                found = found[int(step)]
+            elif step.startswith("_") and not step.startswith("__dlpack"):
+                raise PermissionError(f"scripts cannot reach {step}")
+            elif isinstance(found := getattr(found, step), ModuleType):
+                raise PermissionError(f"scripts cannot reach the module {step}")
+        return found
+
+    def _build(self, value):
+        return values.build(value, self._look_up)
+
+    def _tensors(self, specs):
+        return [values.tensor(name, self._build(value)) for name, value in specs.items()]
+
+    def _response(self, spec):
+        if "response" in spec:
+            return self._build(spec["response"])
+        arguments = {"output_tensors": self._tensors(spec.get("outputs", {}))}
+        if "error" in spec:
+            code = (
+                [getattr(pb_utils.TritonError, spec["error"]["code"])]
+                if "code" in spec["error"]
+                else []
+            )
+            arguments["error"] = pb_utils.TritonError(spec["error"]["message"], *code)
+        if "parameters" in spec:
+            arguments["parameters"] = self._build(spec["parameters"])
+        return pb_utils.InferenceResponse(**arguments)
+
+    def _send(self, response, flags, sender=None):
+        (sender or self.names["sender"]).send(response, flags=flags)
+        self._answered |= sender is None and flags == _FINAL
+
+    def _request(self, spec, envelope=None, inputs=()):
+        inputs = [*inputs, *self._tensors(spec.get("inputs", {}))]
+        if "script" in spec:
+            envelope = {
+                **self.envelope,
+                "style": spec.get("style", "plain"),
+                "script": spec["script"],
+            }
+        if envelope:
+            shape = (spec["rows"], 1) if spec.get("rows") else (1,)
+            inputs.append(pb_utils.Tensor("SCRIPT", np.full(shape, json.dumps(envelope), object)))
+        arguments = self._build(spec.get("options", {}))
+        if "parameters" in spec:
+            arguments["parameters"] = self._build(spec["parameters"])
+        return pb_utils.InferenceRequest(
+            model_name=spec["model"],
+            inputs=inputs,
+            requested_output_names=spec.get("outputs", []),
+            **arguments,
+        )
+
+    def _let_clean_up_pass(self):
+        # Before 2.53, Triton corrupts its heap if its clean-up thread is the last to hold a
+        # finished iterator. That same thread answers is_cancelled(), after it has let go.
+        if "sender" in self.names and not self._answered:
+            self.names["sender"].is_cancelled()
+
+    async def _do_send(self, spec, action):
+        has_response = spec.keys() & {"outputs", "error", "parameters", "response"}
+        flags = self._build(spec.get("flags", int(spec.get("final", False))))
+        response = self._response(spec) if has_response else None
+        self._send(response, flags, self._build(spec.get("sender")))
+
+    async def _do_reply(self, spec, action):
+        if self._replies_by_sender:
+            self._send(self._response(spec), _FINAL)
+        else:
+            self.reply = self._response(spec)
+
+    async def _do_response(self, spec, action):
+        return self._response(spec)
+
+    async def _do_return(self, value, action):
+        self.returned.append(self._build(value))
+
+    async def _do_raise(self, message, action):
+        raise ValueError(message)
+
+    async def _do_request(self, spec, action):
+        return self._request(spec)
+
+    async def _do_bls(self, spec, action):
+        request, decoupled = self._request(spec), spec.get("decoupled", False)
+        if spec.get("awaited"):
+            return await request.async_exec(decoupled=decoupled)
+        return request.exec(decoupled=decoupled)
+
+    async def _do_relay(self, spec, action):
+        """Pass this request on through BLS, and what comes back to the client."""
+        own = self.names["request"]
+        passed_on = {
+            "model": spec["model"],
+            "rows": spec["rows"],
+            "outputs": sorted(own.requested_output_names()),
+            "parameters": json.loads(own.parameters()),
+        }
+        inputs = [tensor for tensor in own.inputs() if tensor.name() != "SCRIPT"]
+        request = self._request(passed_on, spec["envelope"], inputs)
+        if not spec["decoupled"]:
+            self._send(request.exec(), _FINAL)
+            return
+        responses = request.exec(decoupled=True)
+        # An empty response may stand for the final flag, which shows only when nothing follows.
+        empty = None
+        for response in responses:
+            if empty is not None:
+                self._send(empty, 0)
+            empty = None if response.output_tensors() or response.has_error() else response
+            if empty is None:
+                self._send(response, 0)
+        self._let_clean_up_pass()
+        self._send(None, _FINAL)
+
+    async def _do_next(self, path, action):
+        iterator, ended = self._look_up(path), []
+
+        def step():
+            # A future cannot carry StopIteration, and a coroutine cannot raise it.
+            try:
+                return next(iterator)
+            except StopIteration as stop:
+                ended.append(stop)
+
+        response = await blocking(step)
+        self._let_clean_up_pass()
+        return values.describe_exception(ended[0]) if ended else response
+
+    async def _do_drain(self, path, action):
+        responses = await blocking(list, self._look_up(path))
+        self._let_clean_up_pass()
+        return responses
+
+    async def _do_call(self, path, action):
+        function = self._look_up(path)
+        args, kwargs = self._build(action.get("args", [])), self._build(action.get("kwargs", {}))
+        result = function(*args, **kwargs)
+        while "until" in action and result != action["until"]:
+            await blocking(self._page.pause, _POLL_SECONDS)
+            result = function(*args, **kwargs)
+        return result
+
+    async def _do_value(self, value, action):
+        return self._build(value)
+
+    async def _do_drop(self, name, action):
+        del next(names for names in self.names.maps if name in names)[name]
+
+    async def _do_wait(self, name, action):
+        return await blocking(self._page.wait, self._board_name(name))
+
+    async def _do_signal(self, name, action):
+        self._post(name, True)
+
+    async def _do_repeat(self, times, action):
+        for index in range(times):
+            self.names["index"] = index
+            await self._run(action["do"])
+
+    async def _do_background(self, script, action):
+        branch = self._branch()
+        in_thread(lambda: branch.perform(script, unattended=True))
+
+    async def _do_together(self, scripts, action):
+        """As tasks in an async script, and as threads in any other."""
+        branches = [(self._branch(), script) for script in scripts]
+        if running_loop() is not None:
+            await asyncio.gather(*(branch.perform(script) for branch, script in branches))
+            return
+        for thread in [in_thread(lambda b=b, s=s: b.perform(s)) for b, s in branches]:
+            thread.join()
+
+    def _branch(self):
+        names = {**self.names.maps[1], **self.names.maps[0]}
+        return Performance(self.envelope, names, self._kept, replies_by_sender=True)

@@ -1,0 +1,73 @@
+"""What a script may call besides `pb_utils` and its own objects, as `tools.<name>`."""
+
+import asyncio
+import ctypes
+import json
+import operator
+import os
+import sys
+import threading
+import time
+from types import SimpleNamespace
+
+import triton_python_backend_utils as pb_utils
+
+
+def free_memory():
+    import c_python_backend_utils
+
+    return c_python_backend_utils.shared_memory.free_memory()
+
+
+def hold_interpreter(seconds):
+    """Sleep without letting any other Python thread run."""
+    ctypes.PyDLL(None).usleep(int(seconds * 1e6))
+
+
+def running_loop():
+    """A number for the event loop that runs this call, or None."""
+    try:
+        return id(asyncio.get_running_loop())
+    except RuntimeError:
+        return None
+
+
+def others_run_during_send(sender, array):
+    """Whether a waiting thread gets the interpreter when only `send` could give it up."""
+    go, ran = threading.Event(), threading.Event()
+    threading.Thread(target=lambda: go.wait() and ran.set()).start()
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(60)
+    try:
+        go.set()
+        for _ in range(100):
+            sender.send(pb_utils.InferenceResponse([pb_utils.Tensor("DATA", array)]))
+            if ran.is_set():
+                return True
+        return False
+    finally:
+        sys.setswitchinterval(interval)
+
+
+TOOLS = SimpleNamespace(
+    add=operator.add,
+    clear=dict.clear,
+    environment=lambda name: os.environ.get(name),
+    exit=sys.exit,
+    exit_at_once=os._exit,
+    free_memory=free_memory,
+    has=hasattr,
+    hold_interpreter=hold_interpreter,
+    iter=iter,
+    len=len,
+    on_main_thread=lambda: threading.current_thread() is threading.main_thread(),
+    others_run_during_send=others_run_during_send,
+    parse_json=json.loads,
+    pid=os.getpid,
+    running_loop=running_loop,
+    same=operator.is_,
+    sleep=time.sleep,
+    str=str,
+    subtract=operator.sub,
+    type=type,
+)

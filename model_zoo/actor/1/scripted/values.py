@@ -1,0 +1,104 @@
+"""Turns a script's JSON into Python objects, and objects into JSON for a note."""
+
+import numpy as np
+import triton_python_backend_utils as pb_utils
+
+# More than this is summarised in a note. A case checks large tensors in a response.
+_MAX_ELEMENTS = 256
+
+
+def build(value, look_up):
+    if isinstance(value, list):
+        return [build(item, look_up) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "dtype" in value:
+        return _array(value, look_up)
+    if len(value) == 1:
+        ((form, content),) = value.items()
+        if form == "ref":
+            return look_up(content)
+        if form == "hex":
+            return bytes.fromhex(content)
+        if form == "code_point":
+            return chr(content)
+        if form == "tuple":
+            return tuple(build(content, look_up))
+        if form == "pairs":
+            return dict(build(content, look_up))
+    return {key: build(item, look_up) for key, item in value.items()}
+
+
+def tensor(name, value):
+    """A list becomes INT32, or BYTES if it holds text."""
+    if isinstance(value, pb_utils.Tensor):
+        return value
+    if isinstance(value, list):
+        is_text = np.array(value).dtype.kind in "SU"
+        value = np.array(value, object if is_text else np.int32)
+    return pb_utils.Tensor(name, value)
+
+
+def _array(spec, look_up):
+    """The dtype is Triton's name for it, or else NumPy's."""
+    name = "TYPE_" + spec["dtype"].replace("BYTES", "STRING")
+    dtype = pb_utils.TRITON_STRING_TO_NUMPY.get(name, spec["dtype"])
+    if "ramp" in spec:
+        array = np.resize(np.arange(101).astype(dtype), spec["ramp"])
+    else:
+        array = np.array(build(spec["data"], look_up), dtype)
+    return array.reshape(spec.get("shape", array.shape))
+
+
+def describe(value):
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, bytes):
+        return {"bytes": _text(value)}
+    if isinstance(value, list):
+        return [describe(item) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": describe(list(value))}
+    if isinstance(value, set):
+        return {"set": describe(sorted(value))}
+    if isinstance(value, dict):
+        return {str(key): describe(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray):
+        return {"dtype": value.dtype.name, "shape": list(value.shape), "data": _elements(value)}
+    if isinstance(value, type):
+        return {"class": value.__name__}
+    kind = type(value).__name__
+    if kind == "InferenceResponse":
+        return _describe_response(value)
+    if kind == "TritonError":
+        return {"code": value.code().name, "message": value.message()}
+    if kind == "Tensor":
+        return {"tensor": value.name(), "shape": value.shape()}
+    return {"object": kind}
+
+
+def describe_exception(error):
+    return {"raised": type(error).__name__, "message": str(error)}
+
+
+def _describe_response(response):
+    outputs = {tensor.name(): _elements(tensor.as_numpy()) for tensor in response.output_tensors()}
+    if not response.has_error():
+        return {"outputs": outputs}
+    return {"error": describe(response.error()), **({"outputs": outputs} if outputs else {})}
+
+
+def _elements(array):
+    if array.size > _MAX_ELEMENTS:
+        return {"elements": array.size}
+    return _plain(array.tolist())
+
+
+def _plain(item):
+    if isinstance(item, list):
+        return [_plain(inner) for inner in item]
+    return _text(item) if isinstance(item, bytes) else describe(item)
+
+
+def _text(data):
+    return data.decode(errors="backslashreplace")

@@ -1,0 +1,8 @@
+"""The actor, under another config."""
+
+import runpy
+from pathlib import Path
+
+ACTOR = Path(__file__).parents[2] / "actor/1/model.py"
+
+TritonPythonModel = runpy.run_path(str(ACTOR))["TritonPythonModel"]
