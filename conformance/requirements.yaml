@@ -656,7 +656,7 @@
   says: >-
     A non-decoupled model may answer through the sender instead of its return value, with the final
     flag on the response or in a separate call, during or after execute. Unary HTTP and gRPC clients
-    and BLS callers see an ordinary response.
+    and BLS callers see an ordinary response (but see SEND-24).
 - id: SEND-13
   says: >-
     One non-decoupled batch may mix styles: some requests answered in the returned list and others,
@@ -707,6 +707,17 @@
     TritonModelException with the server's message, or "An error occurred while sending a response."
     when there is none.
   needs: [server-fault]
+- id: SEND-23
+  says: >-
+    The server survives a non-decoupled execute that raises after a sender of its batch has sent the
+    final flag, and that request gets nothing more. Triton 2.51 frees the request's response factory
+    twice and crashes.
+  level: should
+- id: SEND-24
+  says: >-
+    A BLS caller gets an ordinary response from a non-decoupled callee that sends its final flag in
+    a call of its own. Triton 2.51 has freed the call by then, and crashes.
+  level: should
 
 - id: ASYNC-01
   says: >-
@@ -1074,8 +1085,8 @@
   needs: [process-control]
 - id: SHM-02
   says: >-
-    The backend option shm-region-prefix-name replaces the prefix, and an empty value is refused
-    with "shm-region-prefix-name must at least contain one character."
+    The backend option shm-region-prefix-name replaces the prefix. An empty value never reaches the
+    backend: the server refuses to start, with "--backend-config option format is".
   needs: [process-control, server-flags]
 - id: SHM-03
   says: >-
@@ -1148,6 +1159,12 @@
     A model name that is refused at auto-complete leaves no region. Triton leaks one per attempt.
   needs: [process-control]
   since: "2.60"
+  level: should
+- id: SHM-16
+  says: >-
+    Shutdown is clean after an input did not fit the region. Triton never releases that request, so
+    it waits out its exit timeout, exits with status 1 and leaves the region.
+  needs: [process-control, shm-limit]
   level: should
 
 - id: MET-01

@@ -215,17 +215,18 @@ cases:
       - stream: busy
         script:
           - send: {outputs: {OUT: [1]}}
+          - signal: executing
           - wait: checked
           - send: {final: true}
         as: request
-      - {receive: request, expect: [outputs: {OUT: [1]}], then: more}
+      - wait: executing
       - {signal: answer, value: false}
       - {ready: busy, expect: false}
       - {signal: answer, value: true}
       - {ready: busy, expect: true}
       - {noted: on main thread, count: 2, expect: [false, false]}
       - signal: checked
-      - {receive: request, expect: []}
+      - {receive: request, expect: [outputs: {OUT: [1]}]}
 
   - id: ready/is-ready/many-at-once
     title: Simultaneous checks and inferences all get their own right answer

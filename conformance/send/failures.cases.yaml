@@ -6,11 +6,9 @@ cases:
     title: A decoupled execute that returns anything but None fails its open requests
     covers: [SEND-08]
     matrix:
-      - value: {empty-list: [], list-of-none: [null], zero: 0, list-of-response: [ref: response]}
-      - route: [direct, bls]
+      value: {empty-list: [], list-of-none: [null], zero: 0, list-of-response: [ref: response]}
     steps:
       - stream: actor_decoupled
-        route: $route
         script:
           - {response: {outputs: {OUT: [1]}}, as: response}
           - return: $value
@@ -74,21 +72,41 @@ cases:
   - id: send/failures/already-final
     title: A request that had its final flag before execute raised gets nothing more
     covers: [SEND-10]
-    matrix: [{model: [actor, actor_decoupled]}]
     steps:
-      - stream: $model
+      - stream: actor_decoupled
         script:
           - send: {outputs: {OUT: [1]}, final: true}
           - raise: too late to matter
         expect:
           - outputs: {OUT: [1]}
       - logged: "ValueError: too late to matter"
-      - ready: $model
-      - stream: $model
+      - ready: actor_decoupled
+      - stream: actor_decoupled
         script:
           - reply: {outputs: {OUT: [2]}}
         expect:
           - outputs: {OUT: [2]}
+
+  - id: send/failures/already-final-non-decoupled
+    title: The same holds for a model that is not decoupled, and the server survives
+    covers: [SEND-23]
+    # A double free does not always crash at once, so no other case may use this server.
+    server: {load: [board, actor], own_process: true}
+    steps:
+      - stream: actor
+        script:
+          - send: {outputs: {OUT: [1]}, final: true}
+          - raise: too late to matter
+        expect:
+          - outputs: {OUT: [1]}
+      - logged: "ValueError: too late to matter"
+      - ready: actor
+      - stream: actor
+        script:
+          - reply: {outputs: {OUT: [2]}}
+        expect:
+          - outputs: {OUT: [2]}
+      - kill: server
 
   - id: send/failures/senders-are-closed
     title: After a failed execute, a background thread's send raises and delivers nothing

@@ -21,17 +21,53 @@ cases:
   - id: send/non-decoupled/separate-flag
     title: The final flag may follow the response in a call of its own
     covers: [SEND-12]
-    matrix: [style, company, route]
+    matrix: [style, company]
     steps:
       - infer: actor
         style: $style
         company: $company
-        route: $route
         script:
           - send: {outputs: {OUT: [1]}}
           - send: {final: true}
         expect:
           outputs: {OUT: [1]}
+
+  - id: send/non-decoupled/held-until-the-flag
+    title: A client gets the response only with the final flag, on a stream too
+    covers: [SEND-12]
+    matrix: {call: [infer, stream]}
+    steps:
+      - $call: actor
+        script:
+          - send: {outputs: {OUT: [1]}}
+          - signal: sent
+          - wait: nothing seen
+          - send: {final: true}
+        as: request
+      - wait: sent
+      - {receive: request, expect: [], then: silence}
+      - signal: nothing seen
+      - {receive: request, expect: [outputs: {OUT: [1]}]}
+
+  - id: send/non-decoupled/separate-flag-through-bls
+    title: A BLS caller sees an ordinary response too, and the server survives the flag
+    covers: [SEND-24]
+    matrix: {style: [plain, thread]}
+    # A use after free does not always crash at once, so no other case may use this server.
+    server: {load: [board, actor, caller], own_process: true}
+    steps:
+      - infer: actor
+        style: $style
+        route: bls
+        script:
+          - send: {outputs: {OUT: [1]}}
+          - wait: answer seen
+          - {send: {final: true}, note: flag}
+        expect:
+          outputs: {OUT: [1]}
+      - signal: answer seen
+      - {noted: flag, expect: null}
+      - kill: server
 
   - id: send/non-decoupled/overtaken
     title: The instance takes new requests while an earlier one waits for its sender

@@ -54,7 +54,7 @@ cases:
   - id: shm/growth/capped-input
     title: An input that cannot fit fails its request, and a small one then succeeds
     covers: [SHM-07]
-    server: *capped
+    server: &capped_and_killed {load: [board, actor], shm_limit: 8388608, own_process: true, exit_timeout: 4}
     steps:
       - {regions: actor, as: before}
       - infer: actor
@@ -65,6 +65,16 @@ cases:
       - {noted: executed, count: 0, expect: []}
       - {regions: actor, expect: {same_as: before}}
       - *small_request
+      # Whether it could shut down is the next case's question.
+      - kill: server
+
+  - id: shm/growth/shutdown-after-capped-input
+    title: Shutdown is clean after an input did not fit
+    covers: [SHM-16]
+    server: *capped_and_killed
+    steps:
+      - {infer: actor, inputs: {DATA: *too_large}, script: [], expect: {error: {contains: *no_room}}}
+      - {stop: server, expect: {status: 0, regions: [], processes: 0}}
 
   - id: shm/growth/capped-output
     title: A returned output that cannot fit fails its request, and a small one then succeeds
@@ -115,7 +125,7 @@ cases:
     title: The failure does not tell a client the region's name
     covers: [SHM-08]
     since: {backend: "2.59.1"}
-    server: {load: [board, actor], shm_limit: 8388608, backend_config: {shm-region-prefix-name: secret_}}
+    server: {<<: *capped_and_killed, backend_config: {shm-region-prefix-name: secret_}}
     steps:
       - infer: actor
         inputs: {DATA: *too_large}
@@ -126,6 +136,7 @@ cases:
         script: [reply: {outputs: {DATA: *too_large}}]
         expect:
           error: {contains: *no_room, lacks: secret_}
+      - kill: server
 
   - id: shm/growth/no-initial-region
     title: A load fails when the initial region cannot be made

@@ -32,14 +32,19 @@ cases:
         expect:
           - {name: {matches: "^my-prefix\\.[0-9a-f-]{36}$"}, size: 2097153}
 
+  - id: shm/regions/empty-prefix
+    title: The server does not start with an empty prefix
+    covers: [SHM-02]
+    steps:
+      - start: {backend_config: {shm-region-prefix-name: ""}}
+        expect:
+          error: {contains: --backend-config option format is}
+
   - id: shm/regions/refused-options
-    title: An empty prefix, a small region or no growth fails the load
-    covers: [SHM-02, SHM-04, SHM-05]
+    title: A small region or no growth fails the load
+    covers: [SHM-04, SHM-05]
     matrix:
       option:
-        empty-prefix:
-          config: {shm-region-prefix-name: ""}
-          error: shm-region-prefix-name must at least contain one character.
         below-1-mib:
           config: {shm-default-byte-size: 1048575}
           error: shm-default-byte-size can't be smaller than 4 MiBs

@@ -72,15 +72,18 @@ class _Filler:
         copy: Map | Seq
         if isinstance(value, Map):
             copy = Map()
+            copy.lines = {}
             for key, item in value.items():
                 where = value.lines[key]
                 if key != "matrix":
-                    copy[_text(self.fill(key, where))] = self.fill(item, where)
+                    name = _text(self.fill(key, where))
+                    copy[name], copy.lines[name] = self.fill(item, where), where
         elif isinstance(value, Seq):
             copy = Seq(self.fill(item, value.lines[index]) for index, item in enumerate(value))
+            copy.lines = value.lines
         else:
             return value
-        copy.line, copy.lines = value.line, value.lines
+        copy.line = value.line
         return copy
 
     def _fill_text(self, text: str, line: int) -> Any:

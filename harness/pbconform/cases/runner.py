@@ -83,17 +83,19 @@ class _CaseRun:
         self._case = case
         self._running = running
         self._session = running.session
-        self._scene = Scene(running.server, running.session, case.spec.timeout)
+        self._scene = Scene(running, case.spec.timeout)
         self._before: Levels | None = None
 
     def run(self) -> tuple[Attempt, bool]:
         """The attempt, and whether the server is fit for another case."""
         scene, line = self._scene, self._case.line
         attempt = _guarded(self._play, lambda: scene.line or line)
-        reusable = attempt.observed in ("passed", "failed") and not scene.ended_server
+        passed = attempt.observed == "passed"
+        # Only the shared server is worth trying to keep after a wrong answer.
+        reusable = passed or (attempt.observed == "failed" and self._running.is_shared)
+        reusable &= not scene.ended_server
         if reusable:
             # After a failure, leftovers need not be waited for: the server is just replaced.
-            passed = attempt.observed == "passed"
             restored = _guarded(lambda: self._restore(SETTLE_SECONDS if passed else 1), line)
             reusable = restored.observed == "passed" and not self._case.spec.keeps
             attempt = restored if passed else attempt

@@ -3,15 +3,17 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pbconform.api import Server
 from pbconform.cases.matching import Matcher
 from pbconform.cases.scripts import Board
 from pbconform.protocol.client import Reply
 from pbconform.protocol.errors import CrashError, DeadlineError
 from pbconform.protocol.results import Mismatch
-from pbconform.targets.interface import Call, Session, wait_until
+from pbconform.targets.interface import Call, wait_until
+
+if TYPE_CHECKING:
+    from pbconform.cases.servers import RunningServer
 
 # How often a wait looks up to see whether a script or the server has failed meanwhile.
 _GLANCE_SECONDS = 0.05
@@ -28,9 +30,10 @@ def require(mismatches: Iterable[Mismatch]) -> None:
 
 
 class Scene:
-    def __init__(self, server: Server, session: Session, timeout: float) -> None:
-        self.server = server
-        self.session = session
+    def __init__(self, running: "RunningServer", timeout: float) -> None:
+        self.server = running.server
+        self.session = session = running.session
+        self.start_another = running.start_another
         self.log_start = session.log_size()
         self.calls: dict[str, Call] = {}
         """By the name that a step gave it, or by a number."""

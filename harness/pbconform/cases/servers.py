@@ -2,7 +2,8 @@
 
 import shutil
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -12,7 +13,7 @@ from pbconform.cases.loading import Case
 from pbconform.cases.schema import ServerSpec
 from pbconform.folders import model_folders
 from pbconform.protocol.options import ServerOptions
-from pbconform.targets.interface import Target
+from pbconform.targets.interface import Session, Target
 
 ServerKey = tuple[Path, bytes]
 
@@ -24,29 +25,31 @@ def server_key(case: Case) -> ServerKey:
 class RunningServer:
     def __init__(self, target: Target, case: Case) -> None:
         self.is_shared = case.spec.server is None
-        spec = case.spec.server or ServerSpec(
-            load=[f.name for f in model_folders([case.repository])]
-            if case.load is None
-            else case.load
-        )
+        everything = [folder.name for folder in model_folders([case.repository])]
+        spec = case.spec.server or ServerSpec(load=everything if case.load is None else case.load)
         self.models = set(spec.load)
+        self._target = target
         with ExitStack() as undo:
-            self.scratch = Path(
-                undo.enter_context(tempfile.TemporaryDirectory(prefix="pbconform-"))
-            )
-            settings = msgspec.structs.asdict(spec)
-            del settings["load"]
-            settings["backend_config"] = {
-                key: value if value is None else str(value)
-                for key, value in spec.backend_config.items()
-            }
-            repositories = (str(case.repository), str(self.scratch))
-            options = ServerOptions(repositories=repositories, capture_output=True, **settings)
-            self.session = target.start(options)
-            undo.callback(self.session.close)
-            self.server = Server(self.session)
-            self.server.load(*spec.load)
+            scratch = undo.enter_context(tempfile.TemporaryDirectory(prefix="pbconform-"))
+            self.scratch = Path(scratch)
+            self._repositories = (str(case.repository), scratch)
+            self.session, self.server = undo.enter_context(self.start_another(spec))
             self.close = undo.pop_all().close
+
+    @contextmanager
+    def start_another(self, spec: ServerSpec) -> Iterator[tuple[Session, Server]]:
+        """A server on the same repositories, with its models loaded."""
+        settings = msgspec.structs.asdict(spec)
+        del settings["load"]
+        settings["backend_config"] = {
+            key: value if value is None else str(value)
+            for key, value in spec.backend_config.items()
+        }
+        options = ServerOptions(repositories=self._repositories, capture_output=True, **settings)
+        with closing(self._target.start(options)) as session:
+            server = Server(session)
+            server.load(*spec.load)
+            yield session, server
 
     def clear_scratch(self) -> None:
         for folder in self.scratch.iterdir():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pbconform.protocol.errors import StatusError
+from pbconform.protocol.errors import StatusError, TargetError
 
 _MIB = 1 << 20
 
@@ -15,6 +15,15 @@ class BackendOptions:
     region_growth: int
     region_prefix: str
     stub_timeout: int
+
+
+def check_command_line(given: Mapping[str, str | None]) -> None:
+    for key, value in given.items():
+        if not key or value == "":
+            raise TargetError(
+                "--backend-config option format is '<backend name>,<setting>=<value>'. "
+                f"Got python,{key}={value}"
+            )
 
 
 def read_backend_options(given: Mapping[str, str | None]) -> BackendOptions:
@@ -36,8 +45,4 @@ def read_backend_options(given: Mapping[str, str | None]) -> BackendOptions:
     size = number("shm-default-byte-size", _MIB, _MIB, "can't be smaller than 4 MiBs")
     number("thread-pool-size", 32, 1, "can't be less than 1.")
     prefix = settings.get("shm-region-prefix-name", "triton_python_backend_shm_region_")
-    if not prefix:
-        raise StatusError(
-            "INVALID_ARG", "shm-region-prefix-name must at least contain one character."
-        )
     return BackendOptions(size, growth, prefix, number("stub-timeout-seconds", 30, 1, not_positive))

@@ -50,6 +50,13 @@ class BlsRouter:
         def deliver(result: m.Result | None, final: bool) -> None:
             if final and streaming:
                 self._streams.pop((peer, number), None)
+            elif result is None:
+                peer.instance.notice(
+                    "crashes-triton",
+                    f"'{model.name}' answered a BLS call and sent the final flag separately, "
+                    "which crashes Triton 2.51. Send both at once.",
+                )
+                return
             peer.post(m.Answer(number, result, final))
 
         try:

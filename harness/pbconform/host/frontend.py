@@ -67,7 +67,8 @@ def check_data(request: client.Request, inference: m.Inference) -> None:
             if (size := count * ITEM_SIZES[given.dtype]) != len(given.data):
                 raise refusal(
                     inference,
-                    f"input byte size mismatch for {subject}. Expected {size}, got {len(given.data)}",
+                    f"input byte size mismatch for {subject}. "
+                    f"Expected {size}, got {len(given.data)}",
                 )
             continue
         found, end = tensors.count_strings(given.data)

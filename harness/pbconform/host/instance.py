@@ -134,6 +134,12 @@ class Instance:
                 "TRITONSERVER_REQUEST_RELEASE_RESCHEDULE, while the model is not configured to "
                 "handle such a flag.",
             )
+        if executed.error and any(r.closed and not r.model.decoupled for r in self._batch):
+            self.notice(
+                "crashes-triton",
+                f"execute of '{self.model}' failed after a sender of its batch had sent the final "
+                "flag, which crashes Triton 2.51 for a model that is not decoupled.",
+            )
         self._end_batch(results, executed.error)
 
     def _end_batch(self, results: list[m.Result | None], error: str | None) -> None:

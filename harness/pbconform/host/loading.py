@@ -79,7 +79,8 @@ class VersionLoader:
         if not self._file.exists():
             self._services.log.write(
                 "INFO",
-                f"Failed to preinitialize Python stub: Python model file not found in '{self._file}'",
+                "Failed to preinitialize Python stub: "
+                f"Python model file not found in '{self._file}'",
             )
             raise StatusError("INTERNAL", f"Stub process '{name if args else ''}' is not healthy.")
         start = m.Start(

@@ -39,6 +39,7 @@ def choose_versions(folder: Path, policy: Any) -> list[int]:
     if not chosen:
         raise StatusError(
             "INVALID_ARG",
-            f"at least one version must be available under the version policy of model '{folder.name}'",
+            "at least one version must be available under the version policy of model "
+            f"'{folder.name}'",
         )
     return sorted(chosen)

@@ -39,11 +39,8 @@ class Host:
         record = services.log.record
         services.handlers[m.Log] = lambda _, log: record(log.level, log.file, log.line, log.text)
 
-    def submit(self, given: client.Request, deliver: Deliver) -> tuple[int, Callable[[], None]]:
-        """Returns the serving version, and a function that cancels the request under `lock`.
-
-        Raises StatusError for a request that is refused before it is scheduled.
-        """
+    def submit(self, given: client.Request, deliver: Deliver) -> Request:
+        """Raises StatusError for a refused request. The one returned is guarded by `lock`."""
         with self.lock:
             if self._services.closing:
                 raise StatusError("UNAVAILABLE", "Server not ready")
@@ -62,7 +59,7 @@ class Host:
             request.batch_size = model.signature.check(inference)
             frontend.check_data(given, inference)
             model.enqueue(request)
-        return model.version, request.cancel
+        return request
 
     def load(self, name: str, timeout: float) -> None:
         """Past the deadline the load goes on, as Triton's does when its client gives up."""

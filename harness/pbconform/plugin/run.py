@@ -150,7 +150,7 @@ class Run:
         return read_baseline(own) if own.is_file() else None
 
     def _known_variants(self) -> Iterator[Variant]:
-        """Every case that an entry could mean, so that running a few does not make the rest stale."""
+        """Every case that an entry could mean, so that a partial run makes none stale."""
         ran = sorted({self._here / result.file for result in self._results})
         for path in (*ran, *_case_files(bundled("conformance"))):
             yield from _variants(path)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from io import BytesIO
 from math import prod
 from typing import Any
@@ -34,11 +35,9 @@ def unpack_strings(data: bytes, count: int) -> Array:
     stream = BytesIO(data)
     read, length = stream.read, _LENGTH.unpack
     items: list[bytes] = []
-    try:
-        # Every element takes four bytes or more, so a false count ends the loop early.
+    # Every element takes four bytes or more, so a false count ends the loop early.
+    with suppress(struct.error):
         items = [read(length(read(4))[0]) for _ in range(count)]
-    except struct.error:
-        pass
     # read() stops at the end of the data, so a cut element shows only in its length field.
     last = len(items[-1]) if items else 0
     intact = len(items) == count and stream.tell() == len(data)

@@ -53,7 +53,9 @@ class _ForkServer:
 
     def serve(self) -> Ends:
         """Returns only in a new stub."""
-        while os.getppid() == self._parent:
+        while True:
+            if os.getppid() != self._parent:
+                self._exit()
             for key, _ in self._selector.select(_PARENT_CHECK_SECONDS):
                 if key.fileobj is self._signals:
                     self._signals.recv(4096)
@@ -62,7 +64,6 @@ class _ForkServer:
                     self._obey(key.data)
                 elif ends := self._spawn():
                     return ends
-        self._exit()
 
     def _spawn(self) -> Ends | None:
         data, fds, _, _ = socket.recv_fds(self._control, 1, 16)

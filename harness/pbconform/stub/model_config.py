@@ -60,7 +60,8 @@ class ModelConfig:
         if any(key not in allowed for key in tensor):
             listed = ", ".join(map(repr, allowed[:-1])) + f" and {allowed[-1]!r}"
             raise ValueError(
-                f"{side} '{tensor['name']}' in {self._place()} contains property other than {listed}."
+                f"{side} '{tensor['name']}' in {self._place()} "
+                f"contains property other than {listed}."
             )
         for key in _REQUIRED_KEYS:
             if key not in tensor:

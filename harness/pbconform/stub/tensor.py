@@ -111,7 +111,7 @@ def share(tensor: Tensor) -> m.Tensor:
 
 
 def tensor_list(value: object) -> list[Any]:
-    """A constructor's list of tensors. pybind11 lets None through, for the constructor to refuse."""
+    """A constructor's list of tensors. pybind11 leaves a None for the constructor to refuse."""
     tensors = sequence("__init__", value)
     for tensor in tensors:
         if not isinstance(tensor, Tensor) and tensor is not None:

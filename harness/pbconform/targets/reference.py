@@ -5,6 +5,7 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 from pbconform.host import frontend
+from pbconform.host.backend_options import check_command_line
 from pbconform.host.launcher import Launcher
 from pbconform.protocol import messages as m
 from pbconform.protocol.client import CANCELLED_TEXT, Reply, Request
@@ -16,6 +17,7 @@ from pbconform.protocol.versions import NEWEST
 from pbconform.targets.interface import LOCAL_CAPABILITIES, Call, Session, Target, take
 
 if TYPE_CHECKING:
+    from pbconform.host.request import Request as HostRequest
     from pbconform.host.server import Host
 
 
@@ -28,6 +30,7 @@ class ReferenceTarget(Target):
         self._launcher = Launcher()
 
     def start(self, options: ServerOptions) -> Session:
+        check_command_line(options.backend_config)
         if options.own_process or options.environment:
             from pbconform.targets.reference_child import ChildSession
 
@@ -45,12 +48,19 @@ class _ReferenceCall(Call):
         self._host = host
         self._request = request
         self._replies: SimpleQueue[m.Result | InferenceError | None] = SimpleQueue()
-        self._held: list[m.Result] = []
+        self._held: list[m.Result | InferenceError] = []
+        self._accepted: HostRequest | None = None
         self._ended = False
         try:
-            self._version, self._cancel = host.submit(request, self._deliver)
+            accepted = host.submit(request, self._deliver)
         except StatusError as error:
-            self._end(frontend.error_for(request, error))
+            self._end([frontend.error_for(request, error)])
+            return
+        self._version = accepted.model.version
+        with host.lock:
+            if not self._ended:
+                self._accepted = accepted
+                self._pass_on_held()
 
     def next(self, timeout: float) -> Reply:
         if self._replies.empty():
@@ -62,32 +72,37 @@ class _ReferenceCall(Call):
 
     def cancel(self) -> None:
         with self._host.lock:
-            if not self._ended:
-                self._end(InferenceError("CANCELLED", CANCELLED_TEXT))
-                self._cancel()
+            if accepted := self._accepted:
+                self._end([InferenceError("CANCELLED", CANCELLED_TEXT)])
+                accepted.cancel()
 
     def _deliver(self, result: m.Result | None, final: bool) -> None:
         if self._ended:
             return
-        if not self._request.streaming:
-            # A unary call answers only at the final flag.
-            if result is not None:
-                self._held.append(result)
-            if final:
-                count = len(self._held)
-                problem = InferenceError("INTERNAL", f"expected a single response, got {count}")
-                self._end(self._held.pop() if count == 1 else problem)
+        held = self._held
+        if result is not None:
+            held.append(result)
+        if final and not self._request.streaming and len(held) != 1:
+            self._end([InferenceError("INTERNAL", f"expected a single response, got {len(held)}")])
         elif final or (result and result.error and self._request.stop_on_error):
-            self._end(result)
+            self._end(held)
         else:
-            self._replies.put(result)
+            self._pass_on_held()
 
-    def _end(self, last: m.Result | InferenceError | None) -> None:
+    def _pass_on_held(self) -> None:
+        # Any other model's response waits for its final flag, on a stream too.
+        if self._accepted is not None and self._accepted.model.decoupled:
+            for reply in self._held:
+                self._replies.put(reply)
+            self._held.clear()
+
+    def _end(self, last: list[m.Result | InferenceError]) -> None:
         self._ended = True
+        # The host's request refers back to this call, and would otherwise wait for the collector.
+        self._accepted = None
+        for reply in (*last, None):
+            self._replies.put(reply)
         self._held.clear()
-        if last is not None:
-            self._replies.put(last)
-        self._replies.put(None)
 
 
 class ReferenceSession(Session):

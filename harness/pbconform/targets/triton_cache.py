@@ -32,7 +32,8 @@ _PREPARE_SECONDS = 900
 _THIS_PYTHON = "{}.{}".format(*sys.version_info)
 _DESCRIBE = """\
 import json, sys, sysconfig
-print(json.dumps([sys.executable, "%d.%d" % sys.version_info[:2], sysconfig.get_config_var("LIBDIR")]))
+version, folder = sysconfig.get_config_vars("py_version_short", "LIBDIR")
+print(json.dumps([sys.executable, version, folder]))
 """
 
 

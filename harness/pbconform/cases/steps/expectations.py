@@ -36,6 +36,10 @@ class ExpectedError(Part):
                 yield from scene.compare(test, error.message, "error text", step.line(*at, key))
 
 
+class ExpectedFailure(Part):
+    error: ExpectedError
+
+
 class ExpectedReply(Part):
     outputs: dict[str, TensorValue] = {}
     """Other outputs may be there too, unless `output_names` is given."""

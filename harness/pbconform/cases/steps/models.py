@@ -6,16 +6,11 @@ from typing import Any, ClassVar
 import msgspec
 
 from pbconform.cases.scene import Scene, require
-from pbconform.cases.scripts import Part
 from pbconform.cases.steps.base import Probe, Step
-from pbconform.cases.steps.expectations import ExpectedError
+from pbconform.cases.steps.expectations import ExpectedFailure
 from pbconform.protocol.errors import LoadError
 from pbconform.protocol.results import Mismatch
 from pbconform.targets.interface import Capability
-
-
-class ExpectedFailure(Part):
-    error: ExpectedError
 
 
 class _Control(Step, kw_only=True):

@@ -6,9 +6,12 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import field
 
-from pbconform.cases.scene import Failed, Scene
+from pbconform.cases.scene import Failed, Scene, require
+from pbconform.cases.schema import ServerSpec
 from pbconform.cases.steps.base import SETTLE_SECONDS, Probe, Step
+from pbconform.cases.steps.expectations import ExpectedFailure
 from pbconform.protocol import probes
+from pbconform.protocol.errors import StatusError, TargetError
 from pbconform.protocol.results import Mismatch
 from pbconform.targets.interface import Capability, Session, wait_until
 from pbconform.yaml_files import Mistake
@@ -82,6 +85,23 @@ class Kill(Step, kw_only=True):
         os.kill(pid, signal.Signals[self.signal])
         if self.signal in _DEADLY:
             scene.wait_for(lambda timeout: wait_until(gone, timeout), f"{self.kill} did not end")
+
+
+class Start(Step, kw_only=True):
+    """Tries to start a second server, which must refuse."""
+
+    verb: ClassVar[str] = "start"
+    needs: ClassVar[tuple[Capability, ...]] = ("server-flags",)
+    start: ServerSpec
+    expect: ExpectedFailure
+
+    def run(self, scene: Scene) -> None:
+        try:
+            with scene.start_another(self.start):
+                require([Mismatch(self.line("expect"), "start", "an error", "success")])
+        except TargetError as error:
+            refusal = StatusError(None, str(error))
+            require(self.expect.error.compare(refusal, scene, self, ("expect", "error")))
 
 
 class Stop(Probe, kw_only=True):

@@ -1,3 +1,3 @@
-"""Importable only inside a stub, which puts this folder on its path as Triton does its backend's."""
+"""Importable only inside a stub, which has this folder on its path as the backend's."""
 
 from pbconform.stub.plain_utils import *  # noqa: F403

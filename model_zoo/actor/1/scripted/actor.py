@@ -71,7 +71,6 @@ class _Batch:
                 raise ValueError("an actor needs a SCRIPT input, or a script hooked to execute")
             names = {
                 "request": request,
-                "sender": request.get_response_sender(),
                 "inputs": {tensor.name(): tensor for tensor in request.inputs()},
                 "batch_size": len(requests),
                 "position": position,

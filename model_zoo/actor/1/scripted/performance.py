@@ -15,7 +15,8 @@ import triton_python_backend_utils as pb_utils
 
 from . import values
 from .board import CaseOver, Page
-from .tools import TOOLS, running_loop
+from .tools import TOOLS
+from .tools.general import running_loop
 
 _FINAL = pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL
 _POLL_SECONDS = 0.002
@@ -66,7 +67,7 @@ class Performance:
                 self._page.report_failure(f"a script raised {type(error).__name__}: {error}")
             if not unattended:
                 raise
-            if "sender" in self.names and not self._answered:
+            if "request" in self.names and not self._answered:
                 failure = pb_utils.InferenceResponse(error=pb_utils.TritonError(repr(error)))
                 self._send(failure, _FINAL)
 
@@ -104,7 +105,7 @@ class Performance:
 
     def _look_up(self, path):
         first, *steps = path.split(".")
-        found = self.names[first]
+        found = self._sender() if first == "sender" else self.names[first]
         for step in steps:
             if isinstance(found, dict):
                 found = found[step]
@@ -115,6 +116,10 @@ class Performance:
             elif isinstance(found := getattr(found, step), ModuleType):
                 raise PermissionError(f"scripts cannot reach the module {step}")
         return found
+
+    def _sender(self):
+        # Only when it is needed, because old backends have one for decoupled models alone.
+        return self.names["request"].get_response_sender()
 
     def _build(self, value):
         return values.build(value, self._look_up)
@@ -138,7 +143,7 @@ class Performance:
         return pb_utils.InferenceResponse(**arguments)
 
     def _send(self, response, flags, sender=None):
-        (sender or self.names["sender"]).send(response, flags=flags)
+        (sender or self._sender()).send(response, flags=flags)
         self._answered |= sender is None and flags == _FINAL
 
     def _request(self, spec, envelope=None, inputs=()):
@@ -165,8 +170,8 @@ class Performance:
     def _let_clean_up_pass(self):
         # Before 2.53, Triton corrupts its heap if its clean-up thread is the last to hold a
         # finished iterator. That same thread answers is_cancelled(), after it has let go.
-        if "sender" in self.names and not self._answered:
-            self.names["sender"].is_cancelled()
+        if "request" in self.names and not self._answered:
+            self._sender().is_cancelled()
 
     async def _do_send(self, spec, action):
         has_response = spec.keys() & {"outputs", "error", "parameters", "response"}

@@ -1,4 +1,4 @@
-"""What a script may call besides `pb_utils` and its own objects, as `tools.<name>`."""
+"""Tools for plain values, threads and the process."""
 
 import asyncio
 import ctypes
@@ -8,7 +8,6 @@ import os
 import sys
 import threading
 import time
-from types import SimpleNamespace
 
 import triton_python_backend_utils as pb_utils
 
@@ -49,25 +48,25 @@ def others_run_during_send(sender, array):
         sys.setswitchinterval(interval)
 
 
-TOOLS = SimpleNamespace(
-    add=operator.add,
-    clear=dict.clear,
-    environment=lambda name: os.environ.get(name),
-    exit=sys.exit,
-    exit_at_once=os._exit,
-    free_memory=free_memory,
-    has=hasattr,
-    hold_interpreter=hold_interpreter,
-    iter=iter,
-    len=len,
-    on_main_thread=lambda: threading.current_thread() is threading.main_thread(),
-    others_run_during_send=others_run_during_send,
-    parse_json=json.loads,
-    pid=os.getpid,
-    running_loop=running_loop,
-    same=operator.is_,
-    sleep=time.sleep,
-    str=str,
-    subtract=operator.sub,
-    type=type,
-)
+TOOLS = {
+    "add": operator.add,
+    "clear": dict.clear,
+    "environment": lambda name: os.environ.get(name),
+    "exit": sys.exit,
+    "exit_at_once": os._exit,
+    "free_memory": free_memory,
+    "has": hasattr,
+    "hold_interpreter": hold_interpreter,
+    "iter": iter,
+    "len": len,
+    "on_main_thread": lambda: threading.current_thread() is threading.main_thread(),
+    "others_run_during_send": others_run_during_send,
+    "parse_json": json.loads,
+    "pid": os.getpid,
+    "running_loop": running_loop,
+    "same": operator.is_,
+    "sleep": time.sleep,
+    "str": str,
+    "subtract": operator.sub,
+    "type": type,
+}
