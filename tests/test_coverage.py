@@ -10,14 +10,17 @@ from pbconform.cases.loading import SUFFIX, load_cases
 from pbconform.cases.requirements import requirements
 from pbconform.targets.reference import ReferenceTarget
 
-FAMILIES = {"send", "blsc", "parm", "ready", "shm"}
-
 # What the reference cannot show yet. Each line must go as soon as a case covers it.
 UNCOVERED = {
     "SEND-19": "a fact about the gRPC wire",
     "PARM-04": "a fact about HTTP and gRPC headers",
     "PARM-05": "a fact about HTTP and gRPC headers",
-    "PARM-12": "needs ensembles",
+    "RESP-09": "a fact about the gRPC wire",
+    "RESP-10": "a fact about the HTTP wire",
+    "RESP-15": "a fact about the gRPC wire",
+    "RESP-16": "a fact about the gRPC wire",
+    "RESP-17": "a fact about the gRPC wire",
+    "LOG-05": "a fact about the HTTP logging endpoint",
 }
 
 QUOTED = re.compile(r'(?<![^\s(\[{=b])"(?! )([^"]*)"')
@@ -31,7 +34,7 @@ for case in CASES:
     for name in case.spec.covers:
         COVERING[name].append(case)
 
-CHECKED = [name for name, entry in requirements().items() if entry.family in FAMILIES]
+CHECKED = [name for name, entry in requirements().items() if entry.family != "gpu"]
 
 
 def expected_texts(value, expected=False):

@@ -30,6 +30,7 @@ class ServerSpec(Part):
     log_verbose: int = 0
     strict_readiness: bool = True
     auto_complete: bool = True
+    explicit_control: bool = True
     exit_timeout: Annotated[int, Meta(ge=0)] = 10
     shm_limit: Annotated[int, Meta(gt=0)] | None = None
     readiness_timeout: Seconds = 5.0

@@ -6,6 +6,11 @@ from typing import Any
 from google.protobuf import text_format
 from tritonclient.grpc import model_config_pb2
 
+from pbconform.host.scheduler_config import (
+    normalize_scheduling,
+    unimplemented_scheduling,
+    validate_scheduling,
+)
 from pbconform.protocol.errors import StatusError
 
 Config = Any
@@ -47,9 +52,7 @@ def read_config(folder: Path) -> Config:
 def normalize(config: Config) -> None:
     if not config.HasField("version_policy"):
         config.version_policy.latest.num_versions = 1
-    batching = config.dynamic_batching
-    if config.HasField("dynamic_batching") and not batching.preferred_batch_size:
-        batching.preferred_batch_size.extend([config.max_batch_size][: config.max_batch_size])
+    normalize_scheduling(config)
     for side in ("input_pinned_memory", "output_pinned_memory"):
         if not config.optimization.HasField(side):
             getattr(config.optimization, side).enable = True
@@ -66,13 +69,7 @@ def validate(config: Config) -> None:
     """What Triton checks before auto-complete."""
     if config.max_batch_size < 0:
         raise _invalid(f"'max_batch_size' must be non-negative value for {config.name}")
-    for size in config.dynamic_batching.preferred_batch_size:
-        if size <= 0:
-            raise _invalid(f"dynamic batching preferred size must be positive for {config.name}")
-        if size > config.max_batch_size:
-            raise _invalid(
-                f"dynamic batching preferred size must be <= max batch size for {config.name}"
-            )
+    validate_scheduling(config)
     for group in config.instance_group:
         subject = f"instance group {group.name} of model {config.name} has kind"
         if group.kind == _Group.KIND_GPU:
@@ -98,24 +95,15 @@ def validate_tensors(config: Config) -> None:
 
 def refuse_unimplemented(config: Config) -> None:
     """A setting that would change what a model or client sees is never ignored."""
-    batching = config.dynamic_batching
     tensors = [*config.input, *config.output]
     in_use = {
-        f"backend '{config.backend or config.platform}'": config.backend != "python",
-        "runtime": config.runtime,
-        "sequence_batching": config.HasField("sequence_batching"),
-        "model_warmup": config.model_warmup,
+        **unimplemented_scheduling(config),
         "batch_input": config.batch_input,
         "batch_output": config.batch_output,
         "response_cache": config.response_cache.enable,
         "model_repository_agents": config.model_repository_agents.agents,
-        "reshape": any(entry.HasField("reshape") for entry in tensors),
         "is_shape_tensor": any(entry.is_shape_tensor for entry in tensors),
         "passive": any(group.passive for group in config.instance_group),
-        "preserve_ordering": batching.preserve_ordering,
-        "priority_levels": batching.priority_levels,
-        "default_queue_policy": batching.HasField("default_queue_policy"),
-        "EXECUTION_ENV_PATH": "EXECUTION_ENV_PATH" in config.parameters,
     }
     if names := [name for name, used in in_use.items() if used]:
         raise StatusError("UNSUPPORTED", f"the reference does not implement {', '.join(names)}")

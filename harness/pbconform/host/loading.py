@@ -46,7 +46,13 @@ class VersionLoader:
             self._abandon()
             raise
         with self._services.loop.lock:
-            return Model(self._services, config, self._version, self._launched)
+            model = Model(self._services, config, self._version, self._launched)
+        try:
+            model.warm_up(self._folder)
+        except StatusError:
+            self._abandon()
+            raise
+        return model
 
     def _auto_complete(self) -> None:
         helper = self._launch(self._config.name, None)

@@ -1,6 +1,7 @@
 """One loaded version of a model."""
 
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any
 
 from pbconform.host.instance import Instance
@@ -28,9 +29,17 @@ class Model:
         self._open_requests = 0
         self.retired = False
 
+    def warm_up(self, folder: Path) -> None:
+        """Blocks, and is called without the loop's lock. Raises StatusError."""
+
+    def statistics(self) -> dict[str, Any]:
+        """In the shape of Triton's statistics extension."""
+        return {}
+
     def enqueue(self, request: Request) -> None:
         """Takes a request that has passed `signature.check`."""
         self._open_requests += 1
+        request.deliver = self.signature.shaping_outputs(request)
         self.scheduler.enqueue(request)
 
     def request_closed(self) -> None:

@@ -13,6 +13,7 @@ from pbconform.host.model import Model
 from pbconform.host.registry import Registry
 from pbconform.host.request import Deliver, Request
 from pbconform.host.services import Services
+from pbconform.host.statistics import render_statistics
 from pbconform.ipc.channel import REGION_SIZE, REGION_USED
 from pbconform.protocol import client
 from pbconform.protocol import messages as m
@@ -101,7 +102,12 @@ class Host:
     def metrics(self) -> str:
         with self.lock:
             self._services.drain()
-            return self._metrics.render()
+            return render_statistics(self._registry.ready_models()) + self._metrics.render()
+
+    def statistics(self, name: str, version: int | None) -> dict[str, Any]:
+        with self.lock:
+            self._services.drain()
+            return self._registry.find(name, version).statistics()
 
     def findings(self) -> list[Finding]:
         with self.lock:

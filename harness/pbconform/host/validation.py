@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pbconform.host.request import Deliver, Request
 from pbconform.protocol import messages as m
 from pbconform.protocol.dtypes import FROM_CONFIG, DType
 from pbconform.protocol.errors import StatusError
@@ -56,6 +57,10 @@ class Signature:
                     f"Expected {_dims(declared.shape)}, got {_dims(tensor.shape)}. {note}",
                 )
         return batch_size
+
+    def shaping_outputs(self, request: Request) -> Deliver:
+        """The request's `deliver`, giving reshaped outputs their declared dims first."""
+        return request.deliver
 
     def _check_names(self, inference: m.Inference) -> None:
         given = {tensor.name for tensor in inference.inputs}

@@ -117,6 +117,10 @@ class GrpcClient:
         request = service_pb2.ModelConfigRequest(name=model, version=_version(version))
         return config_to_json(self._call(self._stub.ModelConfig, request).config)
 
+    def statistics(self, model: str, version: int | None) -> dict[str, Any]:
+        request = service_pb2.ModelStatisticsRequest(name=model, version=_version(version))
+        return config_to_json(self._call(self._stub.ModelStatistics, request).model_stats[-1])
+
     def index(self) -> list[IndexEntry]:
         models = self._call(self._stub.RepositoryIndex, service_pb2.RepositoryIndexRequest()).models
         return [IndexEntry(m.name, m.version, m.state, m.reason) for m in models]

@@ -233,6 +233,25 @@ class DropMetric(Message):
     handle: int
 
 
+class LoadModel(Message):
+    call: int
+    model: str
+    config: str
+    files: dict[str, bytes]
+
+
+class UnloadModel(Message):
+    call: int
+    model: str
+    with_dependents: bool
+
+
+class AskReady(Message):
+    call: int
+    model: str
+    version: str
+
+
 ToStub = Start | Execute | Answer | Outcome | Probe | Forget | RefuseSend | Finalize | Release
 ToHost = (
     Started
@@ -248,6 +267,9 @@ ToHost = (
     | UpdateMetric
     | ReadMetric
     | DropMetric
+    | LoadModel
+    | UnloadModel
+    | AskReady
     | Release
 )
 

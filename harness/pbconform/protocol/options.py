@@ -11,6 +11,8 @@ class ServerOptions(Struct, frozen=True, kw_only=True):
     log_verbose: int = 0
     strict_readiness: bool = True
     auto_complete: bool = True
+    explicit_control: bool = True
+    """Models are loaded and unloaded on request. If not, all are loaded at the start."""
     exit_timeout: int = 10
     """Seconds that a shutdown waits for open requests. Triton's own shutdown takes about 3."""
     shm_limit: int | None = None

@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import find_spec
 from queue import Empty, SimpleQueue
 from typing import Any, Literal, NamedTuple
 
@@ -30,12 +31,18 @@ Capability = Literal[
     "process-control",
     "server-flags",
     "server-log",
+    "torch",
     "tracing",
 ]
 
 LOCAL_CAPABILITIES: frozenset[Capability] = frozenset(
     ("shm-limit", "metrics", "model-control", "process-control", "server-flags", "server-log")
 )
+
+
+def installed_capabilities() -> frozenset[Capability]:
+    """What stubs gain from the packages of this environment."""
+    return frozenset(("torch",) if find_spec("torch") else ())
 
 
 class Levels(NamedTuple):
@@ -123,6 +130,9 @@ class Session(ABC):
 
     @abstractmethod
     def metrics(self) -> str: ...
+
+    @abstractmethod
+    def statistics(self, model: str, version: int | None = None) -> dict[str, Any]: ...
 
     @abstractmethod
     def stubs(self) -> list[StubInfo]: ...

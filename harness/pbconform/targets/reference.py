@@ -14,7 +14,14 @@ from pbconform.protocol.findings import Finding
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
 from pbconform.protocol.versions import NEWEST
-from pbconform.targets.interface import LOCAL_CAPABILITIES, Call, Session, Target, take
+from pbconform.targets.interface import (
+    LOCAL_CAPABILITIES,
+    Call,
+    Session,
+    Target,
+    installed_capabilities,
+    take,
+)
 
 if TYPE_CHECKING:
     from pbconform.host.request import Request as HostRequest
@@ -24,7 +31,7 @@ if TYPE_CHECKING:
 class ReferenceTarget(Target):
     name = baseline_name = "reference"
     server_version = backend_version = NEWEST
-    capabilities = LOCAL_CAPABILITIES | {"corrupt-ipc", "server-fault"}
+    capabilities = LOCAL_CAPABILITIES | installed_capabilities() | {"corrupt-ipc", "server-fault"}
 
     def __init__(self) -> None:
         self._launcher = Launcher()
@@ -146,6 +153,9 @@ class ReferenceSession(Session):
 
     def metrics(self) -> str:
         return self._host.metrics()
+
+    def statistics(self, model: str, version: int | None = None) -> dict[str, Any]:
+        return self._host.statistics(model, version)
 
     def stubs(self) -> list[StubInfo]:
         return self._host.stubs()

@@ -78,6 +78,7 @@ class ChildSession(Session):
     config = _forwarded("config")
     index = _forwarded("index")
     metrics = _forwarded("metrics")
+    statistics = _forwarded("statistics")
     inject = _forwarded("inject")
     shared_memory_in_use = _forwarded("shared_memory_in_use")
 

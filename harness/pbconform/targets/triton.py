@@ -10,7 +10,7 @@ from pbconform.protocol.errors import TargetError
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.versions import NEWEST, Version, parse_version, show_version
 from pbconform.targets import triton_cache as cache
-from pbconform.targets.interface import LOCAL_CAPABILITIES, Session, Target
+from pbconform.targets.interface import LOCAL_CAPABILITIES, Session, Target, installed_capabilities
 from pbconform.targets.triton_session import Installation, TritonSession
 
 # The first backend that works under NumPy 2.
@@ -52,6 +52,8 @@ class TritonTarget(Target):
             python = cache.find_interpreter([_python_of(backend / cache.STUB)])
         else:
             return
+        if python.version == cache.THIS_PYTHON:
+            self.capabilities |= installed_capabilities()
         self._installation = Installation(
             root, backend, [Path(python.library_dir), *libraries], cache.stub_environment(python)
         )

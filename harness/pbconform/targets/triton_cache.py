@@ -29,7 +29,7 @@ RELEASES = {
 STUB = "triton_python_backend_stub"
 
 _PREPARE_SECONDS = 900
-_THIS_PYTHON = "{}.{}".format(*sys.version_info)
+THIS_PYTHON = "{}.{}".format(*sys.version_info)
 _DESCRIBE = """\
 import json, sys, sysconfig
 version, folder = sysconfig.get_config_vars("py_version_short", "LIBDIR")
@@ -102,7 +102,7 @@ def stub_environment(python: Interpreter) -> Path:
         _pip(f"install {numpy}", "install", *target, numpy)
 
     paths = [str(_once(f"numpy-{python.version}", install))]
-    if python.version == _THIS_PYTHON:
+    if python.version == THIS_PYTHON:
         paths += site.getsitepackages()
 
     def create(folder: Path) -> None:

@@ -117,6 +117,9 @@ class TritonSession(Session):
         except (OSError, http.client.HTTPException) as error:
             raise CrashError(f"the metrics page did not answer: {error}") from None
 
+    def statistics(self, model: str, version: int | None = None) -> dict[str, Any]:
+        return self.client.statistics(model, version)
+
     def stubs(self) -> list[StubInfo]:
         found = []
         with suppress(psutil.NoSuchProcess):

@@ -1,0 +1,28 @@
+"""Steps that read the server's metrics and statistics."""
+
+from typing import Any, ClassVar
+
+from pbconform.cases.scene import Scene
+from pbconform.cases.steps.base import Probe
+from pbconform.targets.interface import Capability
+
+
+class Metrics(Probe, kw_only=True):
+    """The lines of the Prometheus page that hold this text, in their order there."""
+
+    verb: ClassVar[str] = "metrics"
+    needs: ClassVar[tuple[Capability, ...]] = ("metrics",)
+    metrics: str
+
+    def observe(self, scene: Scene) -> Any:
+        return [line for line in scene.session.metrics().splitlines() if self.metrics in line]
+
+
+class Statistics(Probe, kw_only=True):
+    verb: ClassVar[str] = "statistics"
+    needs: ClassVar[tuple[Capability, ...]] = ("metrics",)
+    statistics: str
+    version: int | None = None
+
+    def observe(self, scene: Scene) -> Any:
+        return scene.session.statistics(self.statistics, self.version)
