@@ -33,6 +33,7 @@ Capability = Literal[
     "server-log",
     "torch",
     "tracing",
+    "triton-binary",
 ]
 
 LOCAL_CAPABILITIES: frozenset[Capability] = frozenset(
