@@ -2,6 +2,7 @@
 
 import threading
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -86,7 +87,23 @@ class Registry:
             ] or [IndexEntry(folder.name)]
         return lines
 
-    def load(self, name: str) -> None:
+    def load(self, name: str, config: str = "", files: Mapping[str, bytes] = {}) -> None:
+        self._require_control()
+        if config or files:
+            raise LoadError("UNSUPPORTED", "the reference does not implement overrides")
+        self._load(name)
+
+    def load_at_start(self, names: Sequence[str]) -> None:
+        for name in names:
+            self._load(name)
+
+    def _require_control(self) -> None:
+        if not self._services.options.explicit_control:
+            raise LoadError(
+                "UNAVAILABLE", "explicit model load / unload is not allowed if polling is enabled"
+            )
+
+    def _load(self, name: str) -> None:
         """Load a model, or reload it if its files have changed. A failure keeps what was there."""
         with self._turn(name):
             folder, config, versions = self._poll(name)
@@ -115,8 +132,9 @@ class Registry:
             raise LoadError("INVALID_ARG", f"load failed for model '{name}':{states}\n")
         self._services.log.write("INFO", f"successfully loaded '{name}'")
 
-    def unload(self, name: str) -> list[Future[None]]:
+    def unload(self, name: str, with_dependents: bool = False) -> list[Future[None]]:
         """Take a model out of service. The futures are done when its stubs have ended."""
+        self._require_control()
         with self._turn(name), self._lock:
             if entry := self._entries.get(name):
                 self._withdraw(entry)

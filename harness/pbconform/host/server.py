@@ -1,12 +1,13 @@
 """The reference server. Its methods may be called from any thread."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent import futures
 from typing import Any, TypeVar
 
 from pbconform.host import faults, frontend
 from pbconform.host.bls import BlsRouter
+from pbconform.host.control import ModelControl
 from pbconform.host.launcher import Launcher
 from pbconform.host.metrics import Metrics
 from pbconform.host.model import Model
@@ -27,6 +28,7 @@ T = TypeVar("T")
 
 # SIGKILL cannot be refused, so this is only reached if the fork server itself is stopped.
 _REAP_SECONDS = 10
+_START_SECONDS = 300.0
 
 
 class Host:
@@ -37,6 +39,7 @@ class Host:
         self._registry = Registry(services)
         self._metrics = Metrics(services)
         BlsRouter(services, self._registry)
+        ModelControl(services, self._registry)
         record = services.log.record
         services.handlers[m.Log] = lambda _, log: record(log.level, log.file, log.line, log.text)
 
@@ -65,6 +68,10 @@ class Host:
     def load(self, name: str, timeout: float) -> None:
         """Past the deadline the load goes on, as Triton's does when its client gives up."""
         _in_thread(lambda: self._registry.load(name), timeout, f"'{name}' did not load")
+
+    def load_at_start(self, names: Sequence[str], timeout: float = _START_SECONDS) -> None:
+        """Load models as a starting server does, with or without explicit control."""
+        _in_thread(lambda: self._registry.load_at_start(names), timeout, "the models did not load")
 
     def unload(self, name: str, timeout: float) -> None:
         failure = f"'{name}' did not unload"

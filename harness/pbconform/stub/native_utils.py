@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 from types import ModuleType
 
-from pbconform.stub import binding, bls, logger, metrics, request, response, sender, tensor
+from pbconform.stub import binding, bls, control, logger, metrics, request, response, sender, tensor
 from pbconform.stub.context import context
 
 
@@ -30,6 +30,9 @@ _PUBLIC = {
     "Tensor": tensor.Tensor,
     "TritonError": response.TritonError,
     "TritonModelException": binding.TritonModelException,
+    "is_model_ready": control.is_model_ready,
+    "load_model": control.load_model,
+    "unload_model": control.unload_model,
 }
 
 _COMPILED_ONLY = {

@@ -1,0 +1,70 @@
+"""Serves the requests of models to load, unload or ask about other models."""
+
+import re
+import threading
+from collections.abc import Callable
+
+from pbconform.host.peer import Peer
+from pbconform.host.registry import Registry
+from pbconform.host.services import Services
+from pbconform.protocol import messages as m
+from pbconform.protocol.errors import StatusError
+
+
+class ModelControl:
+    def __init__(self, services: Services, registry: Registry) -> None:
+        self._lock = services.loop.lock
+        self._registry = registry
+        services.handlers[m.LoadModel] = self._on_load
+        services.handlers[m.UnloadModel] = self._on_unload
+        services.handlers[m.AskReady] = self._on_ask_ready
+
+    def _on_load(self, peer: Peer, load: m.LoadModel) -> None:
+        self._answer_later(
+            peer, load.call, lambda: self._registry.load(load.model, load.config, load.files)
+        )
+
+    def _on_unload(self, peer: Peer, unload: m.UnloadModel) -> None:
+        self._answer_later(
+            peer, unload.call, lambda: self._registry.unload(unload.model, unload.with_dependents)
+        )
+
+    def _on_ask_ready(self, peer: Peer, ask: m.AskReady) -> None:
+        try:
+            model = self._registry.find(ask.model, _version_number(ask.version))
+        except StatusError as error:
+            peer.post(m.Outcome(ask.call, error=error.message))
+        else:
+            model.check_ready(lambda reason: peer.post(m.Outcome(ask.call, reason is None)))
+
+    def _answer_later(self, peer: Peer, call: int, work: Callable[[], object]) -> None:
+        """The work blocks, so it gets a thread."""
+
+        def run() -> None:
+            outcome = m.Outcome(call, error="a fault in pbconform")
+            try:
+                work()
+                outcome.error = None
+            except StatusError as error:
+                outcome.error = error.message
+            finally:
+                with self._lock:
+                    peer.post(outcome)
+
+        threading.Thread(target=run, name="pbconform-control", daemon=True).start()
+
+
+def _version_number(text: str) -> int | None:
+    if not text:
+        return None
+    # As C's strtol, which stops at the first character that is not a digit.
+    digits = re.match(r"\s*[+-]?[0-9]{1,19}(?![0-9])", text)
+    number = int(digits[0]) if digits else None
+    if number is not None and 0 <= number < 2**63:
+        return number
+    details = "" if number is not None and number < 0 else " (details: stol)"
+    raise StatusError(
+        "INVALID_ARG",
+        f"failed to get model version from specified version string '{text}'{details}, "
+        "version should be an integral value > 0",
+    )
