@@ -4,6 +4,7 @@ import signal
 from collections.abc import Callable
 from concurrent.futures import Future
 from itertools import count
+from time import monotonic
 
 from pbconform.host.backend_options import BackendOptions
 from pbconform.host.peer import Peer
@@ -28,11 +29,13 @@ class Instance:
         self.alive = True
         self.started: Future[m.Started] = Future()
         self.readiness = ReadinessCheck(self, services)
-        self.on_free: Callable[[Instance], None] = lambda _: None
+        self.on_free: Callable[[Instance, list[Request]], None] = lambda *_: None
+        """Called with the batch that has just ended."""
         self._services = services
         self._backend = backend
         self._expected_to_end = start.args is None
         self._batch: list[Request] = []
+        self._batch_started = self._batch_sent = 0.0
         self._open: dict[int, Request] = {}
         self._keys = count(1)
         self._free_slots: list[int] = []
@@ -60,23 +63,30 @@ class Instance:
         if not self.alive or len(self._open) + len(batch) > CANCEL_SLOTS:
             crowded = f"'{self.name}' has reached the limit of {CANCEL_SLOTS} open requests"
             for request in batch:
-                request.fail("INTERNAL", crowded if self.alive else self.unhealthy)
-            self.on_free(self)
+                request.drop("BACKEND", "INTERNAL", crowded if self.alive else self.unhealthy)
+                request.instance, request.released = self, True
+            self.on_free(self, batch)
             return
+        self._batch_started = monotonic()
         jobs = []
         for request in batch:
-            request.instance = self
-            request.key = next(self._keys)
-            request.slot = self._free_slots.pop() if self._free_slots else len(self._open)
-            self._open[request.key] = request
+            if request.instance is None and request.counted:
+                request.model.counters.pending -= 1
+            if request.instance is None or request.key not in self._open:
+                request.instance, request.key, request.senders = self, next(self._keys), 0
+                request.slot = self._free_slots.pop() if self._free_slots else len(self._open)
+                self._open[request.key] = request
+            request.senders += 1
             if request.cancelled:
                 self.flag_cancelled(request)
             jobs.append(m.Job(request.key, request.slot, request.inference))
         self._batch = batch
         self.peer.post(m.Execute(jobs))
+        self._batch_sent = monotonic()
 
     def flag_cancelled(self, request: Request) -> None:
-        if not self.peer.closed:
+        # Between two passes of a request, its slot may serve another.
+        if not self.peer.closed and request.key in self._open:
             self.peer.channel.cancel_flags[request.slot] = request.key
 
     def finalize(self) -> None:
@@ -127,24 +137,23 @@ class Instance:
 
     def _on_executed(self, peer: Peer, executed: m.Executed) -> None:
         results = [r and self._checked(peer, r, returned=True) for r in executed.results]
-        if executed.rescheduled:
-            self._services.log.write(
-                "ERROR",
-                "Failed to release request: Request is released with "
-                "TRITONSERVER_REQUEST_RELEASE_RESCHEDULE, while the model is not configured to "
-                "handle such a flag.",
-            )
         if executed.error and any(r.closed and not r.model.decoupled for r in self._batch):
             self.notice(
                 "crashes-triton",
                 f"execute of '{self.model}' failed after a sender of its batch had sent the final "
                 "flag, which crashes Triton 2.51 for a model that is not decoupled.",
             )
-        self._end_batch(results, executed.error)
+        self._end_batch(results, executed.error, executed.rescheduled)
 
-    def _end_batch(self, results: list[m.Result | None], error: str | None) -> None:
+    def _end_batch(
+        self, results: list[m.Result | None], error: str | None, rescheduled: tuple[int, ...] = ()
+    ) -> None:
+        returned = monotonic()
         batch, self._batch = self._batch, []
+        again = set(rescheduled)
         for request in batch:
+            if request.key in again and self._reschedule(request):
+                continue
             request.released = True
             # A stream may stay open for long, and its inputs are the stub's to keep now.
             request.inference.inputs = []
@@ -153,16 +162,38 @@ class Instance:
         for request, result in zip(batch, results, strict=False):
             if result is not None and self._take(request.key):
                 request.respond(result, True)
-        self.on_free(self)
+        if batch:
+            batch[0].model.counters.count_execution(
+                batch, self._batch_started, self._batch_sent, returned, error is not None
+            )
+            self.on_free(self, batch)
+
+    def _reschedule(self, request: Request) -> bool:
+        try:
+            request.model.scheduler.reschedule(request)
+        except StatusError as error:
+            self._services.log.write("ERROR", f"Failed to release request: {error.message}")
+            return False
+        return True
 
     def _on_dropped(self, peer: Peer, dropped: m.Dropped) -> None:
-        if request := self._take(dropped.key):
+        request = self._open.get(dropped.key)
+        if request is None:
+            return
+        request.senders -= 1
+        if request.senders:
+            return
+        self._take(dropped.key)
+        # A request that awaits another pass gets another sender.
+        if not request.released or request.closed:
+            return
+        if request.counted:
             self.notice(
                 "sender-dropped",
                 f"'{self.model}' let go of a request without its final response or flag, "
                 "so the client waits for ever.",
             )
-            request.close()
+        request.close()
 
     def _take(self, key: int) -> Request | None:
         request = self._open.pop(key, None)

@@ -7,9 +7,13 @@ from typing import Any
 from pbconform.host.instance import Instance
 from pbconform.host.readiness import Verdict, check_instances
 from pbconform.host.request import Request
-from pbconform.host.scheduling import make_scheduler
+from pbconform.host.schedulers import make_scheduler
 from pbconform.host.services import Services
+from pbconform.host.statistics import Counters
 from pbconform.host.validation import Signature
+from pbconform.host.warm_up import warm_up
+from pbconform.protocol import messages as m
+from pbconform.protocol.errors import StatusError
 
 
 class Model:
@@ -22,7 +26,8 @@ class Model:
         self.decoupled: bool = config.model_transaction_policy.decoupled
         self.signature = Signature(config)
         self.instances = instances
-        self.scheduler = make_scheduler(instances, config, services.loop)
+        self.scheduler = make_scheduler(instances, config, services)
+        self.counters = Counters()
         self.gone: Future[None] = Future()
         """Set once the model is retired and its last stub has been reaped."""
         self._services = services
@@ -31,16 +36,30 @@ class Model:
 
     def warm_up(self, folder: Path) -> None:
         """Blocks, and is called without the loop's lock. Raises StatusError."""
+        warm_up(self, folder, self._services)
 
     def statistics(self) -> dict[str, Any]:
         """In the shape of Triton's statistics extension."""
-        return {}
+        return self.counters.report(self.name, self.version)
 
     def enqueue(self, request: Request) -> None:
-        """Takes a request that has passed `signature.check`."""
+        """Takes a request that has passed `signature.check`. Raises StatusError to refuse it."""
         self._open_requests += 1
+        self.counters.pending += 1
         request.deliver = self.signature.shaping_outputs(request)
-        self.scheduler.enqueue(request)
+        try:
+            self.scheduler.enqueue(request)
+        except StatusError:
+            self.counters.pending -= 1
+            request.close()
+            raise
+
+    def own_request(self, inference: m.Inference) -> Request:
+        """A request of the server's own making, whose responses go nowhere."""
+        self._open_requests += 1
+        request = Request(self, inference, lambda *_: None)
+        request.batch_size, request.counted = 1, False
+        return request
 
     def request_closed(self) -> None:
         self._open_requests -= 1

@@ -1,8 +1,10 @@
 """A request inside the host, from the moment it is accepted until its final flag."""
 
 from collections.abc import Callable
+from time import monotonic
 from typing import TYPE_CHECKING
 
+from pbconform.host.statistics import FailureReason
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import Code
 
@@ -19,19 +21,25 @@ class Request:
         "batch_size",
         "cancelled",
         "closed",
+        "counted",
         "deliver",
         "inference",
         "instance",
         "key",
         "model",
         "priority",
+        "queued",
         "released",
+        "senders",
         "slot",
     )
 
-    arrived: float
     batch_size: int
     key: int
+    queued: float
+    """When it joined the batcher's queue that it is in."""
+    senders: int
+    """How many its stub holds: each pass of a rescheduled request has one."""
     slot: int
 
     def __init__(
@@ -46,8 +54,14 @@ class Request:
         self.released = False
         """Its `execute` has returned. Responses may still follow."""
         self.closed = False
+        self.arrived = monotonic()
+        self.counted = True
+        """False for a placeholder, which no client awaits and no statistics include."""
 
     def respond(self, result: m.Result | None, final: bool) -> None:
+        # An earlier pass of a rescheduled request may have ended it.
+        if self.closed:
+            return
         self.deliver(result, final)
         if final:
             self.close()
@@ -55,10 +69,23 @@ class Request:
     def fail(self, code: Code, message: str) -> None:
         self.respond(m.Result([], m.Failure(code, message)), True)
 
+    def drop(self, reason: FailureReason, code: Code, message: str) -> None:
+        """End a request that is waiting for `execute`."""
+        counters = self.model.counters
+        counters.count_failure(self, reason)
+        if self.instance is None and self.counted:
+            counters.pending -= 1
+        self.inference.inputs = []
+        self.fail(code, message)
+
+    def drop_cancelled(self) -> None:
+        self.drop("CANCELED", "CANCELLED", "")
+
     def close(self) -> None:
         """Nothing more will be delivered, whether or not a final flag was."""
-        self.closed = True
-        self.model.request_closed()
+        if not self.closed:
+            self.closed = True
+            self.model.request_closed()
 
     def cancel(self) -> None:
         if self.cancelled or self.closed:

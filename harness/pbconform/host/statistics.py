@@ -1,8 +1,153 @@
 """Counts each model's requests and executions."""
 
-from pbconform.host.model import Model
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from time import monotonic, time
+from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
+
+if TYPE_CHECKING:
+    from pbconform.host.request import Request
+
+FailureReason = Literal["OTHER", "BACKEND", "CANCELED", "REJECTED"]
+
+_PHASES = ("compute_input", "compute_infer", "compute_output")
 
 
-def render_statistics(models: list[Model]) -> str:
+@dataclass(slots=True)
+class _Compute:
+    """Seconds spent in each phase of `count` executions or requests."""
+
+    count: int = 0
+    compute_input: float = 0.0
+    compute_infer: float = 0.0
+    compute_output: float = 0.0
+
+    def add(self, count: int, sending: float, running: float, answering: float) -> None:
+        self.count += count
+        self.compute_input += count * sending
+        self.compute_infer += count * running
+        self.compute_output += count * answering
+
+    def shown(self) -> dict[str, Any]:
+        return {phase: _duration(self.count, getattr(self, phase)) for phase in _PHASES}
+
+
+class Counters:
+    """One model version's. All times are seconds on the monotonic clock."""
+
+    def __init__(self) -> None:
+        self.pending = 0
+        """Requests that were accepted and have not reached `execute`."""
+        self.rows = 0
+        self.failures: dict[FailureReason, int] = dict.fromkeys(get_args(FailureReason), 0)
+        self.succeeded = _Compute()
+        self.batches: defaultdict[int, _Compute] = defaultdict(_Compute)
+        self.success_seconds = self.failure_seconds = self.queue_seconds = 0.0
+        self._last: float | None = None
+
+    def count_failure(self, request: "Request", reason: FailureReason) -> None:
+        self.failures[reason] += 1
+        self.failure_seconds += monotonic() - request.arrived
+
+    def count_execution(
+        self, batch: "list[Request]", started: float, sent: float, returned: float, failed: bool
+    ) -> None:
+        """A batch has run, and what it returned has been delivered."""
+        now = monotonic()
+        rows = succeeded = 0
+        for request in batch:
+            rows += request.batch_size
+            if not request.counted:
+                continue
+            if failed:
+                self.count_failure(request, "BACKEND")
+                continue
+            succeeded += 1
+            self.rows += request.batch_size
+            self.success_seconds += now - request.arrived
+            self.queue_seconds += started - request.arrived
+        self._last = now
+        self.succeeded.add(succeeded, sent - started, returned - sent, now - returned)
+        self.batches[rows].add(1, sent - started, returned - sent, now - returned)
+
+    def executions(self) -> int:
+        return sum(batch.count for batch in self.batches.values())
+
+    def report(self, name: str, version: int) -> dict[str, Any]:
+        """In the shape of Triton's statistics extension."""
+        successes = self.succeeded.count
+        last = 0 if self._last is None else time() - (monotonic() - self._last)
+        return {
+            "name": name,
+            "version": str(version),
+            "last_inference": int(last * 1e3),
+            "inference_count": self.rows,
+            "execution_count": self.executions(),
+            "inference_stats": {
+                "success": _duration(successes, self.success_seconds),
+                "fail": _duration(sum(self.failures.values()), self.failure_seconds),
+                "queue": _duration(successes, self.queue_seconds),
+                **self.succeeded.shown(),
+                "cache_hit": _duration(0, 0),
+                "cache_miss": _duration(0, 0),
+            },
+            "batch_stats": [
+                {"batch_size": size, **self.batches[size].shown()} for size in sorted(self.batches)
+            ],
+            "memory_usage": [],
+            "response_stats": {},
+        }
+
+
+class Counted(Protocol):
+    name: str
+    version: int
+    counters: Counters
+
+
+_FAMILIES = {
+    "request_success": "Requests that execute handled without failing",
+    "request_failure": "Requests that failed, by reason",
+    "count": "Rows in the successful requests",
+    "exec_count": "Calls of execute",
+    "request_duration_us": "Microseconds that successful requests took",
+    "queue_duration_us": "Microseconds that successful requests waited",
+    "compute_input_duration_us": "Microseconds spent passing on their inputs",
+    "compute_infer_duration_us": "Microseconds that they spent in execute",
+    "compute_output_duration_us": "Microseconds spent delivering their outputs",
+    "pending_request_count": "Requests that have not reached execute yet",
+}
+
+
+def render_statistics(models: Iterable[Counted]) -> str:
     """The nv_inference_* part of the Prometheus page."""
-    return ""
+    lines: defaultdict[str, list[str]] = defaultdict(list)
+    for model in models:
+        name = model.name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+        for family, label, value in _samples(model.counters):
+            labels = f'model="{name}",{label}version="{model.version}"'
+            lines[family].append(f"nv_inference_{family}{{{labels}}} {value}\n")
+    return "".join(
+        f"# HELP nv_inference_{family} {_FAMILIES[family]}\n"
+        f"# TYPE nv_inference_{family} {'gauge' if family.startswith('pending') else 'counter'}\n"
+        + "".join(samples)
+        for family, samples in lines.items()
+    )
+
+
+def _samples(counters: Counters) -> Iterable[tuple[str, str, int]]:
+    yield "request_success", "", counters.succeeded.count
+    for reason, number in counters.failures.items():
+        yield "request_failure", f'reason="{reason}",', number
+    yield "count", "", counters.rows
+    yield "exec_count", "", counters.executions()
+    yield "request_duration_us", "", int(counters.success_seconds * 1e6)
+    yield "queue_duration_us", "", int(counters.queue_seconds * 1e6)
+    for phase in _PHASES:
+        yield f"{phase}_duration_us", "", int(getattr(counters.succeeded, phase) * 1e6)
+    yield "pending_request_count", "", counters.pending
+
+
+def _duration(count: int, seconds: float) -> dict[str, int]:
+    return {"count": count, "ns": int(seconds * 1e9)}
