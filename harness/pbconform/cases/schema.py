@@ -22,9 +22,15 @@ class Versions(Part):
 
 
 class ServerSpec(Part):
-    """A server other than the shared one. All keys but `load` are those of `ServerOptions`."""
+    """A server other than the shared one. Most keys are those of `ServerOptions`."""
 
     load: list[str] = []
+    at_start: bool = False
+    """`load` is named on the command line, as it always is without explicit control."""
+    exit_on_error: bool = True
+    backend_directory: str | None = None
+    """Relative to the case file."""
+    tracing: bool = False
     backend_config: dict[str, str | int | None] = {}
     environment: dict[str, str] = {}
     log_verbose: int = 0

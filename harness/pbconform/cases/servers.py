@@ -19,7 +19,9 @@ ServerKey = tuple[Path, bytes]
 
 
 def server_key(case: Case) -> ServerKey:
-    return case.repository, msgspec.json.encode([case.spec.server or case.load])
+    spec = case.spec.server
+    backends = str(case.path.parent) if spec and spec.backend_directory else None
+    return case.repository, msgspec.json.encode([spec or case.load, backends])
 
 
 class RunningServer:
@@ -29,18 +31,27 @@ class RunningServer:
         spec = case.spec.server or ServerSpec(load=everything if case.load is None else case.load)
         self.models = set(spec.load)
         self._target = target
+        self._case_folder = case.path.parent
         with ExitStack() as undo:
             scratch = undo.enter_context(tempfile.TemporaryDirectory(prefix="pbconform-"))
             self.scratch = Path(scratch)
             self._repositories = (str(case.repository), scratch)
             self.session, self.server = undo.enter_context(self.start_another(spec))
+            if not spec.exit_on_error:
+                self.models &= {line.name for line in self.session.index() if line.state == "READY"}
             self.close = undo.pop_all().close
 
     @contextmanager
     def start_another(self, spec: ServerSpec) -> Iterator[tuple[Session, Server]]:
         """A server on the same repositories, with its models loaded."""
         settings = msgspec.structs.asdict(spec)
-        del settings["load"]
+        del settings["load"], settings["at_start"]
+        at_start = spec.at_start or not spec.explicit_control
+        settings["load_at_start"] = tuple(spec.load) if at_start else ()
+        if spec.backend_directory:
+            settings["backend_directory"] = str(
+                (self._case_folder / spec.backend_directory).resolve()
+            )
         settings["backend_config"] = {
             key: value if value is None else str(value)
             for key, value in spec.backend_config.items()
@@ -48,7 +59,8 @@ class RunningServer:
         options = ServerOptions(repositories=self._repositories, capture_output=True, **settings)
         with closing(self._target.start(options)) as session:
             server = Server(session)
-            server.load(*spec.load)
+            if not at_start:
+                server.load(*spec.load)
             yield session, server
 
     def clear_scratch(self) -> None:

@@ -12,7 +12,14 @@ class ServerOptions(Struct, frozen=True, kw_only=True):
     strict_readiness: bool = True
     auto_complete: bool = True
     explicit_control: bool = True
-    """Models are loaded and unloaded on request. If not, all are loaded at the start."""
+    """Models are loaded and unloaded on request. If not, only `load_at_start` is ever served."""
+    load_at_start: tuple[str, ...] = ()
+    exit_on_error: bool = True
+    """The server does not start if a model of `load_at_start` fails to load."""
+    backend_directory: str | None = None
+    """A folder of Python-based backends, each `<name>/model.py`."""
+    tracing: bool = False
+    """Every request is traced, in OpenTelemetry mode. The spans are thrown away."""
     exit_timeout: int = 10
     """Seconds that a shutdown waits for open requests. Triton's own shutdown takes about 3."""
     shm_limit: int | None = None

@@ -40,10 +40,17 @@ LOCAL_CAPABILITIES: frozenset[Capability] = frozenset(
     ("shm-limit", "metrics", "model-control", "process-control", "server-flags", "server-log")
 )
 
+START_SECONDS = 60.0
+
 
 def installed_capabilities() -> frozenset[Capability]:
     """What stubs gain from the packages of this environment."""
     return frozenset(("torch",) if find_spec("torch") else ())
+
+
+def refusal_to_start(status: int | None, log: str) -> TargetError:
+    how = "does not answer" if status is None else f"exited with status {status}"
+    return TargetError(f"the server {how}. Its log ends:\n{log[-4000:]}")
 
 
 class Levels(NamedTuple):
@@ -85,7 +92,7 @@ def wait_until(condition: Callable[[], object], timeout: float) -> bool:
 
 
 class Session(ABC):
-    """A running server. It starts with no model loaded."""
+    """A running server. It starts with the models of `load_at_start`."""
 
     def __init__(self) -> None:
         # Appending, so that the server and its stubs can share it.

@@ -1,6 +1,7 @@
 """The reference as a target."""
 
 import os
+from contextlib import ExitStack, closing
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
@@ -9,17 +10,19 @@ from pbconform.host.backend_options import check_command_line
 from pbconform.host.launcher import Launcher
 from pbconform.protocol import messages as m
 from pbconform.protocol.client import CANCELLED_TEXT, Reply, Request
-from pbconform.protocol.errors import InferenceError, StatusError
+from pbconform.protocol.errors import InferenceError, LoadError, StatusError, TargetError
 from pbconform.protocol.findings import Finding
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
 from pbconform.protocol.versions import NEWEST
 from pbconform.targets.interface import (
     LOCAL_CAPABILITIES,
+    START_SECONDS,
     Call,
     Session,
     Target,
     installed_capabilities,
+    refusal_to_start,
     take,
 )
 
@@ -38,11 +41,18 @@ class ReferenceTarget(Target):
 
     def start(self, options: ServerOptions) -> Session:
         check_command_line(options.backend_config)
+        if options.tracing:
+            raise TargetError("the reference does not implement tracing")
         if options.own_process or options.environment:
             from pbconform.targets.reference_child import ChildSession
 
             return ChildSession(options)
-        return ReferenceSession(options, self._launcher)
+        with ExitStack() as undo:
+            session = undo.enter_context(closing(ReferenceSession(options, self._launcher)))
+            if not session.load_at_start():
+                raise refusal_to_start(session.exit_status(), session.logs())
+            undo.pop_all()
+        return session
 
     def close(self) -> None:
         self._launcher.close()
@@ -124,7 +134,25 @@ class ReferenceSession(Session):
         from pbconform.host.server import Host
 
         self._host = Host(options, launcher, log_fd or self.log_file.fileno())
+        self._options = options
+        self._log_fd = log_fd or self.log_file.fileno()
         self._status: int | None = None
+
+    def load_at_start(self) -> bool:
+        """False if a failure has ended the server."""
+        failed = False
+        for name in self._options.load_at_start:
+            try:
+                self._host.load_at_start([name], START_SECONDS)
+            except LoadError:
+                failed = True
+        if failed and self._options.exit_on_error:
+            self.stop()
+            os.write(
+                self._log_fd, b"error: creating server: Internal - failed to load all models\n"
+            )
+            self._status = 1
+        return self._status is None
 
     @property
     def pid(self) -> int:

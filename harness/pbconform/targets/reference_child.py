@@ -10,7 +10,7 @@ import socket
 import sys
 import threading
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import count
 from multiprocessing.connection import Connection
 from typing import Any
@@ -21,7 +21,7 @@ from pbconform.protocol.errors import CrashError, DeadlineError
 from pbconform.protocol.findings import Finding
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.probes import Region, StubInfo
-from pbconform.targets.interface import Call, Session, wait_until
+from pbconform.targets.interface import START_SECONDS, Call, Session, refusal_to_start, wait_until
 from pbconform.targets.reference import ReferenceSession
 from pbconform.targets.server_process import ServerProcess
 
@@ -69,7 +69,16 @@ class ChildSession(Session):
         self._receiver = threading.Thread(target=self._receive, daemon=True)
         self._receiver.start()
         # Signals are handled only from here on.
-        self.ask("flush_log")
+        try:
+            self.ask("flush_log", patience=START_SECONDS)
+        except CrashError:
+            wait_until(lambda: self.exit_status() is not None, _MARGIN_SECONDS)
+            with closing(self):
+                raise refusal_to_start(self.exit_status(), self.logs()) from None
+        except BaseException:
+            self._process.kill()
+            self.close()
+            raise
 
     load = _forwarded("load")
     unload = _forwarded("unload")
@@ -116,10 +125,10 @@ class ChildSession(Session):
         self._receiver.join(_MARGIN_SECONDS)
         self._connection.close()
 
-    def ask(self, method: str, *args: Any) -> Any:
+    def ask(self, method: str, *args: Any, patience: float = _MARGIN_SECONDS) -> Any:
         number = next(self._numbers)
         answer = self._pending[number] = Future[Any]()
-        limit = _MARGIN_SECONDS + sum(arg for arg in args if isinstance(arg, float))
+        limit = patience + sum(arg for arg in args if isinstance(arg, float))
         with suppress(OSError), self._sending:
             self._connection.send((number, method, args))
         wait([answer, self._gone], limit, "FIRST_COMPLETED")
@@ -181,6 +190,9 @@ def _main() -> None:
         signal.signal(number, lambda *_: stop_requested.set())
     launcher = Launcher()
     session = ReferenceSession(connection.recv(), launcher, log_fd=sys.stderr.fileno())
+    if not session.load_at_start():
+        launcher.close()
+        os._exit(1)
     threading.Thread(target=_Child(connection, session).serve, daemon=True).start()
     # With a timeout, since a signal that another thread takes does not interrupt this wait.
     while not stop_requested.wait(0.05):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Container
 from pathlib import Path
 
 from pbconform.folders import fingerprint
@@ -24,9 +25,10 @@ def stage(source: Path, destination: Path) -> None:
 
 
 class StagedRepository:
-    """Follows the original, so that a reload sees an edit."""
+    """Follows the original, so that a reload sees an edit. `only` limits it to some models."""
 
-    def __init__(self, source: Path, destination: Path) -> None:
+    def __init__(self, source: Path, destination: Path, only: Container[str] | None = None) -> None:
+        self._only = only
         self._source = source
         self.path = destination
         self._staged: dict[str, object] = {}
@@ -34,7 +36,11 @@ class StagedRepository:
         self.refresh()
 
     def refresh(self) -> None:
-        current = {entry.name: entry for entry in self._source.iterdir() if entry.name[0] != "."}
+        current = {
+            entry.name: entry
+            for entry in self._source.iterdir()
+            if entry.name[0] != "." and (self._only is None or entry.name in self._only)
+        }
         for name in {*current, *self._staged}:
             source, copy = current.get(name), self.path / name
             if source is not None and not source.is_dir():

@@ -19,7 +19,7 @@ _BACKEND_FILES = ("libtriton_python.so", cache.STUB, "triton_python_backend_util
 
 
 class TritonTarget(Target):
-    capabilities = LOCAL_CAPABILITIES | {"grpc", "triton-binary"}
+    capabilities = LOCAL_CAPABILITIES | {"grpc", "tracing", "triton-binary"}
 
     def __init__(
         self, name: str, where: str, backend_dir: str | Path | None, backend_version: str | None

@@ -17,18 +17,25 @@ import psutil
 
 from pbconform.kserve.grpc_client import GrpcClient
 from pbconform.protocol.client import Reply, Request, Response
-from pbconform.protocol.errors import CrashError, DeadlineError, TargetError
+from pbconform.protocol.errors import CrashError, DeadlineError
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.probes import IndexEntry, Region, StubInfo
-from pbconform.targets.interface import Call, Session, take, wait_until
+from pbconform.targets.interface import (
+    START_SECONDS,
+    Call,
+    Session,
+    refusal_to_start,
+    take,
+    wait_until,
+)
 from pbconform.targets.server_process import ServerProcess
 from pbconform.targets.staging import StagedRepository, stage
+from pbconform.targets.trace_sink import trace_sink
 from pbconform.targets.triton_cache import STUB
 
 _LOOPBACK = "127.0.0.1"
 _SHM = Path("/dev/shm")
 _PREFIX_KEY = "shm-region-prefix-name"
-_START_SECONDS = 60
 # A region begins with the header of Boost's best-fit allocator: its bytes in use, then its size.
 _ALLOCATOR_HEADER = struct.Struct("40xQQ")
 
@@ -171,36 +178,50 @@ class TritonSession(Session):
 
     def _start(self, installation: Installation) -> None:
         folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pbconform-")))
+        options = self._options
+        # Without explicit control Triton loads all that it finds, so it is shown no more.
+        only = None if options.explicit_control else options.load_at_start
         self._repositories = [
-            StagedRepository(Path(source), folder / f"models{index}")
-            for index, source in enumerate(self._options.repositories)
+            StagedRepository(Path(source), folder / f"models{index}", only)
+            for index, source in enumerate(options.repositories)
         ]
-        _stage_backends(installation, folder / "backends")
+        _stage_backends(installation, options.backend_directory, folder / "backends")
         # Triton unpacks execution environments here, and leaves them when it is killed.
         (folder / "tmp").mkdir()
+        flags = self._tracing_flags() if options.tracing else []
         with ExitStack() as reservations:
             self._ports = {
                 service: reservations.enter_context(_reserve_port()).getsockname()[1]
                 for service in ("grpc", "http", "metrics")
             }
+            flags += self._flags(folder / "backends")
             self._process = ServerProcess(
-                [str(installation.root / "bin/tritonserver"), *self._flags(folder / "backends")],
+                [str(installation.root / "bin/tritonserver"), *flags],
                 _environment(installation)
                 | {"TMPDIR": str(folder / "tmp")}
-                | self._options.environment,
+                # The span exporter would otherwise go through a proxy.
+                | ({"no_proxy": _LOOPBACK} if options.tracing else {})
+                | options.environment,
                 self.log_file.fileno(),
-                file_size_limit=self._options.shm_limit,
+                file_size_limit=options.shm_limit,
             )
             self._cleanup.callback(self._kill)
             # The metrics service is the last to start.
             wait_until(
                 lambda: self.exit_status() is not None or _listens(self._ports["metrics"]),
-                _START_SECONDS,
+                START_SECONDS,
             )
+        if self.exit_status() is not None:
+            raise refusal_to_start(self.exit_status(), self.logs())
         self.client = GrpcClient(f"{_LOOPBACK}:{self._ports['grpc']}")
         self._cleanup.callback(self.client.close)
         if not self.client.is_live():
-            raise TargetError(f"Triton did not start. Its log ends:\n{self.logs()[-2000:]}")
+            raise refusal_to_start(self.exit_status(), self.logs())
+
+    def _tracing_flags(self) -> list[str]:
+        url = self._cleanup.enter_context(trace_sink(_LOOPBACK))
+        settings = ("mode=opentelemetry", f"opentelemetry,url={url}", "level=TIMESTAMPS", "rate=1")
+        return [f"--trace-config={setting}" for setting in settings]
 
     def _flags(self, backends: Path) -> list[str]:
         options = self._options
@@ -212,19 +233,23 @@ class TritonSession(Session):
             *(f"--backend-config=python,{k}={v}" for k, v in settings.items() if v is not None),
             *([] if options.auto_complete else ["--disable-auto-complete-config"]),
             f"--backend-directory={backends}",
-            "--model-control-mode=explicit",
+            f"--model-control-mode={'explicit' if options.explicit_control else 'none'}",
+            *(f"--load-model={name}" for name in options.load_at_start if options.explicit_control),
+            f"--exit-on-error={str(options.exit_on_error).lower()}",
             f"--log-verbose={options.log_verbose}",
             f"--strict-readiness={str(options.strict_readiness).lower()}",
             f"--exit-timeout-secs={options.exit_timeout}",
         ]
 
 
-def _stage_backends(installation: Installation, folder: Path) -> None:
+def _stage_backends(installation: Installation, python_based: str | None, folder: Path) -> None:
+    if python_based:
+        stage(Path(python_based), folder)
     stage(installation.backend, folder / "python")
     with suppress(FileNotFoundError):
         (folder / "python" / STUB).chmod(0o755)
     for other in (installation.root / "backends").iterdir():
-        if other.name != "python":
+        if not (folder / other.name).exists():
             (folder / other.name).symlink_to(other)
 
 
