@@ -1,0 +1,61 @@
+import json
+import textwrap
+
+import psutil
+import pytest
+
+CONFIG = """\
+backend: "python"
+input [{ name: "X" data_type: TYPE_INT32 dims: [-1] optional: true }]
+output [{ name: "Y" data_type: TYPE_INT32 dims: [-1] }]
+"""
+
+MODEL = """\
+import os, sys, threading, time
+import numpy as np
+import triton_python_backend_utils as pb_utils
+
+def answer(*values, **options):
+    return pb_utils.InferenceResponse([pb_utils.Tensor("Y", np.array(values, np.int32))], **options)
+
+class TritonPythonModel:
+    def execute(self, requests):
+        request = requests[0]
+{body}
+"""
+
+
+@pytest.fixture
+def write_model(tmp_path):
+    """Writes a model from the body of its execute, and returns the repository."""
+
+    def write(name, body, config=""):
+        folder = tmp_path / "models" / name
+        (folder / "1").mkdir(parents=True, exist_ok=True)
+        (folder / "config.pbtxt").write_text(CONFIG + config)
+        indented = textwrap.indent(textwrap.dedent(body), " " * 8)
+        (folder / "1/model.py").write_text(MODEL.format(body=indented))
+        return folder.parent
+
+    return write
+
+
+@pytest.fixture
+def resources():
+    """What this process holds now: its descendants, and its number of descriptors."""
+    process = psutil.Process()
+    return lambda: ({child.pid for child in process.children(recursive=True)}, process.num_fds())
+
+
+@pytest.fixture
+def run_cases(pytester):
+    """Runs pytest on a case file in a project of its own. Gives the run and its results by id."""
+
+    def run(text, *options):
+        pytester.makefile(".cases.yaml", my=text)
+        finished = pytester.runpytest_subprocess("--pb-report=report", *options, timeout=240)
+        report = pytester.path / "report/results.json"
+        cases = json.loads(report.read_text())["cases"] if report.exists() else []
+        return finished, {case["id"]: case for case in cases}
+
+    return run

@@ -1,0 +1,71 @@
+import pytest
+
+import pbconform
+from pbconform.targets.interface import wait_until
+
+DECOUPLED = "model_transaction_policy { decoupled: true }"
+CALL = 'pb_utils.InferenceRequest(model_name="callee", inputs=[], requested_output_names=[])'
+
+
+def first_finding(server):
+    assert wait_until(server.findings, 10)
+    return server.findings()[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "text"),
+    [
+        ("os._exit(7)", "stub-died", "exited with status 7"),
+        ("os.kill(os.getpid(), 9)", "stub-died", "killed by signal 9"),
+        ("return None", "sender-dropped", "waits for ever"),
+        ("return [answer(1, parameters={'k': 2**63})]", "crashes-triton", "abort Triton"),
+        (
+            "request.get_response_sender().send(answer(1, parameters={'k': 2**63}), 1)",
+            "parameters-lost",
+            "Unsupported value type",
+        ),
+        (
+            "request.get_response_sender().send(answer(1), 1); raise ValueError",
+            "crashes-triton",
+            "after a sender of its batch",
+        ),
+    ],
+)
+def test_silent_harm_is_recorded(write_model, body, kind, text):
+    with pbconform.start(write_model("m", body)) as server:
+        server.stream("m")
+        finding = first_finding(server)
+    assert (finding.kind, finding.model) == (kind, "m")
+    assert text in str(finding)
+
+
+def test_a_cancel_that_triton_ignores_is_recorded_with_its_line(write_model):
+    callee = """
+        self.senders = [*getattr(self, "senders", []), request.get_response_sender()]
+        self.senders[-1].send(answer(1))
+        if len(self.senders) == 3:
+            for sender in self.senders:
+                sender.send(flags=1)
+    """
+    caller = f"""
+        first, second = ({CALL}.exec(decoupled=True) for _ in range(2))
+        first.cancel()
+        {CALL}.exec(decoupled=True)
+        return [answer(len(list(first)))]
+    """
+    write_model("callee", callee, DECOUPLED)
+    with pbconform.start(write_model("m", caller)) as server:
+        assert server.infer("m")["Y"].tolist() == [2]
+        (finding,) = server.findings()
+    assert finding.kind == "cancel-ignored"
+    assert finding.where.endswith("m/1/model.py(13): execute")
+
+
+def test_a_separate_final_flag_is_recorded_only_behind_bls(write_model):
+    callee = "send = request.get_response_sender().send; send(answer(1)); send(flags=1)"
+    write_model("callee", callee)
+    with pbconform.start(write_model("m", f"return [{CALL}.exec()]")) as server:
+        server.infer("callee")
+        assert server.findings() == []
+        server.infer("m")
+        assert first_finding(server).kind == "crashes-triton"
