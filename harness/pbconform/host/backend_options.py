@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from pbconform.host.environments import Environment
 from pbconform.protocol.errors import StatusError, TargetError
 
 _MIB = 1 << 20
@@ -15,6 +16,9 @@ class BackendOptions:
     region_growth: int
     region_prefix: str
     stub_timeout: int
+    pool_size: int
+    environment: Environment | None = None
+    """The model's execution environment, which its loader fills in."""
 
 
 def check_command_line(given: Mapping[str, str | None]) -> None:
@@ -26,7 +30,7 @@ def check_command_line(given: Mapping[str, str | None]) -> None:
             )
 
 
-def read_backend_options(given: Mapping[str, str | None]) -> BackendOptions:
+def read_backend_options(given: Mapping[str, str | None], backend: str) -> BackendOptions:
     """Triton reads these when the first model loads, and ignores keys that it does not know."""
     settings = {key: value for key, value in given.items() if value is not None}
 
@@ -43,6 +47,7 @@ def read_backend_options(given: Mapping[str, str | None]) -> BackendOptions:
     growth = number("shm-growth-byte-size", _MIB, 1, not_positive)
     # The text misstates the limit, on Triton too.
     size = number("shm-default-byte-size", _MIB, _MIB, "can't be smaller than 4 MiBs")
-    number("thread-pool-size", 32, 1, "can't be less than 1.")
-    prefix = settings.get("shm-region-prefix-name", "triton_python_backend_shm_region_")
-    return BackendOptions(size, growth, prefix, number("stub-timeout-seconds", 30, 1, not_positive))
+    pool_size = number("thread-pool-size", 32, 1, "can't be less than 1.")
+    prefix = settings.get("shm-region-prefix-name", f"triton_{backend}_backend_shm_region_")
+    stub_timeout = number("stub-timeout-seconds", 30, 1, not_positive)
+    return BackendOptions(size, growth, prefix, stub_timeout, pool_size)

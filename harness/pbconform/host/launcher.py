@@ -1,4 +1,7 @@
-"""Starts stubs through fork servers, one for each start-up environment."""
+"""Starts stubs through fork servers, one for each start-up environment.
+
+A stub with an execution environment has a fork server to itself, in that environment's Python.
+"""
 
 import os
 import re
@@ -8,6 +11,7 @@ import sys
 import threading
 from collections.abc import Mapping
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
@@ -20,10 +24,14 @@ from pbconform.protocol.messages import Spawn
 _READ_AT_START = re.compile(r"LC_.*|LANG|TZ|PYTHON.*|LD_.*|.*_NUM_THREADS")
 
 # The working directory must not shadow our imports, but is on a model's path as it is on Triton.
+# An execution environment need not hold our packages: they are lent for these imports alone.
 _BOOTSTRAP = """\
 import sys
-path = sys.path.copy()
-sys.path[:] = [entry for entry in path if entry] + [sys.argv.pop()]
+path, (package_parent, *borrowed) = sys.path.copy(), sys.argv[2:]
+own = [entry for entry in path if entry]
+sys.path[:] = [package_parent, *own]
+import pbconform
+sys.path[:] = own + borrowed
 from pbconform.stub.fork_server import main
 sys.path[:] = path
 main()
@@ -31,20 +39,31 @@ main()
 
 
 class _ForkServer:
-    def __init__(self, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, environment: Mapping[str, str], python: str | None = None, stderr: int | None = None
+    ) -> None:
         self.control, far = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self.control.settimeout(30)
         with far:
-            package_parent = Path(__file__).parents[2]
+            paths = [
+                str(Path(__file__).parents[2]),
+                *(_homes("msgspec", "numpy") if python else ()),
+            ]
             self.process = subprocess.Popen(
-                [sys.executable, "-c", _BOOTSTRAP, str(far.fileno()), package_parent],
+                [python or sys.executable, "-Bc", _BOOTSTRAP, str(far.fileno()), *paths],
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
+                stderr=stderr,
                 pass_fds=[far.fileno()],
                 # Out of reach of Ctrl-C, so that the host can still finalize its models.
                 start_new_session=True,
             )
+
+    def dismiss(self) -> None:
+        """It takes no more orders, and ends with its last stub."""
+        self.control.close()
+        threading.Thread(target=self.process.wait, name="pbconform-reaper", daemon=True).start()
 
     def close(self) -> None:
         self.control.close()
@@ -53,6 +72,10 @@ class _ForkServer:
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
+
+
+def _homes(*packages: str) -> list[str]:
+    return [str(Path(import_module(name).__path__[0]).parent) for name in packages]
 
 
 class Launcher:
@@ -67,7 +90,7 @@ class Launcher:
         self._server_for(os.environ)
 
     def spawn(
-        self, ends: Ends, environment: Mapping[str, str], output: int | None
+        self, ends: Ends, environment: Mapping[str, str], output: int | None, python: str | None
     ) -> socket.socket:
         """Start a stub on the far ends of a channel, and return its lifeline."""
         spawn = Spawn(
@@ -81,9 +104,13 @@ class Launcher:
             lifeline, far = socket.socketpair(type=socket.SOCK_SEQPACKET)
             stack.enter_context(far)
             streams = (0, 1, 2) if output is None else (0, output, output)
-            control = self._server_for(environment).control
             try:
-                socket.send_fds(control, [b"\0"], [far.fileno(), order, *streams, *ends])
+                if python is None:
+                    server = self._server_for(environment)
+                else:
+                    server = _ForkServer(environment, python, output)
+                    stack.callback(server.dismiss)
+                socket.send_fds(server.control, [b"\0"], [far.fileno(), order, *streams, *ends])
             except OSError:
                 lifeline.close()
                 raise

@@ -7,6 +7,7 @@ from pathlib import Path
 from google.protobuf import json_format
 
 from pbconform.host import config as configs
+from pbconform.host import runtime
 from pbconform.host.backend_options import read_backend_options
 from pbconform.host.instance import Instance
 from pbconform.host.model import Model
@@ -25,14 +26,19 @@ class VersionLoader:
         self._version = version
         self._config = type(config)()
         self._config.CopyFrom(config)
-        self._file = folder / str(version) / config.default_model_filename
-        self._backend = read_backend_options(services.options.backend_config)
+        self._file = folder / str(version) / (config.default_model_filename or "model.py")
+        options = services.options
+        self._backend_file = runtime.find_backend_file(
+            self._config, folder / str(version), options.backend_directory, services.log
+        )
+        self._backend = read_backend_options(options.backend_config, config.backend)
         self._launched: list[Instance] = []
 
     def load(self) -> Model:
         """No process is left if this raises. Waits end when the host kills its stubs."""
         config = self._config
         configs.refuse_unimplemented(config)
+        runtime.check_own_stub(self._folder, self._services.log)
         if self._services.options.auto_complete:
             self._auto_complete()
         configs.validate_tensors(config)
@@ -82,7 +88,7 @@ class VersionLoader:
         self._launch(name, args)
 
     def _launch(self, name: str, args: dict[str, str] | None) -> Instance:
-        if not self._file.exists():
+        if not (self._backend_file or self._file).exists():
             self._services.log.write(
                 "INFO",
                 "Failed to preinitialize Python stub: "
@@ -98,6 +104,9 @@ class VersionLoader:
             self._backend.region_size,
             self._backend.region_growth,
             self._services.options.shm_limit,
+            self._backend.pool_size,
+            str(self._backend_file) if self._backend_file else None,
+            self._backend.environment is not None,
         )
         instance = Instance(self._services, self._config.name, start, self._backend)
         self._launched.append(instance)

@@ -7,11 +7,15 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from pbconform.host.backend_options import BackendOptions
+from pbconform.host.loop import Timer
 from pbconform.host.services import Services
 from pbconform.ipc.channel import new_channel
 from pbconform.protocol.errors import StatusError
+from pbconform.protocol.messages import CONTINUED, STOPPED
 
 _FORBIDDEN_IN_NAMES = frozenset(";|&$`<>()[]{}\\\"'*?~#!")
+# How long Triton waits for a stub's heartbeat, which only a stopped process misses.
+_HEARTBEAT_SECONDS = 1.0
 
 
 class StubProcess:
@@ -22,6 +26,7 @@ class StubProcess:
         self.exited: Future[int | None] = Future()
         """Its exit status, negative for a signal. None if the fork server died with it."""
         self._loop = services.loop
+        self._heartbeat_check: Timer | None = None
         options = services.options
         if options.shm_limit is not None and backend.region_size > options.shm_limit:
             raise self._no_region(backend, "File too large")
@@ -30,20 +35,27 @@ class StubProcess:
                 raise StatusError(
                     "INVALID_ARG", f"Invalid {what} name: contains invalid characters"
                 )
+        variables, python = os.environ.copy(), None
+        if environment := backend.environment:
+            variables, python = environment.variables(variables), environment.python()
         try:
             self.ends, far = new_channel()
         except OSError as error:
             raise self._no_region(backend, error.strerror) from None
         try:
             output = services.log.fd if options.capture_output else None
-            self._lifeline = services.launcher.spawn(far, os.environ.copy(), output)
+            self._lifeline = services.launcher.spawn(far, variables, output, python)
         except OSError as error:
             self.ends.close()
             raise StatusError("INTERNAL", f"Failed to fork the stub process: {error}") from None
         finally:
             far.close()
 
-    def watch(self, on_exit: Callable[[int | None], None]) -> None:
+    def watch(
+        self, on_exit: Callable[[int | None], None], awaited: Callable[[], bool] = bool
+    ) -> None:
+        """A stopped stub is killed if `awaited` says that the host is waiting for it."""
+        self._awaited = awaited
         self._loop.watch(self._lifeline, lambda: self._hear(on_exit))
 
     def discard(self) -> None:
@@ -64,6 +76,12 @@ class StubProcess:
         except ConnectionResetError:
             # Reported once, ahead of the status, if a request to kill was left unread.
             return
+        if self._heartbeat_check is not None:
+            self._heartbeat_check.cancel()
+        if number == STOPPED:
+            self._check_later()
+        if number in (STOPPED, CONTINUED):
+            return
         if number and self.pid is None:
             self.pid = int(number)
             return
@@ -74,6 +92,11 @@ class StubProcess:
             on_exit(status)
         finally:
             self.exited.set_result(status)
+
+    def _check_later(self) -> None:
+        self._heartbeat_check = self._loop.call_later(
+            _HEARTBEAT_SECONDS, lambda: self.kill() if self._awaited() else self._check_later()
+        )
 
     def _no_region(self, backend: BackendOptions, cause: str | None) -> StatusError:
         return StatusError(

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from pbconform.protocol.dtypes import DType
 from pbconform.protocol.errors import Code
+from pbconform.protocol.findings import FindingKind
 
 Size = Annotated[int, Meta(ge=0)]
 Level = Literal["INFO", "WARNING", "ERROR", "VERBOSE"]
@@ -98,6 +99,10 @@ class Start(Message):
     region_size: int
     region_growth: int
     region_limit: int | None
+    pool_size: int
+    backend_file: str | None
+    """A Python-based backend's `model.py`, which is imported instead of the model's file."""
+    in_environment: bool
 
 
 class Job(Record):
@@ -181,6 +186,8 @@ class Call(Message):
     version: int
     decoupled: bool
     inference: Inference
+    blocked_at: str = ""
+    """The line of model code that waits, if it is on the thread that runs `execute`."""
 
 
 class CancelCall(Message):
@@ -200,6 +207,14 @@ class Log(Message):
     file: str
     line: int
     text: str
+
+
+class Notice(Message):
+    """A finding that only the stub can make."""
+
+    kind: FindingKind
+    message: str
+    where: str
 
 
 class NewFamily(Message):
@@ -262,6 +277,7 @@ ToHost = (
     | CancelCall
     | Probed
     | Log
+    | Notice
     | NewFamily
     | NewMetric
     | UpdateMetric
@@ -279,3 +295,8 @@ class Spawn(Struct):
 
     environment: dict[bytes, bytes]
     directory: bytes
+
+
+# What the fork server writes to a lifeline, between the stub's pid and its exit status.
+STOPPED = b"stopped"
+CONTINUED = b"continued"

@@ -1,8 +1,9 @@
 """A small process that has imported NumPy and the stub, and forks one child per instance.
 
-Each stub has a lifeline, a socket to its host. The server writes the stub's pid to it, and later
-its exit status. A byte from the host asks for the stub to be killed; the end of the socket means
-that the host has died. Only this process signals stubs, so a reused pid is never hit.
+Each stub has a lifeline, a socket to its host. The server writes the stub's pid to it, then
+whether it is stopped or continued, and last its exit status. A byte from the host asks for the stub
+to be killed; the end of the socket means that the host has died. Only this process signals stubs,
+so a reused pid is never hit. The server ends when it has neither a control socket nor a stub left.
 """
 
 import gc
@@ -21,7 +22,7 @@ import msgspec
 from pbconform.ipc.channel import Ends
 from pbconform.ipc.linux import die_with_parent
 from pbconform.protocol.log_format import log_line
-from pbconform.protocol.messages import Spawn
+from pbconform.protocol.messages import CONTINUED, STOPPED, Spawn
 from pbconform.stub.lifecycle import run_stub
 from pbconform.stub.link import HOST_DIED
 
@@ -40,6 +41,7 @@ class _Stub:
 class _ForkServer:
     def __init__(self, control: socket.socket) -> None:
         self._control = control
+        self._dismissed = False
         self._parent = os.getppid()
         self._stubs: dict[int, _Stub] = {}
         self._signals, self._signal_writer = socket.socketpair()
@@ -54,7 +56,7 @@ class _ForkServer:
     def serve(self) -> Ends:
         """Returns only in a new stub."""
         while True:
-            if os.getppid() != self._parent:
+            if os.getppid() != self._parent or (self._dismissed and not self._stubs):
                 self._exit()
             for key, _ in self._selector.select(_PARENT_CHECK_SECONDS):
                 if key.fileobj is self._signals:
@@ -68,7 +70,9 @@ class _ForkServer:
     def _spawn(self) -> Ends | None:
         data, fds, _, _ = socket.recv_fds(self._control, 1, 16)
         if not data:
-            self._exit()
+            self._dismissed = True
+            self._selector.unregister(self._control)
+            return None
         lifeline = socket.socket(fileno=fds[0])
         order, streams, ends = fds[1], fds[2 : 2 + _STREAMS], Ends(*fds[2 + _STREAMS :])
         server = os.getpid()
@@ -83,7 +87,7 @@ class _ForkServer:
             os.close(fd)
         stub = self._stubs[pid] = _Stub(pid, lifeline, streams[2])
         self._selector.register(lifeline, selectors.EVENT_READ, stub)
-        _tell(stub, pid)
+        _tell(stub, b"%d" % pid)
         return None
 
     def _obey(self, stub: _Stub) -> None:
@@ -101,15 +105,21 @@ class _ForkServer:
         self._bury(stub)
 
     def _reap(self) -> None:
-        while self._stubs and (
-            child := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        ):
-            self._bury(self._stubs[child.si_pid])
+        changes = os.WSTOPPED | os.WCONTINUED | os.WNOHANG
+        while self._stubs and (child := os.waitid(os.P_ALL, 0, changes | os.WEXITED | os.WNOWAIT)):
+            stub = self._stubs[child.si_pid]
+            if child.si_code not in (os.CLD_STOPPED, os.CLD_CONTINUED):
+                self._bury(stub)
+                continue
+            # It may have ended meanwhile, which the next round reports.
+            with suppress(ChildProcessError):
+                if change := os.waitid(os.P_PID, stub.pid, changes):
+                    _tell(stub, STOPPED if change.si_code == os.CLD_STOPPED else CONTINUED)
 
     def _bury(self, stub: _Stub) -> None:
         # Kill before reaping: until then the group's id cannot be reused.
         _kill(stub.pid)
-        _tell(stub, os.waitstatus_to_exitcode(os.waitpid(stub.pid, 0)[1]))
+        _tell(stub, b"%d" % os.waitstatus_to_exitcode(os.waitpid(stub.pid, 0)[1]))
         del self._stubs[stub.pid]
         self._selector.unregister(stub.lifeline)
         stub.lifeline.close()
@@ -131,9 +141,9 @@ class _ForkServer:
             os.close(stub.stderr)
 
 
-def _tell(stub: _Stub, number: int) -> None:
+def _tell(stub: _Stub, news: bytes) -> None:
     with suppress(ConnectionError):
-        stub.lifeline.send(b"%d" % number)
+        stub.lifeline.send(news)
 
 
 def _kill(pid: int) -> None:

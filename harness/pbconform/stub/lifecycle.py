@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from importlib.machinery import PathFinder
 from typing import Any
 
 from pbconform.ipc.channel import Ends
@@ -38,19 +39,30 @@ def run_stub(ends: Ends) -> None:
     context.region = Region(
         link.channel.gauges, start.region_size, start.region_growth, start.region_limit
     )
+    context.open_pool(start.pool_size)
+    context.completing = start.args is None
+    # Held here, so that the model is let go only once the phase says why.
+    held: list[object] = []
+    _live(link, start, held)
+    context.phase = "ended"
+
+
+def _live(link: Link, start: m.Start, held: list[object]) -> None:
     try:
-        model_class = _import_model(start.model_file)
+        model_class = _import_model(start)
         if start.args is None:
             link.post(m.Started(config=_complete_config(model_class, start)))
             return
         model = model_class()
+        held.append(model)
         context.phase = "initializing"
         if hasattr(model, "initialize"):
             model.initialize(start.args.copy())
         has_is_ready = hasattr(model, "is_ready")
     except BaseException as error:
         reason = str(error) if isinstance(error, _Refused) else describe_exception(error)
-        record("INFO", f"Failed to initialize Python stub: {reason}")
+        purpose = " for auto-complete" if context.completing else ""
+        record("INFO", f"Failed to initialize Python stub{purpose}: {reason}")
         link.post(m.Started(error=reason))
         return
     context.phase = "serving"
@@ -64,14 +76,21 @@ def run_stub(ends: Ends) -> None:
     _finalize(model, loop)
 
 
-def _import_model(path: str) -> Any:
-    version_directory, file = os.path.split(path)
-    model_directory, version = os.path.split(version_directory)
+def _import_model(start: m.Start) -> Any:
+    folder, file = os.path.split(start.backend_file or start.model_file)
     if not file.endswith(".py"):
         raise _Refused(f"Model name must end with '.py'. Model name is \"{file}\".")
-    sys.path += [version_directory, model_directory, _BACKEND_DIRECTORY]
+    name = file.removesuffix(".py")
+    if start.backend_file:
+        sys.path += [folder, _BACKEND_DIRECTORY]
+    else:
+        model_directory, version = os.path.split(folder)
+        sys.path += [folder, model_directory, _BACKEND_DIRECTORY]
+        name = f"{version}.{name}"
+    if start.in_environment and PathFinder.find_spec("numpy") is None:
+        # The stub has borrowed ours, but Triton's pb_utils needs the environment's own.
+        raise ModuleNotFoundError("No module named 'numpy'")
     native_utils.install_compiled_module()
-    name = f"{version}.{file.removesuffix('.py')}"
     # The statement form leaves importlib's frames out of tracebacks, as Triton's C call does.
     __import__(name)
     native_utils.publish_names()

@@ -1,11 +1,11 @@
 """Real Triton as a target: finds an installation, and the backend and Python to run in it."""
 
 import os
-import re
 import shutil
 import tempfile
 from pathlib import Path
 
+from pbconform.host.runtime import linked_python
 from pbconform.protocol.errors import TargetError
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.versions import NEWEST, Version, parse_version, show_version
@@ -91,6 +91,6 @@ def _checked_backend(folder: Path) -> Path:
 
 def _python_of(stub: Path) -> str:
     """The Python version that a stub is linked against."""
-    if library := re.search(rb"libpython(3\.\d+)\.so", stub.read_bytes()):
-        return library[1].decode()
+    if python := linked_python(stub):
+        return python
     raise TargetError(f"{stub} names no libpython, so its Python version is unknown")
