@@ -48,6 +48,7 @@ class VersionLoader:
                     self._launch_instance(f"{group.name}_{index}", configs.instance_kind(group))
             for instance in self._launched:
                 instance.started.result()
+                instance.process.heard.result()
         except StatusError:
             self._abandon()
             raise

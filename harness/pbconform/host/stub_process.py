@@ -23,6 +23,8 @@ class StubProcess:
         """Runs outside the loop's lock, since it may wait for the fork server."""
         self.region_name = f"{backend.region_prefix}{uuid.uuid4()}"
         self.pid: int | None = None
+        self.heard: Future[None] = Future()
+        """`pid` is as known as it will ever be. A quick stub can answer before that."""
         self.exited: Future[int | None] = Future()
         """Its exit status, negative for a signal. None if the fork server died with it."""
         self._loop = services.loop
@@ -82,9 +84,11 @@ class StubProcess:
             self._check_later()
         if number in (STOPPED, CONTINUED):
             return
-        if number and self.pid is None:
-            self.pid = int(number)
-            return
+        if not self.heard.done():
+            self.pid = int(number) if number else None
+            self.heard.set_result(None)
+            if number:
+                return
         status = int(number) if number else None
         self._loop.unwatch(self._lifeline)
         self._lifeline.close()
