@@ -1,5 +1,6 @@
 """Routes calls from one model to another."""
 
+from pbconform.host.bls_cycles import Waits
 from pbconform.host.model import Model
 from pbconform.host.peer import Peer
 from pbconform.host.registry import Registry
@@ -14,18 +15,23 @@ class BlsRouter:
     def __init__(self, services: Services, registry: Registry) -> None:
         self._registry = registry
         self._streams: dict[tuple[Peer, int], Request] = {}
+        self._waits = Waits()
         services.handlers[m.Call] = self._on_call
         services.handlers[m.CancelCall] = self._on_cancel
+        services.handlers[m.Notice] = lambda peer, n: peer.instance.notice(
+            n.kind, n.message, n.where
+        )
         services.on_peer_closed.append(self._forget)
 
     def _on_call(self, peer: Peer, call: m.Call) -> None:
+        call.model = call.model.partition("\0")[0]
         try:
             peer.loans.accept(call.inference.inputs)
             model = self._registry.find(call.model, None if call.version == -1 else call.version)
         except CorruptionError as error:
             _refuse(peer, call, str(error))
-        except StatusError as error:
-            _refuse(peer, call, error.message)
+        except StatusError:
+            _refuse_unready(peer, call)
         else:
             # Triton runs the callee's readiness check before every call.
             model.check_ready(lambda reason: self._start(peer, call, model, reason))
@@ -33,21 +39,27 @@ class BlsRouter:
     def _start(self, peer: Peer, call: m.Call, model: Model, not_ready: str | None) -> None:
         inference = call.inference
         if not_ready is not None or model.retired:
-            text = f"Failed for execute the inference request. Model '{model.name}' is not ready."
-            _refuse(peer, call, text)
+            _refuse_unready(peer, call)
             return
         if model.decoupled and not call.decoupled:
             _refuse(
                 peer,
                 call,
                 f"Model {model.name} is using the decoupled. The current BLS request call doesn't "
-                "support models using the decoupled transaction policy. Please use stream API "
-                "'stream_exec()' for decoupled models.'",
+                "support models using the decoupled transaction policy. Please use "
+                "'decoupled=True' argument to the 'exec' or 'async_exec' calls for decoupled "
+                "models.'",
             )
             return
         number, streaming = call.call, call.decoupled
+        # A forked child's main thread is not the one that runs `execute`.
+        blocks = bool(call.blocked_at) and peer is peer.instance.peer
 
         def deliver(result: m.Result | None, final: bool) -> None:
+            nonlocal blocks
+            if blocks:
+                blocks = False
+                self._waits.end(peer.instance)
             if final and streaming:
                 self._streams.pop((peer, number), None)
             elif result is None:
@@ -60,19 +72,19 @@ class BlsRouter:
             peer.post(m.Answer(number, result, final))
 
         try:
-            if inference.parameters != m.NO_PARAMETERS:
-                taken, problem = parameters.read(inference.parameters)
-                if problem:
-                    raise StatusError("INTERNAL", problem)
-                inference.parameters = parameters.compact(taken)
+            _take_in(inference)
             request = Request(model, inference, deliver)
             request.batch_size = model.signature.check(inference)
+            if streaming:
+                self._streams[peer, number] = request
+            model.enqueue(request)
         except StatusError as error:
+            self._streams.pop((peer, number), None)
             _refuse(peer, call, error.message)
             return
-        if streaming:
-            self._streams[peer, number] = request
-        model.enqueue(request)
+        # Still set only if the scheduler has not answered at once.
+        if blocks:
+            self._waits.begin(peer.instance, request, call.blocked_at)
 
     def _on_cancel(self, peer: Peer, cancel: m.CancelCall) -> None:
         request = self._streams.get((peer, cancel.cancelled_call))
@@ -89,6 +101,25 @@ class BlsRouter:
 
     def _forget(self, peer: Peer) -> None:
         self._streams = {key: call for key, call in self._streams.items() if key[0] is not peer}
+        if peer is peer.instance.peer:
+            self._waits.end(peer.instance)
+
+
+def _take_in(inference: m.Inference) -> None:
+    """What Triton checks and rewrites as it builds its own request from the model's."""
+    if isinstance(inference.correlation_id, str) and len(inference.correlation_id.encode()) > 128:
+        raise StatusError("INTERNAL", "string correlation ID cannot be longer than 128 characters")
+    if inference.parameters != m.NO_PARAMETERS:
+        taken, problem = parameters.read(inference.parameters)
+        if problem:
+            raise StatusError("INTERNAL", problem)
+        inference.parameters = parameters.compact(taken)
+
+
+def _refuse_unready(peer: Peer, call: m.Call) -> None:
+    _refuse(
+        peer, call, f"Failed for execute the inference request. Model '{call.model}' is not ready."
+    )
 
 
 def _refuse(peer: Peer, call: m.Call, reason: str) -> None:

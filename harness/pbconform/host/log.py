@@ -29,5 +29,4 @@ class Log:
     def record(self, level: Level, file: str, line: int, text: str) -> None:
         # A load that outlasted its deadline may still be failing after the host has closed.
         if (level != "VERBOSE" or self.verbose) and not self._file.closed:
-            name = file[file.rfind("/") + 1 :]
-            self._file.write(log_line(time.time(), self._pid, level, name, line, text))
+            self._file.write(log_line(time.time(), self._pid, level, file, line, text))

@@ -13,6 +13,7 @@ Labels = tuple[tuple[str, str], ...]
 
 _METRIC_NAME = re.compile(r"(?!__)[a-zA-Z_:][a-zA-Z0-9_:]*")
 _LABEL_NAME = re.compile(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*")
+_DELETED = "the metric's family has been deleted"
 
 
 @dataclass
@@ -32,62 +33,74 @@ class _Family:
     series: dict[Labels, _Series] = field(default_factory=dict)
 
 
+@dataclass
+class _Holding:
+    """One `MetricFamily` object of a stub, which holds every series that it has created."""
+
+    family: _Family
+    metrics: dict[Labels, int] = field(default_factory=dict)
+
+
 class Metrics:
+    """As on Triton, the end of a stub removes nothing, so a reloaded model counts on."""
+
     def __init__(self, services: Services) -> None:
         self._services = services
         self._families: dict[str, _Family] = {}
         self._handles = count()
-        self._family_handles: dict[int, tuple[Peer, _Family]] = {}
-        self._metric_handles: dict[int, tuple[Peer, _Family, Labels, _Series]] = {}
+        self._holdings: dict[int, _Holding] = {}
+        self._series: dict[int, _Series] = {}
         services.handlers |= {
             m.NewFamily: self._new_family,
             m.NewMetric: self._new_metric,
             m.UpdateMetric: self._update,
             m.ReadMetric: self._read,
-            m.DropMetric: lambda _, drop: self._drop(drop.handle),
+            m.DropMetric: self._drop_family,
         }
-        services.on_peer_closed.append(self._forget)
 
     def render(self) -> str:
         lines = []
         for family in self._families.values():
-            if family.series:
-                lines += [
-                    f"# HELP {family.name} {family.description}",
-                    f"# TYPE {family.name} {family.kind}",
-                ]
+            if not family.series:
+                continue
+            if family.description:
+                lines.append(f"# HELP {family.name} {family.description}")
+            lines.append(f"# TYPE {family.name} {family.kind}")
             for labels, series in family.series.items():
                 lines += _samples(family, labels, series)
         return "".join(line + "\n" for line in lines)
 
     def _new_family(self, peer: Peer, new: m.NewFamily) -> None:
         if not _METRIC_NAME.fullmatch(new.name):
-            _refuse(peer, new.call, "Invalid metric name")
+            peer.post(m.Outcome(new.call, error="Invalid metric name"))
             return
         family = self._families.setdefault(new.name, _Family(new.name, new.description, new.kind))
         if family.kind != new.kind:
-            _refuse(peer, new.call, "Family name already exists with different type")
+            peer.post(m.Outcome(new.call, error="Family name already exists with different type"))
             return
         handle = next(self._handles)
-        self._family_handles[handle] = peer, family
+        self._holdings[handle] = _Holding(family)
         peer.post(m.Outcome(new.call, handle))
 
     def _new_metric(self, peer: Peer, new: m.NewMetric) -> None:
-        _, family = self._family_handles[new.family]
-        if not all(map(_LABEL_NAME.fullmatch, new.labels)):
-            _refuse(peer, new.call, "Invalid label name")
+        holding = self._holdings.get(new.family)
+        if holding is None or not all(map(_LABEL_NAME.fullmatch, new.labels)):
+            peer.post(m.Outcome(new.call, error="Invalid label name" if holding else _DELETED))
             return
         labels = tuple(sorted(new.labels.items()))
-        series = family.series.setdefault(
-            labels, _Series(new.buckets, [0] * (len(new.buckets) + 1))
-        )
-        series.holders += 1
-        handle = next(self._handles)
-        self._metric_handles[handle] = peer, family, labels, series
-        peer.post(m.Outcome(new.call, handle))
+        if labels not in holding.metrics:
+            handle = holding.metrics[labels] = next(self._handles)
+            series = self._series[handle] = holding.family.series.setdefault(
+                labels, _Series(new.buckets, [0] * (len(new.buckets) + 1))
+            )
+            series.holders += 1
+        peer.post(m.Outcome(new.call, holding.metrics[labels]))
 
     def _update(self, peer: Peer, update: m.UpdateMetric) -> None:
-        series = self._metric_handles[update.handle][3]
+        # Another thread or process may have deleted the family after this update was checked.
+        series = self._series.get(update.handle)
+        if series is None:
+            return
         if update.operation == "set":
             series.value = update.value
             return
@@ -99,29 +112,23 @@ class Metrics:
         def answer() -> None:
             # Another stub's updates may still be in its ring.
             self._services.drain()
-            if held := self._metric_handles.get(read.handle):
-                peer.post(m.Outcome(read.call, held[3].value))
+            series = self._series.get(read.handle)
+            peer.post(
+                m.Outcome(read.call, series.value)
+                if series
+                else m.Outcome(read.call, error=_DELETED)
+            )
 
         # Later, because a ring cannot be drained from within its own handler.
         self._services.loop.call_later(0, answer)
 
-    def _drop(self, handle: int) -> None:
-        self._family_handles.pop(handle, None)
-        if held := self._metric_handles.pop(handle, None):
-            _, family, labels, series = held
+    def _drop_family(self, peer: Peer, drop: m.DropMetric) -> None:
+        holding = self._holdings.pop(drop.handle)
+        for labels, handle in holding.metrics.items():
+            series = self._series.pop(handle)
             series.holders -= 1
             if not series.holders:
-                del family.series[labels]
-
-    def _forget(self, peer: Peer) -> None:
-        for handle, held in [*self._family_handles.items(), *self._metric_handles.items()]:
-            if held[0] is peer:
-                self._drop(handle)
-
-
-def _refuse(peer: Peer, call: int, reason: str) -> None:
-    text = f"Failed to process the request for model '{peer.instance.name}', message: {reason}"
-    peer.post(m.Outcome(call, error=text))
+                del holding.family.series[labels]
 
 
 def _samples(family: _Family, labels: Labels, series: _Series) -> list[str]:
@@ -145,5 +152,5 @@ def _sample(name: str, labels: Labels, value: float) -> str:
 
 
 def _number(value: float) -> str:
-    text = repr(value).removesuffix(".0")
+    text = f"{value:.16g}"
     return {"inf": "+Inf", "-inf": "-Inf", "nan": "Nan"}.get(text, text)

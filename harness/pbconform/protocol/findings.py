@@ -5,10 +5,16 @@ from typing import Literal
 from msgspec import Struct
 
 FindingKind = Literal[
+    "bls-cycle",
     "cancel-ignored",
     "crashes-triton",
+    "hangs-triton",
+    "input-missing",
+    "leaks-on-triton",
+    "output-mismatch",
     "parameters-lost",
     "sender-dropped",
+    "strides-ignored",
     "stub-died",
 ]
 

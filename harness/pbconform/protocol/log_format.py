@@ -1,4 +1,4 @@
-"""Triton's log line."""
+"""Triton's log lines."""
 
 import time
 from functools import lru_cache
@@ -10,10 +10,20 @@ _MARKS: dict[Level, str] = {"INFO": "I", "WARNING": "W", "ERROR": "E", "VERBOSE"
 
 
 def log_line(now: float, pid: int, level: Level, file: str, line: int, text: str) -> bytes:
+    """As the server writes it: the text is cut at a NUL, and quoted."""
+    return _line(now, pid, level, file, line, encode_basestring(text.partition("\0")[0]))
+
+
+def stub_line(now: float, pid: int, level: Level, file: str, line: int, text: str) -> bytes:
+    """As a stub writes it before it can reach the server's log: the text as it is."""
+    return _line(now, pid, level, file, line, " " + text)
+
+
+def _line(now: float, pid: int, level: Level, file: str, line: int, shown: str) -> bytes:
     second = int(now)
     return (
         f"{_MARKS[level]}{_clock(second)}.{int((now - second) * 1e6):06d} {pid} "
-        f"{file}:{line}] {encode_basestring(text)}\n"
+        f"{file[file.rfind('/') + 1 :]}:{line}] {shown}\n"
     ).encode(errors="backslashreplace")
 
 

@@ -1,7 +1,8 @@
 """Calls from a model to other models, and the iterator over a decoupled call's responses."""
 
+import sys
 from collections import deque
-from threading import Lock
+from threading import Lock, get_ident
 
 from pbconform.protocol import messages as m
 from pbconform.stub.binding import Native
@@ -9,6 +10,14 @@ from pbconform.stub.context import context
 from pbconform.stub.link import Link, Mailbox
 from pbconform.stub.response import InferenceResponse, from_result
 from pbconform.stub.tracebacks import call_site
+
+_LEAK = (
+    "A BLS response iterator was dropped before its end. Triton keeps all of its responses in "
+    "shared memory until the model is unloaded, so read it to the end, after cancel() too."
+)
+
+# Stubs are forked from the thread that imports this module, and go on to run `execute` on it.
+_EXECUTE_THREAD = get_ident()
 
 
 class ResponseIterator(Native):
@@ -48,21 +57,40 @@ class ResponseIterator(Native):
     def __del__(self) -> None:
         if link := getattr(self, "_link", None):
             link.mailboxes.pop(self._call, None)
+            if not self._finished and context.phase == "serving" and not self._only_failed():
+                link.post_from_destructor(m.Notice("leaks-on-triton", _LEAK, call_site()))
+
+    def _only_failed(self) -> bool:
+        """Triton keeps only the latest of the streams that are nothing but an error."""
+        if self._responses or not self._mailbox:
+            return False
+        first: m.Answer = self._mailbox[0]
+        return first.final and first.result is not None and first.result.error is not None
 
 
 def call(model: str, version: int, inference: m.Inference) -> InferenceResponse:
-    link = context.link
-    answer = link.ask(m.Call(next(link.call_numbers), model, version, False, inference))
+    link, pool = context.link, context.pool
+    question = m.Call(next(link.call_numbers), model, version, False, inference, _blocked_at())
+    # Triton serves each call on a thread of a bounded pool, up to its first response.
+    pool.get()
+    try:
+        answer = link.ask(question)
+    finally:
+        pool.put(None)
     return from_result(answer.result)
 
 
 def stream(model: str, version: int, inference: m.Inference) -> ResponseIterator:
     """Returns once the first response or the final flag has come."""
-    link = context.link
+    link, pool = context.link, context.pool
     iterator = _new_iterator(link)
     link.mailboxes[iterator._call] = iterator._mailbox
-    link.post(m.Call(iterator._call, model, version, True, inference))
-    iterator._mailbox.appendleft(link.take(iterator._mailbox))
+    pool.get()
+    try:
+        link.post(m.Call(iterator._call, model, version, True, inference, _blocked_at()))
+        iterator._mailbox.appendleft(link.take(iterator._mailbox))
+    finally:
+        pool.put(None)
     return iterator
 
 
@@ -74,6 +102,14 @@ def refused(reason: str, decoupled: bool) -> InferenceResponse | ResponseIterato
     iterator = _new_iterator(context.link)
     iterator._mailbox.append(m.Answer(iterator._call, result, True))
     return iterator
+
+
+def _blocked_at() -> str:
+    if get_ident() != _EXECUTE_THREAD:
+        return ""
+    # The caller of `exec`. `call_site` would find it too, at several times the cost.
+    frame = sys._getframe(3)
+    return f"{frame.f_code.co_filename}({frame.f_lineno}): {frame.f_code.co_name}"
 
 
 def _new_iterator(link: Link) -> ResponseIterator:

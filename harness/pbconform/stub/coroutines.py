@@ -36,7 +36,8 @@ class EventLoop:
 
     def stop(self) -> None:
         if self._loop is not None:
-            self._loop.call_soon_threadsafe(self._loop.stop)
+            # As on Triton, the loop is not woken: it ends after whatever wakes it next.
+            self._loop.stop()
 
     def _schedule(self, coroutine: Any) -> "Future[Any]":
         import asyncio
@@ -50,5 +51,7 @@ class EventLoop:
 
     def _finished(self, future: "Future[Any]") -> None:
         self._background.discard(future)
-        if not future.cancelled() and (error := future.exception()):
+        if future.cancelled():
+            record("ERROR", "CancelledError: <EMPTY MESSAGE>")
+        elif error := future.exception():
             record("ERROR", "".join(traceback.format_exception(error)))

@@ -1,14 +1,16 @@
 """`pb_utils.Logger`."""
 
+import os
 import sys
+import time
 
 from pbconform.protocol import messages as m
-from pbconform.stub.binding import Native, ScopedEnumeration, mismatch, text
+from pbconform.protocol.log_format import stub_line
+from pbconform.stub.binding import Enumeration, Native, mismatch, text
 from pbconform.stub.context import context
-from pbconform.stub.link import write_to_stderr
 
 
-class LogLevel(ScopedEnumeration):
+class LogLevel(Enumeration):
     __slots__ = ()
 
 
@@ -51,6 +53,6 @@ def record(level: m.Level, message: str, depth: int = 1) -> None:
     frame = sys._getframe(depth)
     file, line = frame.f_code.co_filename, frame.f_lineno
     if context.phase == "importing":
-        write_to_stderr(level, file, line, message)
+        os.write(2, stub_line(time.time(), os.getpid(), level, file, line, message))
     else:
         context.link.post(m.Log(level, file, line, message))

@@ -1,13 +1,14 @@
 """`pb_utils.MetricFamily` and its metrics. Updates are checked here and posted without a reply."""
 
+import json
 import weakref
 from itertools import pairwise
 from typing import Any, Literal
 
 from pbconform.protocol import messages as m
 from pbconform.stub.binding import (
+    Enumeration,
     Native,
-    ScopedEnumeration,
     TritonModelException,
     mismatch,
     real,
@@ -15,9 +16,10 @@ from pbconform.stub.binding import (
 )
 from pbconform.stub.context import context
 from pbconform.stub.link import Link
+from pbconform.stub.tracebacks import call_site
 
 
-class MetricKind(ScopedEnumeration):
+class MetricKind(Enumeration):
     __slots__ = ()
 
 
@@ -30,30 +32,19 @@ _OPERATIONS = {
     "observe": ("Failed to observe metric value: ", ("histogram",)),
     "value": ("Failed to get metric value: ", ("counter", "gauge")),
 }
+_FAMILY_FAILURE = "Error when creating MetricFamily: "
+_METRIC_FAILURE = "Error when creating Metric: "
+_TOO_EARLY = "A MetricFamily in auto_complete_config hangs Triton's load. Create it in initialize."
 
 
-class _Registered(Native):
-    """Something that the host keeps for as long as this object lives."""
+class Metric(Native):
+    """Its series belongs to the family, and outlives this object."""
 
-    __slots__ = ("_handle", "_kind", "_link")
-
-    _handle: int
-    _kind: m.MetricKind
-    _link: Link
-
-    def _register(self, question: m.NewFamily | m.NewMetric, failure: str) -> None:
-        self._handle = _ask(question, failure)
-        self._link = context.link
-
-    def __del__(self) -> None:
-        if link := getattr(self, "_link", None):
-            link.post_from_destructor(m.DropMetric(self._handle))
-
-
-class Metric(_Registered):
-    __slots__ = ("_family",)
+    __slots__ = ("_family", "_handle", "_kind")
 
     _family: "weakref.ref[MetricFamily]"
+    _handle: int
+    _kind: m.MetricKind
 
     def increment(self, value: float, /) -> None:
         self._update("increment", value)
@@ -75,30 +66,27 @@ class Metric(_Registered):
         self._check(operation)
         if value < 0 and self._kind == "counter":
             raise _refusal(
-                operation,
+                _OPERATIONS[operation][0],
                 "TRITONSERVER_METRIC_KIND_COUNTER can only be incremented monotonically by "
                 "non-negative values.",
             )
         context.link.post(m.UpdateMetric(self._handle, operation, value))
 
     def _check(self, operation: str) -> None:
+        failure, kinds = _OPERATIONS[operation]
         if self._family() is None:
             raise TritonModelException(
-                _OPERATIONS[operation][0]
-                + "Invalid metric operation as the corresponding 'MetricFamily' has been deleted. "
-                "The 'MetricFamily' object should be deleted AFTER its corresponding 'Metric' "
-                "objects have been deleted."
+                f"{failure}Invalid metric operation as the corresponding 'MetricFamily' has been "
+                "deleted. The 'MetricFamily' object should be deleted AFTER its corresponding "
+                "'Metric' objects have been deleted."
             )
-        if self._kind not in _OPERATIONS[operation][1]:
-            raise _refusal(
-                operation,
-                f"TRITONSERVER_METRIC_KIND_{self._kind.upper()} does not support "
-                + operation.capitalize(),
-            )
+        if self._kind not in kinds:
+            kind = f"TRITONSERVER_METRIC_KIND_{self._kind.upper()}"
+            raise _refusal(failure, f"{kind} does not support {operation.capitalize()}")
 
 
-class MetricFamily(_Registered):
-    __slots__ = ()
+class MetricFamily(Native):
+    __slots__ = ("_handle", "_kind", "_link")
 
     COUNTER, GAUGE, HISTOGRAM = map(MetricKind, range(len(_KINDS)), map(str.upper, _KINDS))
 
@@ -106,29 +94,35 @@ class MetricFamily(_Registered):
         if not isinstance(kind, MetricKind):
             raise mismatch("__init__", "one of MetricFamily's kinds", kind)
         self._kind = _KINDS[kind.value]
-        name, description = text("__init__", name), text("__init__", description)
-        self._register(
-            m.NewFamily(next(context.link.call_numbers), name, description, self._kind),
-            "Error when creating MetricFamily: ",
+        name, description = (_until_nul(text("__init__", each)) for each in (name, description))
+        if context.completing:
+            context.link.post(m.Notice("hangs-triton", _TOO_EARLY, call_site()))
+            raise TritonModelException(_TOO_EARLY)
+        link = context.link
+        self._handle: int = _ask(
+            m.NewFamily(next(link.call_numbers), name, description, self._kind), _FAMILY_FAILURE
         )
+        self._link: Link = link
+
+    def __del__(self) -> None:
+        # Triton never hears of the families that a model holds to the end.
+        if (link := getattr(self, "_link", None)) and context.phase != "ended":
+            link.post_from_destructor(m.DropMetric(self._handle))
 
     def Metric(self, labels: object = None, buckets: object = None) -> Metric:
         if labels is not None and not isinstance(labels, dict):
             raise TritonModelException("Failed to create metric. Labels must be a dictionary.")
+        # Labels travel as JSON on Triton, which decides what a key may be and how it is spelt.
+        dumped = json.dumps(labels or {})
         bounds = self._bounds(buckets)
-        failure = "Error when creating Metric: "
-        labels = labels or {}
-        if not all(isinstance(value, str) for value in labels.values()):
-            raise TritonModelException(failure + "attempt to access JSON non-string as string")
+        named = _label_texts(json.loads(dumped))
         if any(low >= high for low, high in pairwise(bounds)):
-            raise TritonModelException(failure + "Bucket Boundaries must be strictly sorted")
+            raise _refusal(_METRIC_FAILURE, "Bucket Boundaries must be strictly sorted")
+        question = m.NewMetric(next(context.link.call_numbers), self._handle, named, bounds)
         metric = Metric.__new__(Metric)
+        metric._handle = _ask(question, _METRIC_FAILURE)
         metric._kind = self._kind
         metric._family = weakref.ref(self)
-        named = {str(key): str(value) for key, value in labels.items()}
-        metric._register(
-            m.NewMetric(next(context.link.call_numbers), self._handle, named, bounds), failure
-        )
         return metric
 
     def _bounds(self, buckets: object) -> list[float]:
@@ -140,18 +134,40 @@ class MetricFamily(_Registered):
             raise TritonModelException("Failed to create metric. Buckets must be a list.")
         if self._kind != "histogram":
             raise TritonModelException("Failed to create metric. Unexpected buckets found.")
-        return [real("Metric", bound) for bound in buckets]
+        try:
+            return [real("Metric", bound) for bound in buckets]
+        except TypeError:
+            raise RuntimeError("Unable to cast Python instance to C++ type") from None
+
+
+def _label_texts(labels: dict[str, object]) -> dict[str, str]:
+    texts = {}
+    for name, value in labels.items():
+        if not isinstance(value, str):
+            raise _refusal(_METRIC_FAILURE, "attempt to access JSON non-string as string")
+        try:
+            (name + value).encode()
+        except UnicodeEncodeError:
+            raise _refusal(_METRIC_FAILURE, "The surrogate pair in string is invalid.") from None
+        texts[name] = _until_nul(value)
+    return texts
+
+
+def _until_nul(value: str) -> str:
+    return value.partition("\0")[0]
 
 
 def _ask(question: m.Message, failure: str) -> Any:
     outcome = context.link.ask(question)
     if outcome.error is not None:
-        raise TritonModelException(failure + outcome.error)
+        raise _refusal(failure, outcome.error)
     return outcome.value
 
 
-def _refusal(operation: str, reason: str) -> TritonModelException:
+def _refusal(failure: str, reason: str) -> TritonModelException:
+    """For a call that Triton's server refuses, as opposed to its stub."""
+    warning = f"A refused metric call can abort Triton, even if the model catches it: {reason}"
+    context.link.post(m.Notice("crashes-triton", warning, call_site()))
     return TritonModelException(
-        f"{_OPERATIONS[operation][0]}Failed to process the request for model "
-        f"'{context.instance}', message: {reason}"
+        f"{failure}Failed to process the request for model '{context.instance}', message: {reason}"
     )

@@ -142,7 +142,7 @@ class InferenceRequest(Native):
         return self._sender
 
     def is_cancelled(self) -> bool:
-        return self._sender is not None and self._sender.is_cancelled()
+        return self.get_response_sender().is_cancelled()
 
     def exec(self, decoupled: bool = False) -> InferenceResponse | bls.ResponseIterator:
         if type(decoupled) is not bool:

@@ -9,8 +9,10 @@ from pbconform.stub.binding import UINT32, Native, TritonModelException, integer
 from pbconform.stub.context import context
 from pbconform.stub.link import Link
 from pbconform.stub.response import InferenceResponse, to_result
+from pbconform.stub.tracebacks import call_site
 
 _states = Lock()
+_UNBOUND = -1
 
 
 class InferenceResponseSender(Native):
@@ -43,9 +45,15 @@ class InferenceResponseSender(Native):
             raise TritonModelException(reason or "An error occurred while sending a response.")
         if final:
             self._open_on = None
+        # On Triton a send needs a thread of the pool, which BLS calls may have used up.
+        context.pool.put(context.pool.get())
         link.post(m.Sent(self._key, result, final))
 
     def is_cancelled(self) -> bool:
+        if self._key == _UNBOUND:
+            reason = "is_cancelled() on a request that the model built itself crashes Triton."
+            context.link.post(m.Notice("crashes-triton", reason, call_site()))
+            raise TritonModelException(reason)
         # Remembered, because the slot goes to another request once this one is over.
         if self._flags[self._slot] == self._key:
             self._cancelled = True
@@ -62,7 +70,7 @@ def new_sender(job: m.Job | None, state: rules.State) -> InferenceResponseSender
     sender._state = state
     sender._cancelled = False
     if job is None:
-        sender._flags, sender._slot, sender._key = [0], 0, -1
+        sender._key = _UNBOUND
     else:
         link = sender._open_on = context.link
         sender._flags, sender._slot, sender._key = (

@@ -9,27 +9,51 @@ from pbconform.cases.scene import Scene
 from pbconform.cases.steps.base import SETTLE_SECONDS, Step
 from pbconform.protocol.results import Mismatch
 from pbconform.targets.interface import Capability
+from pbconform.yaml_files import Mistake
+
+LineTest = str | dict[str, Any]
 
 
 class Logged(Step, kw_only=True):
-    """Waits for lines logged since the case began that hold this text, or pass this test."""
+    """Waits for lines logged since the case began that hold this text, or pass this test.
+
+    A list waits for such lines in its order, whatever lies between them.
+    """
 
     verb: ClassVar[str] = "logged"
     needs: ClassVar[tuple[Capability, ...]] = ("server-log",)
-    logged: str | dict[str, Any]
+    logged: LineTest | Annotated[list[LineTest], Meta(min_length=1)]
     count: Annotated[int, Meta(ge=0)] | None = None
 
-    def run(self, scene: Scene) -> None:
-        test = {"contains": self.logged} if isinstance(self.logged, str) else self.logged
+    def parse_parts(self) -> None:
+        if isinstance(self.logged, list) and self.count is not None:
+            raise Mistake(self.line("count"), "'count' is for one text or test, not a list")
 
+    def run(self, scene: Scene) -> None:
         def check() -> list[Mismatch]:
             lines = scene.session.logs(scene.log_start).splitlines()
-            found = sum(not scene.compare(test, line, "", 0) for line in lines)
-            if found == self.count or (self.count is None and found):
-                return []
-            wanted = "1 or more" if self.count is None else str(self.count)
-            return [
-                Mismatch(self.line(), f"log lines with {show(self.logged)}", wanted, str(found))
-            ]
+            if isinstance(self.logged, list):
+                return self._check_order(scene, lines, self.logged)
+            return self._check_count(scene, lines, self.logged)
 
         scene.eventually(check, 0 if self.count == 0 else SETTLE_SECONDS)
+
+    def _check_count(self, scene: Scene, lines: list[str], test: LineTest) -> list[Mismatch]:
+        found = sum(_passes(scene, test, line) for line in lines)
+        if found == self.count or (self.count is None and found):
+            return []
+        wanted = "1 or more" if self.count is None else str(self.count)
+        return [Mismatch(self.line(), f"log lines with {show(test)}", wanted, str(found))]
+
+    def _check_order(self, scene: Scene, lines: list[str], tests: list[LineTest]) -> list[Mismatch]:
+        rest = iter(lines)
+        for index, test in enumerate(tests):
+            if not any(_passes(scene, test, line) for line in rest):
+                after = f" after one with {show(tests[index - 1])}" if index else ""
+                what = f"log lines with {show(test)}{after}"
+                return [Mismatch(self.line("logged", index), what, "1 or more", "0")]
+        return []
+
+
+def _passes(scene: Scene, test: LineTest, line: str) -> bool:
+    return test in line if isinstance(test, str) else not scene.compare(test, line, "", 0)

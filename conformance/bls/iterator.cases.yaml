@@ -1,0 +1,230 @@
+shared:
+  # For a case that leaves something in the caller's region on Triton, or may hang it there.
+  - &alone {load: [board, caller, actor_decoupled], own_process: true}
+
+cases:
+  - id: bls/iterator/as-they-arrive
+    title: exec() waits for the first response, and the iterator yields each one as it comes
+    covers: [BLS-15]
+    matrix: {model: [caller, caller_decoupled]}
+    steps:
+      - stream: $model
+        script:
+          - bls:
+              model: actor_decoupled
+              decoupled: true
+              script:
+                - signal: called
+                - wait: send the first
+                - {value: first is sent, note: events}
+                - send: {outputs: {OUT: [1]}}
+                - wait: first
+                - send: {outputs: {OUT: [2]}}
+                - send: {outputs: {OUT: [3]}, final: true}
+            as: responses
+          - {value: exec returned, note: events}
+          - {next: responses, note: first}
+          - {drain: responses, note: rest}
+          - reply: {}
+        as: outer
+      - wait: called
+      - {receive: outer, expect: [], then: silence}
+      - signal: send the first
+      - {receive: outer, expect: [{}]}
+      - {noted: events, count: 2, expect: [first is sent, exec returned]}
+      - {noted: first, expect: {outputs: {OUT: [1]}}}
+      - {noted: rest, expect: [outputs: {OUT: [2]}, outputs: {OUT: [3]}]}
+
+  - id: bls/iterator/final-flag
+    title: A bare final flag is one more item, with no tensors and no error
+    covers: [BLS-15, BLS-16]
+    matrix:
+      callee:
+        flag-alone:
+          script: [send: {final: true}]
+          items: [outputs: {}]
+        flag-after-two:
+          script: [send: {outputs: {OUT: [1]}}, send: {outputs: {OUT: [2]}}, send: {final: true}]
+          items: [outputs: {OUT: [1]}, outputs: {OUT: [2]}, outputs: {}]
+        flag-on-the-last:
+          script: [send: {outputs: {OUT: [1]}}, send: {outputs: {OUT: [2]}, final: true}]
+          items: [outputs: {OUT: [1]}, outputs: {OUT: [2]}]
+    steps:
+      - infer: caller
+        script:
+          - {bls: {model: actor_decoupled, decoupled: true, script: $callee.script}, as: responses}
+          - {drain: responses, note: items}
+          - reply: {}
+      - {noted: items, expect: $callee.items}
+
+  - id: bls/iterator/callee-is-not-decoupled
+    title: A callee that is not decoupled gives exactly one item
+    covers: [BLS-17]
+    steps:
+      - infer: caller
+        script:
+          - {bls: {model: actor, decoupled: true, script: [reply: {outputs: {OUT: [1]}}]}, as: responses}
+          - {drain: responses, note: items}
+          - reply: {}
+      - {noted: items, expect: [outputs: {OUT: [1]}]}
+
+  - id: bls/iterator/refused
+    title: A refused call gives exactly one error response
+    covers: [BLS-17]
+    # Triton keeps the latest such iterator, so the caller is one that goes with the case.
+    models: {own_caller: {from: actor}}
+    steps:
+      - load: own_caller
+      - infer: own_caller
+        script:
+          - {bls: {model: nobody, decoupled: true}, as: responses}
+          - {drain: responses, note: items}
+          - {bls: {model: count, decoupled: true, inputs: {N: [1]}, outputs: [NOPE]}, as: responses}
+          - {drain: responses, note: items}
+          - reply: {}
+      - noted: items
+        count: 2
+        expect:
+          - [error: {code: INTERNAL, message: {ends_with: Model 'nobody' is not ready.}}]
+          - [error: {code: INTERNAL, message: {contains: unexpected inference output 'NOPE'}}]
+
+  - id: bls/iterator/error-in-the-middle
+    title: An error between two responses is yielded in its place
+    covers: [BLS-18]
+    since: {backend: "2.57"}
+    server: *alone
+    steps:
+      - infer: caller
+        script:
+          - bls:
+              model: actor_decoupled
+              decoupled: true
+              script:
+                - send: {outputs: {OUT: [1]}}
+                - send: {error: {message: a hiccup}}
+                - send: {outputs: {OUT: [2]}, final: true}
+            as: responses
+          - {drain: responses, note: items}
+          - reply: {}
+      - noted: items
+        expect:
+          - outputs: {OUT: [1]}
+          - error: {code: INTERNAL, message: a hiccup}
+          - outputs: {OUT: [2]}
+
+  - id: bls/iterator/error-at-either-end
+    title: An error that ends a longer stream, or begins one, does not hang the caller
+    covers: [BLS-26]
+    since: {backend: "2.57"}
+    server: *alone
+    timeout: 5
+    matrix:
+      error:
+        last:
+          script: [send: {outputs: {OUT: [1]}}, send: {error: {message: no luck}, final: true}]
+          items: [outputs: {OUT: [1]}, error: {code: INTERNAL, message: no luck}]
+        first:
+          script: [send: {error: {message: no luck}}, send: {outputs: {OUT: [1]}, final: true}]
+          items: [error: {code: INTERNAL, message: no luck}, outputs: {OUT: [1]}]
+    steps:
+      - infer: caller
+        script:
+          - {bls: {model: actor_decoupled, decoupled: true, script: $error.script}, as: responses}
+          - {drain: responses, note: items}
+          - reply: {}
+      - {noted: items, expect: $error.items}
+
+  - id: bls/iterator/replay
+    title: A loop goes on from where reading stopped, and starts again once it has reached the end
+    covers: [BLS-19]
+    steps:
+      - infer: caller
+        script:
+          - {bls: {model: count, decoupled: true, inputs: {N: [2]}}, as: responses}
+          - {next: responses, note: first}
+          - {drain: responses, note: rest}
+          - {next: responses, note: past the end}
+          - call: tools.collect_garbage
+          - {drain: responses, note: replay}
+          - {call: tools.iter, args: [ref: responses], as: again}
+          - {call: tools.same, args: [ref: again, ref: responses], note: is itself}
+          - {next: responses, note: first}
+          - {drain: responses, note: rest}
+          - reply: {}
+      - {noted: first, count: 2, expect: {each: {outputs: {OUT: [0]}}}}
+      - {noted: rest, count: 2, expect: {each: [outputs: {OUT: [1]}, outputs: {}]}}
+      - noted: past the end
+        expect: {raised: StopIteration, message: Iteration is done for the responses.}
+      - {noted: replay, expect: [outputs: {OUT: [0]}, outputs: {OUT: [1]}, outputs: {}]}
+      - {noted: is itself, expect: true}
+
+  - id: bls/iterator/dropped
+    title: Dropping an iterator neither waits for the callee nor cancels it, and later calls work
+    covers: [BLS-20]
+    # Triton keeps what nobody read (BLS-28), so the caller is one that goes with the case.
+    models: {own_caller: {from: actor}}
+    steps:
+      - load: own_caller
+      - infer: own_caller
+        script:
+          - bls:
+              model: actor_decoupled
+              decoupled: true
+              script:
+                - send: {outputs: {OUT: [1]}}
+                - wait: dropped
+                # More than fits in any queue between the two.
+                - {repeat: 1500, do: [send: {outputs: {DATA: {dtype: UINT8, ramp: 1000}}}]}
+                - {call: sender.is_cancelled, as: cancelled}
+                - send: {final: true}
+                - {value: {ref: cancelled}, note: cancelled at the end}
+            as: responses
+          - drop: responses
+          - signal: dropped
+          - wait: cancelled at the end
+          - bls: {model: actor_decoupled, decoupled: true, script: [reply: {outputs: {OUT: [2]}}]}
+            as: later
+          - {drain: later, note: later call}
+          - reply: {}
+      - {noted: cancelled at the end, expect: false}
+      - {noted: later call, expect: [outputs: {OUT: [2]}]}
+
+  - id: bls/iterator/dropped-is-freed
+    title: The responses of a dropped iterator do not stay in shared memory
+    covers: [BLS-28]
+    server: *alone
+    steps:
+      - infer: caller
+        script:
+          - {call: tools.free_memory, as: before}
+          - bls:
+              model: actor_decoupled
+              decoupled: true
+              script:
+                - send: {outputs: {DATA: {dtype: UINT8, ramp: 200000}}}
+                - send: {final: true}
+            as: responses
+          - next: responses
+          - drop: responses
+          # The one instance takes this call only when it has finished the first.
+          - {bls: {model: actor_decoupled, decoupled: true, script: [reply: {}]}, as: barrier}
+          - drain: barrier
+          - {call: tools.free_memory, as: after}
+          - {call: tools.subtract, args: [ref: before, ref: after], note: bytes held}
+          - reply: {}
+      - {noted: bytes held, expect: {at_most: 100000}}
+
+  - id: bls/iterator/back-to-back
+    title: An instance makes thousands of decoupled calls in a row without dying or deadlocking
+    covers: [BLS-27]
+    soak: true
+    server: {load: [board, caller, count], own_process: true}
+    timeout: 120
+    steps:
+      - infer: caller
+        script:
+          - {request: {model: count, inputs: {N: [2]}}, as: built}
+          - {call: tools.count_streamed, args: [ref: built, 12000], note: items}
+          - reply: {}
+      - {noted: items, expect: 36000}
+      - kill: server

@@ -1,0 +1,81 @@
+"""Tools for tasks, threads and forked processes."""
+
+import asyncio
+import gc
+import json
+import os
+import threading
+
+import triton_python_backend_utils as pb_utils
+
+from .. import values
+
+# The event loop refers to its tasks only weakly.
+_tasks = set()
+
+
+def call_in_task(event, function, *args):
+    """Start a task on the running loop that calls a function once a threading.Event is set."""
+
+    async def wait_and_call():
+        while not event.is_set():
+            await asyncio.sleep(0.002)
+        function(*args)
+
+    task = asyncio.get_running_loop().create_task(wait_and_call())
+    _tasks.add(task)
+    task.add_done_callback(_tasks.discard)
+
+
+def exec_in_forks(*requests):
+    """Execute each request in a child process of its own, all at once."""
+    children = [_fork(request) for request in requests]
+    responses = []
+    for pid, pipe in children:
+        with open(pipe) as report:
+            responses.append(json.loads(report.read() or "null"))
+        os.waitpid(pid, 0)
+    return responses
+
+
+def _fork(request):
+    read_end, write_end = os.pipe()
+    if pid := os.fork():
+        os.close(write_end)
+        return pid, read_end
+    try:
+        with open(write_end, "w") as report:
+            try:
+                json.dump(values.describe(request.exec()), report)
+            except Exception as error:
+                json.dump(values.describe_exception(error), report)
+    finally:
+        os._exit(0)
+
+
+def count_streamed(request, times):
+    """Execute a decoupled request back to back, as a model would, and count what it yields."""
+    return sum(1 for _ in range(times) for _ in request.exec(decoupled=True))
+
+
+def count_refusals(times, function, *args):
+    refused = 0
+    for _ in range(times):
+        try:
+            function(*args)
+        except pb_utils.TritonModelException:
+            refused += 1
+    return refused
+
+
+TOOLS = {
+    "call_in_task": call_in_task,
+    "cancel_own_task": lambda: asyncio.current_task().cancel(),
+    "collect_garbage": gc.collect,
+    "count_refusals": count_refusals,
+    "count_streamed": count_streamed,
+    "exec_in_forks": exec_in_forks,
+    "new_event": threading.Event,
+    "on_daemon_thread": lambda: threading.current_thread().daemon,
+    "running_threads": threading.active_count,
+}
