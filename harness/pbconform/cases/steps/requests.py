@@ -66,7 +66,8 @@ class _Sending(Step, kw_only=True):
             envelope = self._envelope(scene, self.script)
             if self.route == "bls":
                 relay = {"model": model, "rows": rows, "decoupled": streaming, "envelope": envelope}
-                envelope = scene.board.envelope(style="thread", script=[{"relay": relay}])
+                style = "thread" if streaming else "plain"
+                envelope = scene.board.envelope(style=style, script=[{"relay": relay}])
                 request.model, rows = "caller_decoupled" if streaming else "caller", 0
             request.inputs.append(json_input("SCRIPT", envelope, rows))
         call = scene.calls[self.name or str(next(_serials))] = scene.session.submit(request)

@@ -171,7 +171,7 @@ class Performance:
         # Before 2.53, Triton corrupts its heap if its clean-up thread is the last to hold a
         # finished iterator. That same thread answers is_cancelled(), after it has let go.
         if "request" in self.names and not self._answered:
-            self._sender().is_cancelled()
+            self.names["request"].is_cancelled()
 
     async def _do_send(self, spec, action):
         has_response = spec.keys() & {"outputs", "error", "parameters", "response"}
@@ -215,7 +215,7 @@ class Performance:
         inputs = [tensor for tensor in own.inputs() if tensor.name() != "SCRIPT"]
         request = self._request(passed_on, spec["envelope"], inputs)
         if not spec["decoupled"]:
-            self._send(request.exec(), _FINAL)
+            self.reply = request.exec()
             return
         responses = request.exec(decoupled=True)
         # An empty response may stand for the final flag, which shows only when nothing follows.
