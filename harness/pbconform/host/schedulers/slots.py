@@ -156,6 +156,8 @@ class SlotTable:
             if monotonic() < sequence.last_seen + self._idle_limit:
                 self._watch_idle(slot)
             else:
+                text = f"Reaper: force-ending CORRID {sequence.id} of model '{self._model}'"
+                self._services.log.write("VERBOSE", text)
                 self.end(sequence)
 
         assert slot.sequence is not None

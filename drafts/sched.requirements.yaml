@@ -1,0 +1,40 @@
+- id: SCHED-03
+  says: >-
+    A batch leaves as soon as its requests add up to any preferred_batch_size, and otherwise when its
+    oldest request has waited max_queue_delay_microseconds.
+- id: SCHED-06
+  says: >-
+    Under a queue policy with timeout_action REJECT, a request that waits too long fails with
+    UNAVAILABLE and "Request timeout expired". The request's own timeout counts only with
+    allow_timeout_override, and only if it is shorter than a default_timeout_microseconds that is
+    set. A request beyond max_queue_size fails with UNAVAILABLE and "Exceeds maximum queue size".
+- id: SCHED-28
+  says: >-
+    Under a queue policy with timeout_action DELAY, a request that waits too long still runs, after
+    those of its priority level that are within their timeout.
+- id: SCHED-29
+  says: >-
+    A load fails, with the cause in the log, if a priority level is out of range, preserve_ordering
+    meets several levels or a DELAY timeout, a control input lacks a name or exactly one pair of
+    values, a name or kind of control is repeated, or a sequence strategy's numbers are out of range.
+  needs: [model-control, server-log]
+- id: SCHED-30
+  says: >-
+    When the timeout of a request in the backlog runs out, every request of its sequence fails with
+    UNAVAILABLE and "timeout of the corresponding sequence has been expired".
+- id: SCHED-31
+  says: >-
+    Under the direct strategy with a queue delay, a batch waits until minimum_slot_utilization of the
+    slots have a request. One whose shape differs from the first waits for a later batch, and a
+    placeholder takes its position.
+- id: SCHED-32
+  says: >-
+    Time in execute counts as idle time. A pass that outlasts max_sequence_idle_microseconds cannot
+    be rescheduled: the log has "Failed to release request: " with "must specify the START flag", and
+    the client gets no response.
+  needs: [server-log]
+- id: CANC-11
+  says: >-
+    A cancelled request still reaches execute, with is_cancelled() True, if the model has no batcher.
+    So does one in a batch that is already formed: without priorities, timeouts or a queue limit, the
+    dynamic batcher forms up to two batches per instance while they are all busy.

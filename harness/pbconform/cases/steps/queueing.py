@@ -1,0 +1,40 @@
+"""The step that fills a scheduler's queue in a known order."""
+
+from typing import ClassVar
+
+from msgspec import field
+
+from pbconform.cases.scene import Scene
+from pbconform.cases.steps.requests import _Sending
+from pbconform.targets.interface import Capability, wait_until
+
+
+class Enqueue(_Sending, kw_only=True):
+    """Sends a request that has to wait, and goes on once the server counts it as pending.
+
+    It goes on a stream, because Triton reads all streams on one thread: the next one cannot
+    overtake it between the count and the queue.
+    """
+
+    verb: ClassVar[str] = "enqueue"
+    needs: ClassVar[tuple[Capability, ...]] = ("metrics",)
+    enqueue: str
+    name: str = field(name="as")
+    stop_on_error: bool = False
+
+    def parse_parts(self) -> None:
+        super().parse_parts()
+        self.request_id = self.request_id or self.name
+
+    def run(self, scene: Scene) -> None:
+        before = self._pending(scene)
+        self.start(scene, self.enqueue, streaming=True, stop_on_error=self.stop_on_error)
+        scene.wait_for(
+            lambda timeout: wait_until(lambda: self._pending(scene) > before, timeout),
+            f"'{self.name}' was not counted as pending",
+        )
+
+    def _pending(self, scene: Scene) -> float:
+        start = f'nv_inference_pending_request_count{{model="{self.enqueue}",'
+        lines = scene.session.metrics().splitlines()
+        return sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith(start))
