@@ -96,7 +96,7 @@ cases:
       failure:
         raised:
           script: [raise: too cold]
-          says: "Failed to process the request(s) for model 'm_0_0', message: ValueError: too cold"
+          says: "Failed to process the request(s) for model 'm_0', message: ValueError: too cold"
         returned: {script: [reply: {error: {message: too cold}}], says: "too cold; "}
     models:
       m:
@@ -124,7 +124,7 @@ cases:
           says: inference input 'DATA' data-type is 'INT8', but model 'm' expects 'UINT8'
         too-many-rows:
           config: "batch_size: 2"
-          says: batch size 2 for 'm_0_0', max allowed is 0
+          says: batch size 2 for 'm_0', max allowed is 0
     models:
       m:
         from: actor
