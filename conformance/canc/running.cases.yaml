@@ -151,8 +151,9 @@ cases:
     covers: [CANC-10]
     matrix:
       call:
-        unary: {verb: infer, caller: caller, callee: actor, decoupled: false}
-        decoupled: {verb: stream, caller: caller_decoupled, callee: actor_decoupled, decoupled: true}
+        unary: {verb: infer, caller: caller, callee: actor, decoupled: false, finish: drop}
+        decoupled:
+          {verb: stream, caller: caller_decoupled, callee: actor_decoupled, decoupled: true, finish: drain}
     steps:
       - $call.verb: $call.caller
         script:
@@ -167,6 +168,7 @@ cases:
                       - {call: request.is_cancelled, note: callee}
                       - reply: {}
                   as: result
+                - $call.finish: result
           - reply: {}
           - signal: done
         as: call

@@ -79,14 +79,18 @@ cases:
       - {stream: m, rows: 1, script: *blocks, parameters: {sequence_id: 1, sequence_start: true}, as: blocker}
       - wait: blocking
       - {enqueue: m, inputs: *row, parameters: {sequence_id: 1}, as: queued}
-      - {enqueue: m, inputs: *row, parameters: {sequence_id: 1}, as: behind it}
+      # Unary, so that its error has a code.
+      - {infer: m, inputs: *row, parameters: {sequence_id: 1}, as: behind it}
+      - metrics: nv_inference_pending_request_count{model="m"
+        eventually: true
+        expect: [ends_with: " 2"]
       - {enqueue: m, inputs: *row, parameters: {sequence_id: 2, sequence_start: true}, as: before it}
       - {enqueue: m, inputs: *row, parameters: {sequence_id: 2}, as: backlogged}
       - {enqueue: m, inputs: *row, parameters: {sequence_id: 3, sequence_start: true}, as: heir}
       - cancel: queued
       - cancel: backlogged
       - cancel: blocker
-      - {receive: behind it, expect: [{error: {message: ""}}]}
+      - {receive: behind it, expect: {error: {code: CANCELLED}}}
       - {receive: before it, expect: [{error: {message: ""}}]}
       - {receive: heir, expect: [{}]}
       - {infer: m, request_id: heir ends, inputs: *row, parameters: {sequence_id: 3, sequence_end: true}}
@@ -121,7 +125,7 @@ cases:
   - id: canc/waiting/rescheduled
     title: A cancelled request gets no further pass, and its slot is freed
     covers: [CANC-07]
-    since: {server: "2.41"}
+    since: {backend: "2.40"}
     models:
       m:
         from: actor

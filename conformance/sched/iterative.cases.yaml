@@ -15,7 +15,7 @@ cases:
   - id: sched/iterative/passes
     title: The server names the sequence, and only the first pass is a START
     covers: [SCHED-16, SCHED-17, SCHED-18]
-    since: {server: "2.41"}
+    since: {backend: "2.40"}
     matrix: [strategy]
     models:
       m: {from: countdown, config: "sequence_batching {$strategy}"}
@@ -36,10 +36,25 @@ cases:
           - reply: {}
       - {noted: response, expect: {outputs: {START: [1, 0]}}}
 
+  - id: sched/iterative/statistics
+    title: Each pass counts as a request, under the model's metric_tags
+    covers: [SCHED-33]
+    since: {backend: "2.40"}
+    models:
+      tagged: {from: countdown, config: 'metric_tags {key: "team" value: "blue"}'}
+    steps:
+      - load: tagged
+      - {infer: tagged, inputs: {PASSES: [3]}}
+      - metrics: nv_inference_request_success{_team
+        eventually: true
+        expect: ['nv_inference_request_success{_team="blue",model="tagged",version="1"} 3']
+      - statistics: tagged
+        expect: {has: {inference_stats: {has: {fail: {has: {count: {at_most: 1}}}}}}}
+
   - id: sched/iterative/decoupled
     title: A decoupled model sends on every pass, and clients and callers see one stream
     covers: [SCHED-18]
-    since: {server: "2.41"}
+    since: {backend: "2.40"}
     models:
       m: {from: countdown, config: "model_transaction_policy {decoupled: true}"}
     steps:
@@ -57,7 +72,7 @@ cases:
   - id: sched/iterative/flags
     title: The release flags are 1 and 2, and the last one set counts
     covers: [SCHED-17]
-    since: {backend: "2.41"}
+    since: {backend: "2.40"}
     steps:
       - infer: actor
         script:
@@ -72,7 +87,7 @@ cases:
   - id: sched/iterative/failures
     title: A response for a rescheduled request fails it, and no failure is followed by another pass
     covers: [SCHED-19]
-    since: {server: "2.41"}
+    since: {backend: "2.40"}
     models: {m: *iterative}
     steps:
       - load: m
@@ -92,7 +107,7 @@ cases:
   - id: sched/iterative/not-configured
     title: A model without iterative_sequence cannot reschedule, and its client hears nothing
     covers: [SCHED-20]
-    since: {backend: "2.41"}
+    since: {backend: "2.40"}
     server: {load: [board, actor], own_process: true}
     steps:
       - {infer: actor, script: [signal: ran, *reschedule], as: lost}
@@ -105,7 +120,7 @@ cases:
   - id: sched/iterative/pass-outlasts-idle-limit
     title: A pass that outlasts the idle limit cannot be followed by another
     covers: [SCHED-32]
-    since: {server: "2.41"}
+    since: {backend: "2.40"}
     server: {load: [board], own_process: true, log_verbose: 1}
     models:
       m:

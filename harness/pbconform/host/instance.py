@@ -56,7 +56,7 @@ class Instance:
             self.peers = [self.peer]
             services.instances[self] = None
             services.loop.watch(self.peer.channel.courier, self._adopt_child)
-            self.process.watch(self._on_exit)
+            self.process.watch(self._on_exit, self._is_awaited)
             self.peer.post(start)
 
     def execute(self, batch: list[Request]) -> None:
@@ -113,6 +113,9 @@ class Instance:
         # The stub's own end is learnt from its lifeline, which also gives the status.
         if peer is not self.peer:
             self._close(peer)
+
+    def _is_awaited(self) -> bool:
+        return self._expected_to_end or bool(self._batch) or not self.started.done()
 
     def _adopt_child(self) -> None:
         fds = self.peer.channel.receive_descriptors()

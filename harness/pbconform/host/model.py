@@ -51,15 +51,19 @@ class Model:
             self.scheduler.enqueue(request)
         except StatusError:
             self.counters.pending -= 1
-            request.close()
+            self.request_closed()
             raise
 
     def own_request(self, inference: m.Inference) -> Request:
         """A request of the server's own making, whose responses go nowhere."""
-        self._open_requests += 1
+        self.hold()
         request = Request(self, inference, lambda *_: None)
         request.batch_size, request.counted = 1, False
         return request
+
+    def hold(self) -> None:
+        """Put off finalizing until a matching `request_closed`."""
+        self._open_requests += 1
 
     def request_closed(self) -> None:
         self._open_requests -= 1
@@ -86,6 +90,8 @@ class Model:
             instance.finalize()
         for instance in self.instances:
             instance.process.exited.add_done_callback(self._note_exit)
+        # An ensemble has no instance to wait for.
+        self._note_exit(None)
 
     def _note_exit(self, _: object) -> None:
         if not self.gone.done() and all(i.process.exited.done() for i in self.instances):

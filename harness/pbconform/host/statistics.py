@@ -4,9 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from time import monotonic, time
-from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from pbconform.host.metrics import _sample
 
 if TYPE_CHECKING:
+    from pbconform.host.model import Model
     from pbconform.host.request import Request
 
 FailureReason = Literal["OTHER", "BACKEND", "CANCELED", "REJECTED"]
@@ -100,12 +103,6 @@ class Counters:
         }
 
 
-class Counted(Protocol):
-    name: str
-    version: int
-    counters: Counters
-
-
 _FAMILIES = {
     "request_success": "Requests that execute handled without failing",
     "request_failure": "Requests that failed, by reason",
@@ -120,14 +117,15 @@ _FAMILIES = {
 }
 
 
-def render_statistics(models: Iterable[Counted]) -> str:
+def render_statistics(models: Iterable["Model"]) -> str:
     """The nv_inference_* part of the Prometheus page."""
     lines: defaultdict[str, list[str]] = defaultdict(list)
     for model in models:
-        name = model.name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-        for family, label, value in _samples(model.counters):
-            labels = f'model="{name}",{label}version="{model.version}"'
-            lines[family].append(f"nv_inference_{family}{{{labels}}} {value}\n")
+        labels = {f"_{key}": text for key, text in model.config.metric_tags.items()}
+        labels |= {"model": model.name, "version": str(model.version)}
+        for family, more, value in _samples(model.counters):
+            ordered = tuple(sorted((labels | more).items()))
+            lines[family].append(_sample(f"nv_inference_{family}", ordered, value) + "\n")
     return "".join(
         f"# HELP nv_inference_{family} {_FAMILIES[family]}\n"
         f"# TYPE nv_inference_{family} {'gauge' if family.startswith('pending') else 'counter'}\n"
@@ -136,17 +134,17 @@ def render_statistics(models: Iterable[Counted]) -> str:
     )
 
 
-def _samples(counters: Counters) -> Iterable[tuple[str, str, int]]:
-    yield "request_success", "", counters.succeeded.count
+def _samples(counters: Counters) -> Iterable[tuple[str, dict[str, str], int]]:
+    yield "request_success", {}, counters.succeeded.count
     for reason, number in counters.failures.items():
-        yield "request_failure", f'reason="{reason}",', number
-    yield "count", "", counters.rows
-    yield "exec_count", "", counters.executions()
-    yield "request_duration_us", "", int(counters.success_seconds * 1e6)
-    yield "queue_duration_us", "", int(counters.queue_seconds * 1e6)
+        yield "request_failure", {"reason": reason}, number
+    yield "count", {}, counters.rows
+    yield "exec_count", {}, counters.executions()
+    yield "request_duration_us", {}, int(counters.success_seconds * 1e6)
+    yield "queue_duration_us", {}, int(counters.queue_seconds * 1e6)
     for phase in _PHASES:
-        yield f"{phase}_duration_us", "", int(getattr(counters.succeeded, phase) * 1e6)
-    yield "pending_request_count", "", counters.pending
+        yield f"{phase}_duration_us", {}, int(getattr(counters.succeeded, phase) * 1e6)
+    yield "pending_request_count", {}, counters.pending
 
 
 def _duration(count: int, seconds: float) -> dict[str, int]:

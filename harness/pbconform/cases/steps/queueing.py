@@ -20,7 +20,6 @@ class Enqueue(_Sending, kw_only=True):
     needs: ClassVar[tuple[Capability, ...]] = ("metrics",)
     enqueue: str
     name: str = field(name="as")
-    stop_on_error: bool = False
 
     def parse_parts(self) -> None:
         super().parse_parts()
@@ -28,7 +27,7 @@ class Enqueue(_Sending, kw_only=True):
 
     def run(self, scene: Scene) -> None:
         before = self._pending(scene)
-        self.start(scene, self.enqueue, streaming=True, stop_on_error=self.stop_on_error)
+        self.start(scene, self.enqueue, streaming=True)
         scene.wait_for(
             lambda timeout: wait_until(lambda: self._pending(scene) > before, timeout),
             f"'{self.name}' was not counted as pending",

@@ -123,8 +123,10 @@ class DynamicBatcher(Dispatcher, Scheduler):
         elif full or rows >= preferred[-1]:
             batch.full = True
         elif self._delay and not overdue and (not batch.rows or batch.rows in preferred):
-            self._gathering = layout
-            self._missing = preferred[bisect_right(preferred, rows)] - rows
+            # A request that jumps the queue could make up a size that has been passed over.
+            if self._queue.is_plain or rows < preferred[0]:
+                self._gathering = layout
+                self._missing = preferred[bisect_right(preferred, rows)] - rows
             self._alarm.set(oldest + self._delay)
             return False
         if not batch.rows:

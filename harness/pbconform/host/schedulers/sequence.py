@@ -64,6 +64,8 @@ class SequenceBatcher(Scheduler):
         # After a cancelled last pass, Triton leaves the slot to the idle timeout.
         is_last_pass = self._iterates(request) and request.released and not request.cancelled
         if is_last_pass and (sequence := self._sequence_of(request)):
+            # Triton ends the sequence with a cancelled request of its own, and counts that one.
+            request.model.counters.count_failure(request, "CANCELED")
             self._table.end(sequence)
 
     def _demand(self, what: str) -> StatusError:
