@@ -29,7 +29,8 @@ def test_the_batcher_reads_each_request_a_few_times_at_most(write_model, monkeyp
     monkeypatch.setattr(
         PolicyQueue, "__iter__", lambda queue: (reads.append(1) or each for each in walk(queue))
     )
-    config = f"max_batch_size: 500 dynamic_batching {{ max_queue_delay_microseconds: 60000000 {policy} }}"
+    delay = "max_queue_delay_microseconds: 60000000"
+    config = f"max_batch_size: 500 dynamic_batching {{ {delay} {policy} }}"
     with pbconform.start(write_model("m", ANSWER_ALL, config)) as server:
         streams = [server.stream("m", ROW) for _ in range(2000)]
         assert {next(stream)["Y"][0] for stream in streams} == {500}
@@ -46,8 +47,8 @@ def test_the_batcher_reads_each_request_a_few_times_at_most(write_model, monkeyp
         "sequence_batching { max_sequence_idle_microseconds: 2000 }",
         "sequence_batching { max_sequence_idle_microseconds: 2000 direct "
         "{ minimum_slot_utilization: 0.5 max_queue_delay_microseconds: 500 } }",
-        "sequence_batching { max_sequence_idle_microseconds: 2000 oldest "
-        "{ max_candidate_sequences: 2 max_queue_delay_microseconds: 500 preserve_ordering: true } }",
+        "sequence_batching { max_sequence_idle_microseconds: 2000 oldest { "
+        "max_candidate_sequences: 2 max_queue_delay_microseconds: 500 preserve_ordering: true } }",
         "sequence_batching { max_sequence_idle_microseconds: 2000 iterative_sequence: true }",
     ],
 )
