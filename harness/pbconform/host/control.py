@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Callable
 
+from pbconform.host.manager import ModelManager
 from pbconform.host.peer import Peer
 from pbconform.host.registry import Registry
 from pbconform.host.services import Services
@@ -12,28 +13,30 @@ from pbconform.protocol.errors import StatusError
 
 
 class ModelControl:
-    def __init__(self, services: Services, registry: Registry) -> None:
+    def __init__(self, services: Services, registry: Registry, manager: ModelManager) -> None:
         self._lock = services.loop.lock
         self._registry = registry
+        self._manager = manager
         services.handlers[m.LoadModel] = self._on_load
         services.handlers[m.UnloadModel] = self._on_unload
         services.handlers[m.AskReady] = self._on_ask_ready
 
     def _on_load(self, peer: Peer, load: m.LoadModel) -> None:
         self._answer_later(
-            peer, load.call, lambda: self._registry.load(load.model, load.config, load.files)
+            peer, load.call, lambda: self._manager.load(load.model, load.config, load.files)
         )
 
     def _on_unload(self, peer: Peer, unload: m.UnloadModel) -> None:
         self._answer_later(
-            peer, unload.call, lambda: self._registry.unload(unload.model, unload.with_dependents)
+            peer, unload.call, lambda: self._manager.unload(unload.model, unload.with_dependents)
         )
 
     def _on_ask_ready(self, peer: Peer, ask: m.AskReady) -> None:
         try:
             model = self._registry.find(ask.model, _version_number(ask.version))
         except StatusError as error:
-            peer.post(m.Outcome(ask.call, error=error.message))
+            is_misspelt = error.code == "INVALID_ARG"
+            peer.post(m.Outcome(ask.call, False, error.message if is_misspelt else None))
         else:
             model.check_ready(lambda reason: peer.post(m.Outcome(ask.call, reason is None)))
 

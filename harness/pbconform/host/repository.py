@@ -1,45 +1,134 @@
 """Finds models and their versions on disk."""
 
+import os
 import re
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 
-from pbconform.folders import model_folders
+from pbconform.folders import fingerprint
+from pbconform.host import config as configs
+from pbconform.host.log import Log
 from pbconform.protocol.errors import StatusError
+from pbconform.protocol.options import ServerOptions
+
+_FILE_PREFIX = "file:"
+# Folders of a model that Triton passes over without a warning.
+_NOT_VERSIONS = ("warmup", "initial_state", "configs")
 
 
-def find_model(repositories: Sequence[str], name: str) -> Path:
+@dataclass(eq=False)
+class Source:
+    """What one look at the repository, or one override, says about a model."""
+
+    folder: Path
+    config: configs.Config
+    files: frozenset[tuple[str, int, int]]
+    is_override: bool
+    uploaded: "tempfile.TemporaryDirectory[str] | None"
+
+    @property
+    def steps(self) -> list[str]:
+        """The models that an ensemble needs."""
+        return list(dict.fromkeys(s.model_name for s in self.config.ensemble_scheduling.step))
+
+    def is_same(self, other: "Source") -> bool:
+        return self.files == other.files and not (self.is_override or other.is_override)
+
+    def agrees_on(self, version: int, other: "Source") -> bool:
+        """Whether a version that was loaded from the other source can go on serving."""
+        return self._basis(version) == other._basis(version)
+
+    def _basis(self, version: int) -> object:
+        config = type(self.config)()
+        config.CopyFrom(self.config)
+        config.ClearField("version_policy")
+        ignored = re.compile(
+            rf"{re.escape(str(self.folder))}/(config\.pbtxt$|(?!{version}(/|$))[0-9]+(/|$))"
+        )
+        return config, {file for file in self.files if not ignored.match(file[0])}
+
+
+def check_name(name: str) -> None:
     if not name.strip():
         raise StatusError("INVALID_ARG", "model name cannot be empty")
     if name == ".." or "/" in name:
         raise StatusError("INVALID_ARG", "model name must not contain path traversal characters")
-    found = [folder for folder in model_folders(repositories) if folder.name == name]
-    if len(found) != 1:
+
+
+def poll(options: ServerOptions, name: str, config: str, files: Mapping[str, bytes]) -> Source:
+    """`config` is JSON that stands for config.pbtxt, and `files` stand for the model's folder."""
+    check_name(name)
+    uploads = {key: data for key, data in files.items() if key.startswith(_FILE_PREFIX)}
+    uploaded = tempfile.TemporaryDirectory(prefix="pbconform-") if uploads else None
+    folder = Path(uploaded.name) if uploaded else _find_folder(options, name)
+    try:
+        if files and not config:
+            raise StatusError(
+                "INVALID_ARG",
+                "File override requires model configuration to be provided in load request",
+            )
+        _write_files(folder, uploads)
+        found = fingerprint(folder)
+        read = configs.read_config(name, folder, config, options.auto_complete)
+    except (StatusError, OSError, ValueError) as error:
+        if uploaded:
+            uploaded.cleanup()
+        cause = error.message if isinstance(error, StatusError) else error
         raise StatusError(
-            "INTERNAL",
-            f"failed to poll model '{name}': "
-            + ("not unique across all model repositories" if found else "no such model"),
-        )
-    return found[0]
+            "INTERNAL", f"Poll failed for model directory '{name}': {cause}"
+        ) from None
+    return Source(folder, read, found, bool(config), uploaded)
 
 
-def choose_versions(folder: Path, policy: Any) -> list[int]:
-    present = sorted(
-        int(child.name)
-        for child in folder.iterdir()
-        if re.fullmatch(r"0|[1-9][0-9]*", child.name) and child.is_dir()
-    )
+def choose_versions(source: Source, log: Log) -> list[int]:
+    present = set()
+    for child in sorted(source.folder.iterdir()):
+        name = child.name
+        if not child.is_dir() or name in _NOT_VERSIONS:
+            continue
+        ignoring = f"ignore version directory '{name}' which"
+        if name.startswith("0") and name != "0":
+            log.write("WARNING", f"{ignoring} contains leading zeros in its directory name")
+        elif digits := re.match(r"[0-9]+", name):
+            # So "2_old" counts as version 2, whose files Triton then looks for in "2".
+            present.add(int(digits[0]))
+        else:
+            log.write("WARNING", f"{ignoring} fails to convert to integral number")
+    policy = source.config.version_policy
     if policy.HasField("specific"):
-        chosen = [version for version in present if version in policy.specific.versions]
-    elif policy.HasField("latest"):
-        chosen = present[::-1][: policy.latest.num_versions]
-    else:
-        chosen = present
-    if not chosen:
-        raise StatusError(
-            "INVALID_ARG",
-            "at least one version must be available under the version policy of model "
-            f"'{folder.name}'",
-        )
-    return sorted(chosen)
+        for version in sorted(set(policy.specific.versions) - present):
+            log.write(
+                "ERROR",
+                f"version {version} is specified for model '{source.config.name}', "
+                "but the version directory is not present",
+            )
+        return sorted(present.intersection(policy.specific.versions))
+    limit = policy.latest.num_versions if policy.HasField("latest") else None
+    return sorted(sorted(present, reverse=True)[:limit])
+
+
+def _find_folder(options: ServerOptions, name: str) -> Path:
+    found = [Path(home, name) for home in options.repositories if os.path.isdir(Path(home, name))]
+    if len(found) == 1:
+        return found[0]
+    problem = (
+        "not unique across all model repositories"
+        if found
+        else "model not found in any model repository."
+    )
+    raise StatusError("INTERNAL", f"failed to poll model '{name}': {problem}")
+
+
+def _write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    for key, data in files.items():
+        relative = PurePosixPath(key.removeprefix(_FILE_PREFIX))
+        if relative.is_absolute() or ".." in relative.parts:
+            raise StatusError(
+                "INVALID_ARG",
+                f"Invalid file parameter '{key}' with normalized path outside the model directory",
+            )
+        path = folder / relative
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)

@@ -9,6 +9,7 @@ from pbconform.host import faults, frontend
 from pbconform.host.bls import BlsRouter
 from pbconform.host.control import ModelControl
 from pbconform.host.launcher import Launcher
+from pbconform.host.manager import ModelManager
 from pbconform.host.metrics import Metrics
 from pbconform.host.model import Model
 from pbconform.host.registry import Registry
@@ -37,9 +38,10 @@ class Host:
         self.lock = services.loop.lock
         self.poll_until = services.loop.poll_until
         self._registry = Registry(services)
+        self._manager = ModelManager(services, self._registry)
         self._metrics = Metrics(services)
         BlsRouter(services, self._registry)
-        ModelControl(services, self._registry)
+        ModelControl(services, self._registry, self._manager)
         record = services.log.record
         services.handlers[m.Log] = lambda _, log: record(log.level, log.file, log.line, log.text)
 
@@ -67,15 +69,15 @@ class Host:
 
     def load(self, name: str, timeout: float) -> None:
         """Past the deadline the load goes on, as Triton's does when its client gives up."""
-        _in_thread(lambda: self._registry.load(name), timeout, f"'{name}' did not load")
+        _in_thread(lambda: self._manager.load(name), timeout, f"'{name}' did not load")
 
     def load_at_start(self, names: Sequence[str], timeout: float = _START_SECONDS) -> None:
         """Load models as a starting server does, with or without explicit control."""
-        _in_thread(lambda: self._registry.load_at_start(names), timeout, "the models did not load")
+        _in_thread(lambda: self._manager.load_at_start(names), timeout, "the models did not load")
 
     def unload(self, name: str, timeout: float) -> None:
         failure = f"'{name}' did not unload"
-        gone = _in_thread(lambda: self._registry.unload(name), timeout, failure)
+        gone = _in_thread(lambda: self._manager.unload(name), timeout, failure)
         if futures.wait(gone, timeout).not_done:
             raise DeadlineError(f"{failure} within {timeout:g} s")
 
@@ -91,8 +93,8 @@ class Host:
         if not self._services.options.strict_readiness:
             return True
         with self.lock:
-            failed, models = self._registry.any_failed(), self._registry.ready_models()
-        return not failed and all(map(self._check, models))
+            settled, models = self._registry.all_settled(), self._registry.ready_models()
+        return settled and all(map(self._check, models))
 
     def config(self, name: str, version: int | None) -> dict[str, Any]:
         with self.lock:
@@ -153,7 +155,7 @@ class Host:
     def shut_down(self) -> bool:
         """Let open requests end and finalize every model. False if the exit timeout expired."""
         with self.lock:
-            gone = self._registry.unload_all()
+            gone = self._registry.withdraw_all()
         orderly = not futures.wait(gone, self._services.options.exit_timeout).not_done
         if not orderly:
             self._services.log.write("ERROR", "Exit timeout expired. Exiting immediately.")
@@ -170,7 +172,9 @@ class Host:
             for instance in instances:
                 instance.kill()
         futures.wait([instance.process.exited for instance in instances], _REAP_SECONDS)
+        self._manager.remove_uploads()
         services.loop.close()
+        services.environments.close()
         services.log.close()
         del services.arena
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from pbconform.host.environments import Environments
 from pbconform.host.launcher import Launcher
 from pbconform.host.log import Log
 from pbconform.host.loop import Loop
@@ -20,6 +21,7 @@ class Services:
         self.options = options
         self.launcher = launcher
         self.log = Log(log_fd, options.log_verbose)
+        self.environments = Environments(self.log)
         self.loop = Loop(self.log.flush, lambda text: self.log.write("ERROR", text))
         self.arena = Arena(new_arena_fd())
         self.findings: list[Finding] = []

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 
 def config_to_json(message: Any) -> dict[str, Any]:
     """Protobuf's own JSON would quote 64-bit numbers, and reorder fields that are set."""
@@ -23,4 +25,11 @@ def config_to_json(message: Any) -> dict[str, Any]:
 def _show(field: Any, value: Any) -> Any:
     if field.message_type:
         return config_to_json(value)
-    return field.enum_type.values_by_number[value].name if field.enum_type else value
+    if field.enum_type and value in field.enum_type.values_by_number:
+        return field.enum_type.values_by_number[value].name
+    if field.type in (field.TYPE_FLOAT, field.TYPE_DOUBLE):
+        # The shortest digits that give the same float32, and no ".0".
+        number = float(str(np.float32(value))) if field.type == field.TYPE_FLOAT else value
+        return int(number) if number.is_integer() else number
+    # The one 64-bit field that Triton forgets to turn back into a number.
+    return str(value) if field.name == "device_id" else value

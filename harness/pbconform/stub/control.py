@@ -18,7 +18,7 @@ def load_model(model_name: str, config: str = "", files: Any = None) -> None:
     contents = {}
     for path, content in (files or {}).items():
         if not isinstance(path, str | bytes):
-            raise RuntimeError(f"Unable to cast Python instance of type {type(path)} to C++ type")
+            raise RuntimeError("Unable to cast Python instance to C++ type")
         if not isinstance(content, bytes):
             raise TypeError(
                 f"Object of type '{type(content).__name__}' is not an instance of 'bytes'"
@@ -39,9 +39,9 @@ def is_model_ready(model_name: str, model_version: str = "") -> bool:
 
 
 def _ask(action: str, question: Any, *fields: Any) -> Any:
-    if context.phase == "importing":
+    if context.completing:
         raise TritonModelException(
-            f"Failed to {action}: Triton never answers this call before initialize, "
+            f"Failed to {action}: Triton never answers this call while it completes a config, "
             "so the load would hang."
         )
     link = context.link

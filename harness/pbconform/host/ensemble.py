@@ -1,0 +1,336 @@
+"""Runs an ensemble's steps.
+
+Tensors pass from step to step as descriptors, so their data is never copied. The n-th value of
+each ensemble tensor belongs to the n-th *round*: a decoupled step starts one with each response.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any, NamedTuple
+
+from pbconform.host.ensemble_config import dims_agree
+from pbconform.host.model import Model
+from pbconform.host.request import Request
+from pbconform.host.schedulers.base import Scheduler
+from pbconform.host.services import Services
+from pbconform.host.tensor_config import own_dims
+from pbconform.host.validation import refusal
+from pbconform.protocol import messages as m
+from pbconform.protocol import parameters
+from pbconform.protocol.errors import StatusError
+from pbconform.protocol.findings import Finding
+
+Find = Callable[[str, int | None], Model]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class _Step:
+    model: str
+    version: int | None
+    inputs: dict[str, str]
+    """From the model's names to the ensemble's, as `outputs` is."""
+    outputs: dict[str, str]
+
+
+class _Sequence(NamedTuple):
+    id: int | str
+    flags: int
+
+
+class _Value(NamedTuple):
+    tensor: m.Tensor | None
+    """None for an optional input or an output that was left out."""
+    batch_size: int
+    """Zero if its maker does not batch."""
+    sequence: _Sequence | None
+    """Only what a step made has one."""
+
+
+class Ensemble(Model):
+    def __init__(self, services: Services, config: Any, version: int, find: Find) -> None:
+        super().__init__(services, config, version, [])
+        self.scheduler = _StepScheduler(services, config, find)
+
+    def _finalize(self) -> None:
+        self._note_exit(None)
+
+
+class _StepScheduler(Scheduler):
+    def __init__(self, services: Services, config: Any, find: Find) -> None:
+        self.services = services
+        self.find = find
+        self.runs: dict[Request, _Run] = {}
+        self.batches = config.max_batch_size > 0
+        self.inputs = [entry.name for entry in config.input]
+        self.output_dims = {entry.name: own_dims(entry) for entry in config.output}
+        self.steps = [
+            _Step(
+                step.model_name,
+                None if step.model_version == -1 else step.model_version,
+                dict(sorted(step.input_map.items())),
+                dict(sorted(step.output_map.items())),
+            )
+            for step in config.ensemble_scheduling.step
+        ]
+
+    def enqueue(self, request: Request) -> None:
+        request.model.counters.pending -= 1
+        run = self.runs[request] = _Run(self, request)
+        run.start()
+
+    def cancel(self, request: Request) -> None:
+        if running := [call.model.name for call in self.runs[request].calls if not call.cancelled]:
+            name = request.model.name
+            text = (
+                f"The request to '{name}' was cancelled while its step '{running[0]}' was under "
+                "way. Triton does not tell such a step: its is_cancelled() stays False."
+            )
+            self.services.findings.append(Finding("cancel-ignored", name, text))
+
+    def steps_for(self, outputs: list[str]) -> list[_Step]:
+        """Those that the outputs depend on."""
+        if len(outputs) == len(self.output_dims):
+            return self.steps
+        wanted: set[str] = set()
+        more = set(outputs)
+        needed: list[_Step] = []
+        while more:
+            wanted |= more
+            needed = [step for step in self.steps if not wanted.isdisjoint(step.outputs.values())]
+            more = {tensor for step in needed for tensor in step.inputs.values()} - wanted
+        return needed
+
+
+class _StepCall(Request):
+    __slots__ = ("rows", "run", "sending", "sequence", "step")
+
+    rows: int
+    run: "_Run"
+    sending: bool
+    """A model closes a request that it refuses, before it gives the reason."""
+    sequence: _Sequence
+    step: _Step
+
+    def close(self) -> None:
+        super().close()
+        if not self.sending:
+            self.run.forget(self)
+
+
+class _Run:
+    """One request on its way through the steps."""
+
+    def __init__(self, scheduler: _StepScheduler, request: Request) -> None:
+        self.calls: dict[_StepCall, None] = {}
+        self._scheduler = scheduler
+        self._request = request
+        self._steps = scheduler.steps_for(request.inference.outputs)
+        self._holds: dict[_Step, Request] = {}
+        """They keep the steps' models from being finalized."""
+        self._rounds: Counter[str] = Counter()
+        # What each step, and under None the client, has been given so far for each round.
+        self._gathered: dict[tuple[_Step | None, int], dict[str, _Value]] = {}
+        self._failure: m.Failure | None = None
+        self._answered = False
+        self._stalled = False
+
+    def start(self) -> None:
+        request, scheduler = self._request, self._scheduler
+        given = {tensor.name: tensor for tensor in request.inference.inputs}
+        request.inference.inputs = []
+        rows = request.batch_size if scheduler.batches else 0
+        try:
+            for step in scheduler.steps:
+                model = scheduler.find(step.model, step.version)
+                self._holds[step] = model.own_request(request.inference)
+        except StatusError as error:
+            self._fail(error)
+        self._advance({name: _Value(given.get(name), rows, None) for name in scheduler.inputs})
+
+    def forget(self, call: _StepCall) -> None:
+        """A step that closes without its final flag leaves the client waiting, as on Triton."""
+        if call in self.calls:
+            del self.calls[call]
+            self._stalled = True
+            self._advance({})
+
+    def _take(self, call: _StepCall, result: m.Result | None, final: bool) -> None:
+        if final:
+            del self.calls[call]
+            # Its `deliver` refers to it, and tensors must not wait for the cycle collector.
+            call.inference.inputs = []
+        values = {}
+        if result is not None and result.error is not None:
+            self._fail(StatusError(result.error.code, result.error.message))
+        elif result is not None:
+            try:
+                sequence = _sequence_of(result, call.sequence)
+            except StatusError as error:
+                self._fail(error)
+            else:
+                made = {tensor.name: tensor for tensor in result.outputs}
+                for own, name in call.step.outputs.items():
+                    values[name] = _Value(made.get(own), call.rows, sequence)
+        self._advance(values)
+
+    def _advance(self, values: dict[str, _Value]) -> None:
+        calls, response = [], None
+        if self._failure is None:
+            rounds = {name: self._rounds[name] for name in values}
+            self._rounds.update(values.keys())
+            try:
+                for step in self._steps:
+                    for inputs in self._gather(step, step.inputs.values(), values, rounds):
+                        calls.append(self._prepare(step, inputs))
+            except StatusError as error:
+                self._fail(error)
+                calls = []
+            else:
+                for outputs in self._gather(None, self._request.inference.outputs, values, rounds):
+                    response = self._response(outputs)
+        # All are counted before any is sent, since a step may answer at once.
+        self.calls.update(dict.fromkeys(calls))
+        if not self.calls:
+            self._finish(response)
+        elif response is not None:
+            self._answered = True
+            self._request.respond(response, False)
+        for call in calls:
+            call.cancelled = self._request.cancelled
+            self._send(call)
+
+    def _send(self, call: _StepCall) -> None:
+        try:
+            call.sending = True
+            call.model.enqueue(call)
+        except StatusError as error:
+            self._take(call, m.Result([], m.Failure(error.code or "INTERNAL", error.message)), True)
+        else:
+            call.sending = False
+
+    def _gather(
+        self,
+        taker: _Step | None,
+        wanted: Iterable[str],
+        values: dict[str, _Value],
+        rounds: dict[str, int],
+    ) -> list[dict[str, _Value]]:
+        """Hand new values to a taker, and return the rounds that this completes."""
+        names, complete = set(wanted), []
+        for name in names.intersection(values):
+            key = taker, rounds[name]
+            gathered = self._gathered.setdefault(key, {})
+            gathered[name] = values[name]
+            if len(gathered) == len(names):
+                complete.append(self._gathered.pop(key))
+        return complete
+
+    def _prepare(self, step: _Step, values: dict[str, _Value]) -> _StepCall:
+        model, outer = self._holds[step].model, self._request.inference
+        batches = model.config.max_batch_size > 0
+        inputs = []
+        for entry in model.config.input:
+            if entry.name in step.inputs:
+                inputs += _fitted(values[step.inputs[entry.name]], entry.name, entry.dims, batches)
+        sequence = next(
+            (value.sequence for value in values.values() if value.sequence is not None),
+            _Sequence(outer.correlation_id, outer.flags),
+        )
+        inference = m.Inference(
+            inputs, list(step.outputs), outer.parameters, outer.id, *sequence, outer.timeout
+        )
+        call = _StepCall(
+            model,
+            inference,
+            lambda result, final: self._take(call, result, final),
+            self._request.priority,
+        )
+        call.batch_size = model.signature.check(inference)
+        call.run, call.step, call.sequence = self, step, sequence
+        call.rows = call.batch_size if batches else 0
+        return call
+
+    def _response(self, values: dict[str, _Value]) -> m.Result:
+        result, scheduler = m.Result([]), self._scheduler
+        for name in self._request.inference.outputs:
+            value = values[name]
+            result.outputs += _fitted(value, name, scheduler.output_dims[name], scheduler.batches)
+            if value.sequence and value.tensor and 0 not in value.tensor.shape:
+                result.parameters = parameters.compact(
+                    {
+                        "sequence_id": value.sequence.id,
+                        "sequence_start": bool(value.sequence.flags & m.SEQUENCE_START),
+                        "sequence_end": bool(value.sequence.flags & m.SEQUENCE_END),
+                    }
+                )
+        return result
+
+    def _fail(self, error: StatusError) -> None:
+        """The client hears of it once the steps under way have ended."""
+        text = f"in ensemble '{self._request.model.name}', {error.message}"
+        self._failure = self._failure or m.Failure(error.code or "INTERNAL", text)
+
+    def _finish(self, response: m.Result | None) -> None:
+        request = self._request
+        del self._scheduler.runs[request]
+        self._gathered.clear()
+        if response is None and not (self._answered or request.model.decoupled):
+            self._fail(
+                refusal(
+                    request.inference,
+                    "unexpected deadlock, at least one output is not set while no more ensemble "
+                    "steps can be made",
+                )
+            )
+        counters, began = request.model.counters, request.arrived
+        if self._failure:
+            counters.count_failure(request, "OTHER")
+        else:
+            counters.count_execution([request], began, began, monotonic(), False)
+        if self._stalled:
+            if response is not None:
+                request.respond(response, False)
+            request.close()
+        else:
+            request.respond(m.Result([], self._failure) if self._failure else response, True)
+        for hold in self._holds.values():
+            hold.close()
+
+
+def _fitted(value: _Value, name: str, dims: Any, batches: bool) -> list[m.Tensor]:
+    """The tensor, if there is one, with a batch dimension of 1 added or removed to fit `dims`."""
+    tensor = value.tensor
+    if tensor is None:
+        return []
+    shape = tensor.shape
+    if batches and not value.batch_size and dims_agree(dims, shape):
+        shape = (1, *shape)
+    elif not batches and value.batch_size == 1 and not dims_agree(dims, shape):
+        shape = shape[1:]
+    return [m.Tensor(name, tensor.dtype, shape, tensor.data)]
+
+
+def _sequence_of(result: m.Result, inherited: _Sequence) -> _Sequence:
+    """A step's response parameters can set the sequence for the steps after it."""
+    if "sequence_" not in result.parameters:
+        return inherited
+    given = json.loads(result.parameters)
+    if given.keys().isdisjoint(("sequence_id", "sequence_start", "sequence_end")):
+        return inherited
+    if isinstance(given.get("sequence_id"), bool):
+        raise StatusError(
+            "INVALID_ARG",
+            "expected parameter 'sequence_id' to be TRITONSERVER_PARAMETER_INT or "
+            "TRITONSERVER_PARAMETER_STRING",
+        )
+    flags = 0
+    for key, flag in (("sequence_start", m.SEQUENCE_START), ("sequence_end", m.SEQUENCE_END)):
+        if not isinstance(given.get(key, False), bool):
+            raise StatusError(
+                "INVALID_ARG", f"expect parameter '{key}' to be TRITONSERVER_PARAMETER_BOOL"
+            )
+        flags |= flag if given.get(key) else 0
+    return _Sequence(given.get("sequence_id", inherited.id), flags)
