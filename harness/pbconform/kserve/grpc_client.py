@@ -71,6 +71,9 @@ class GrpcClient:
                 else:
                     for item in call:
                         failed = item.error_message or not item.infer_response.model_name
+                        if failed and request.stop_on_error:
+                            # The stream's status follows, with the same text and its code.
+                            continue
                         deliver(
                             InferenceError(None, item.error_message)
                             if failed
