@@ -42,6 +42,8 @@ def write_model(folder: Path, spec: ModelSpec, repository: Path, scene: Scene) -
             if text is not None:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(text.encode())
+                if text.startswith("#!"):
+                    path.chmod(0o755)
 
 
 def _merge_config(path: Path, changes: str) -> None:

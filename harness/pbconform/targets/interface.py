@@ -1,6 +1,7 @@
 """What the case runner and the public API need from a server, whichever it is."""
 
 import os
+import sys
 import tempfile
 import time
 from abc import ABC, abstractmethod
@@ -94,7 +95,11 @@ def wait_until(condition: Callable[[], object], timeout: float) -> bool:
 class Session(ABC):
     """A running server. It starts with the models of `load_at_start`."""
 
-    def __init__(self) -> None:
+    stub_python = sys.executable
+    """An interpreter with the version and the packages that stubs have."""
+
+    def __init__(self, options: ServerOptions) -> None:
+        self.options = options
         # Appending, so that the server and its stubs can share it.
         self.log_file = tempfile.TemporaryFile("ab+", buffering=0)  # noqa: SIM115
         self._seen: set[psutil.Process] = set()
@@ -156,6 +161,13 @@ class Session(ABC):
     @abstractmethod
     def stop(self) -> int:
         """Shut down in good order, and return the exit status."""
+
+    def hang_up(self) -> None:  # noqa: B027
+        """Close our connection, for which a server that has been told to stop would wait."""
+
+    def run_stub(self, arguments: list[str]) -> tuple[int, str]:
+        """Run the backend's stub executable by itself, for its exit status and output."""
+        raise TargetError("this target has no stub executable")
 
     @abstractmethod
     def release(self) -> None:

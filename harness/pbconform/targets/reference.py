@@ -1,6 +1,7 @@
 """The reference as a target."""
 
 import os
+import time
 from contextlib import ExitStack, closing
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from pbconform.protocol import messages as m
 from pbconform.protocol.client import CANCELLED_TEXT, Reply, Request
 from pbconform.protocol.errors import InferenceError, LoadError, StatusError, TargetError
 from pbconform.protocol.findings import Finding
+from pbconform.protocol.log_format import log_line
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
 from pbconform.protocol.versions import NEWEST
@@ -128,25 +130,24 @@ class ReferenceSession(Session):
     def __init__(
         self, options: ServerOptions, launcher: Launcher, log_fd: int | None = None
     ) -> None:
-        super().__init__()
+        super().__init__(options)
         launcher.warm_up()
         # Imported now, so that protobuf loads here while NumPy loads in the fork server.
         from pbconform.host.server import Host
 
         self._host = Host(options, launcher, log_fd or self.log_file.fileno())
-        self._options = options
         self._log_fd = log_fd or self.log_file.fileno()
         self._status: int | None = None
 
     def load_at_start(self) -> bool:
         """False if a failure has ended the server."""
         failed = False
-        for name in self._options.load_at_start:
+        for name in self.options.load_at_start:
             try:
                 self._host.load_at_start([name], START_SECONDS)
             except LoadError:
                 failed = True
-        if failed and self._options.exit_on_error:
+        if failed and self.options.exit_on_error:
             self.stop()
             os.write(
                 self._log_fd, b"error: creating server: Internal - failed to load all models\n"
@@ -207,6 +208,8 @@ class ReferenceSession(Session):
         return self._status
 
     def stop(self) -> int:
+        notice = "Waiting for in-flight requests to complete."
+        os.write(self._log_fd, log_line(time.time(), self.pid, "INFO", "server", 0, notice))
         try:
             self._status = 0 if self._host.shut_down() else 1
         finally:

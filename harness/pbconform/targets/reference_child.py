@@ -8,6 +8,7 @@ import os
 import signal
 import socket
 import sys
+import tempfile
 import threading
 from concurrent.futures import Future, wait
 from contextlib import closing, suppress
@@ -50,13 +51,14 @@ class _ChildCall(Call):
 
 class ChildSession(Session):
     def __init__(self, options: ServerOptions) -> None:
-        super().__init__()
-        self._options = options
+        super().__init__(options)
+        # For what a killed server cannot remove, such as unpacked environments.
+        self._temporary = tempfile.TemporaryDirectory(prefix="pbconform-")
         near, far = socket.socketpair()
         with far:
             self._process = ServerProcess(
                 [sys.executable, "-m", __name__, str(far.fileno())],
-                {**os.environ, **options.environment},
+                {**os.environ, "TMPDIR": self._temporary.name, **options.environment},
                 self.log_file.fileno(),
                 pass_fds=[far.fileno()],
             )
@@ -115,7 +117,11 @@ class ChildSession(Session):
 
     def stop(self) -> int:
         self.processes()
-        return self._process.stop(self._options.exit_timeout)
+        self.hang_up()
+        return self._process.stop(self.options.exit_timeout)
+
+    def hang_up(self) -> None:
+        self._while_alive("hang_up")
 
     def release(self) -> None:
         self.processes()
@@ -124,6 +130,7 @@ class ChildSession(Session):
         wait_until(lambda: not self.processes(), _MARGIN_SECONDS)
         self._receiver.join(_MARGIN_SECONDS)
         self._connection.close()
+        self._temporary.cleanup()
 
     def ask(self, method: str, *args: Any, patience: float = _MARGIN_SECONDS) -> Any:
         number = next(self._numbers)
@@ -159,6 +166,7 @@ class _Child:
         self._session = session
         self._sending = threading.Lock()
         self._calls: dict[int, Call] = {}
+        self.hung_up = threading.Event()
 
     def serve(self) -> None:
         with suppress(EOFError, OSError):
@@ -172,6 +180,8 @@ class _Child:
         try:
             if method == "submit":
                 self._calls[number], value = self._session.submit(*args), number
+            elif method == "hang_up":
+                self.hung_up.set()
             elif method in ("next", "cancel"):
                 value = getattr(self._calls[args[0]], method)(*args[1:])
             else:
@@ -193,11 +203,15 @@ def _main() -> None:
     if not session.load_at_start():
         launcher.close()
         os._exit(1)
-    threading.Thread(target=_Child(connection, session).serve, daemon=True).start()
+    child = _Child(connection, session)
+    threading.Thread(target=child.serve, daemon=True).start()
     # With a timeout, since a signal that another thread takes does not interrupt this wait.
     while not stop_requested.wait(0.05):
         pass
     status = session.stop()
+    if status == 0:
+        # Replies wait here until they are asked for.
+        child.hung_up.wait(session.options.exit_timeout)
     launcher.close()
     os._exit(status)
 

@@ -2,8 +2,11 @@
 
 import http.client
 import os
+import re
+import shutil
 import socket
 import struct
+import subprocess
 import tempfile
 import threading
 import uuid
@@ -66,8 +69,10 @@ class _GrpcCall(Call):
 
 class TritonSession(Session):
     def __init__(self, installation: Installation, options: ServerOptions) -> None:
-        super().__init__()
-        self._options = options
+        super().__init__(options)
+        self._installation = installation
+        venv = installation.stub_environment
+        self.stub_python = str(venv / "bin/python3") if venv else "python3"
         self._staging = threading.Lock()
         self._own_prefix = f"pbconform_{uuid.uuid4().hex[:12]}_"
         self._region_names: set[str] = set()
@@ -152,22 +157,35 @@ class TritonSession(Session):
 
     def stop(self) -> int:
         self.processes()
-        # Triton's shutdown waits for open connections.
+        self.hang_up()
+        return self._process.stop(self.options.exit_timeout)
+
+    def hang_up(self) -> None:
         self.client.close()
-        return self._process.stop(self._options.exit_timeout)
+
+    def run_stub(self, arguments: list[str]) -> tuple[int, str]:
+        finished = subprocess.run(
+            [self._installation.backend / STUB, *arguments],
+            env=_environment(self._installation),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=START_SECONDS,
+        )
+        return finished.returncode, finished.stdout.decode(errors="replace")
 
     def release(self) -> None:
         self._cleanup.close()
 
     def _region_files(self) -> list[Path]:
-        if _PREFIX_KEY not in self._options.backend_config:
+        if _PREFIX_KEY not in self.options.backend_config:
             return sorted(_SHM.glob(self._own_prefix + "*"))
         # Other servers may use the same prefix, so only regions that our stubs name are ours.
         self.stubs()
         return [_SHM / name for name in sorted(self._region_names)]
 
     def _kill(self) -> None:
-        self.processes()
+        unpacked = set(filter(None, map(_unpacking_folder, self.processes())))
         self._process.kill()
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):
@@ -175,10 +193,12 @@ class TritonSession(Session):
         wait_until(lambda: not self.processes(), 10)
         for path in self._region_files():
             path.unlink(missing_ok=True)
+        for folder in unpacked:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def _start(self, installation: Installation) -> None:
         folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pbconform-")))
-        options = self._options
+        options = self.options
         # Without explicit control Triton loads all that it finds, so it is shown no more.
         only = None if options.explicit_control else options.load_at_start
         self._repositories = [
@@ -186,7 +206,7 @@ class TritonSession(Session):
             for index, source in enumerate(options.repositories)
         ]
         _stage_backends(installation, options.backend_directory, folder / "backends")
-        # Triton unpacks execution environments here, and leaves them when it is killed.
+        # For the temporary files that a killed server leaves.
         (folder / "tmp").mkdir()
         flags = self._tracing_flags() if options.tracing else []
         with ExitStack() as reservations:
@@ -224,7 +244,7 @@ class TritonSession(Session):
         return [f"--trace-config={setting}" for setting in settings]
 
     def _flags(self, backends: Path) -> list[str]:
-        options = self._options
+        options = self.options
         settings = {_PREFIX_KEY: self._own_prefix, **options.backend_config}
         return [
             *(f"--model-repository={repository.path}" for repository in self._repositories),
@@ -240,6 +260,17 @@ class TritonSession(Session):
             f"--strict-readiness={str(options.strict_readiness).lower()}",
             f"--exit-timeout-secs={options.exit_timeout}",
         ]
+
+
+def _unpacking_folder(stub: psutil.Process) -> str | None:
+    """Where this stub's server unpacks environments, which is in /tmp whatever TMPDIR says."""
+    with suppress(psutil.Error):
+        libraries = stub.environ().get("LD_LIBRARY_PATH", "")
+        found = re.match(r"(/tmp/python_env_\w{6})/\d+/lib:", libraries)
+        # Only one that the server put there, and not one that we passed on to it.
+        if found and found[1] not in os.environ.get("LD_LIBRARY_PATH", ""):
+            return found[1]
+    return None
 
 
 def _stage_backends(installation: Installation, python_based: str | None, folder: Path) -> None:

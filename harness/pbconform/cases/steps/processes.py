@@ -4,6 +4,7 @@ import os
 import signal
 from typing import Any, ClassVar, Literal
 
+import psutil
 from msgspec import field
 
 from pbconform.cases.scene import Failed, Scene, require
@@ -16,7 +17,9 @@ from pbconform.protocol.results import Mismatch
 from pbconform.targets.interface import Capability, Session, wait_until
 from pbconform.yaml_files import Mistake
 
-SignalName = Literal["SIGKILL", "SIGSEGV", "SIGABRT", "SIGTERM", "SIGINT", "SIGSTOP", "SIGCONT"]
+SignalName = Literal[
+    "SIGKILL", "SIGSEGV", "SIGABRT", "SIGTERM", "SIGINT", "SIGUSR1", "SIGSTOP", "SIGCONT"
+]
 
 _DEADLY = ("SIGKILL", "SIGSEGV", "SIGABRT")
 
@@ -32,7 +35,10 @@ def find_stub(scene: Scene, step: Step, instance: str) -> probes.StubInfo:
 
 def stop_and_look(session: Session) -> dict[str, Any]:
     """Shut the server down, and report what it left behind."""
-    status = session.stop()
+    return _look(session, session.stop())
+
+
+def _look(session: Session, status: int | None) -> dict[str, Any]:
     # A stub that was not finalized notices its server's end only at its next poll.
     wait_until(lambda: not session.processes(), SETTLE_SECONDS)
     return {
@@ -58,6 +64,69 @@ class Regions(Probe, kw_only=True):
         ]
 
 
+class Stubs(Probe, kw_only=True):
+    """A model's live stubs."""
+
+    verb: ClassVar[str] = "stubs"
+    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    stubs: str
+
+    def observe(self, scene: Scene) -> Any:
+        below = {child.pid for child in psutil.Process(scene.session.pid).children(recursive=True)}
+        return [
+            {"instance": stub.instance, "pid": stub.pid, "below_server": stub.pid in below}
+            for stub in sorted(scene.session.stubs(), key=lambda stub: stub.instance)
+            if stub.model == self.stubs
+        ]
+
+
+class Remains(Probe, kw_only=True):
+    """The instances, of those that a `stubs` step saved, whose process is not yet reaped."""
+
+    verb: ClassVar[str] = "remains"
+    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    remains: str
+
+    def observe(self, scene: Scene) -> Any:
+        try:
+            saved = scene.saved[self.remains]
+            return [stub["instance"] for stub in saved if psutil.pid_exists(stub["pid"])]
+        except (KeyError, TypeError):
+            raise Mistake(self.line(), f"no 'stubs' step has saved '{self.remains}'") from None
+
+
+class Process(Probe, kw_only=True):
+    """One fact about an instance's stub, or about the `server`."""
+
+    verb: ClassVar[str] = "process"
+    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    process: str
+    see: Literal["pid", "directory", "arguments", "environment"]
+
+    def observe(self, scene: Scene) -> Any:
+        is_server = self.process == "server"
+        pid = scene.session.pid if is_server else find_stub(scene, self, self.process).pid
+        if self.see == "pid":
+            return pid
+        process = psutil.Process(pid)
+        if self.see == "environment":
+            # Every release puts an execution environment's lib folder first.
+            return os.path.dirname(process.environ().get("LD_LIBRARY_PATH", "").split(":")[0])
+        return process.cwd() if self.see == "directory" else process.cmdline()[1:]
+
+
+class RunStub(Probe, kw_only=True):
+    """Runs the backend's stub executable by itself, with these arguments."""
+
+    verb: ClassVar[str] = "run_stub"
+    needs: ClassVar[tuple[Capability, ...]] = ("triton-binary",)
+    run_stub: list[str]
+
+    def observe(self, scene: Scene) -> Any:
+        status, output = scene.session.run_stub(self.run_stub)
+        return {"status": status, "output": output}
+
+
 class Kill(Step, kw_only=True):
     """Signals an instance's stub, or the `server`. After a deadly signal it waits for the end."""
 
@@ -65,6 +134,12 @@ class Kill(Step, kw_only=True):
     needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
     kill: str
     signal: SignalName = field(default="SIGKILL", name="with")
+    group: bool = False
+    """The server's whole process group gets it, as from a terminal."""
+
+    def parse_parts(self) -> None:
+        if self.group and self.kill != "server":
+            raise Mistake(self.line("group"), "only the server's group can be signalled")
 
     def run(self, scene: Scene) -> None:
         session = scene.session
@@ -82,7 +157,7 @@ class Kill(Step, kw_only=True):
                 return session.exit_status() is not None
             return all(stub.pid != pid for stub in session.stubs())
 
-        os.kill(pid, signal.Signals[self.signal])
+        (os.killpg if self.group else os.kill)(pid, signal.Signals[self.signal])
         if self.signal in _DEADLY:
             scene.wait_for(lambda timeout: wait_until(gone, timeout), f"{self.kill} did not end")
 
@@ -115,10 +190,29 @@ class Stop(Probe, kw_only=True):
         return stop_and_look(scene.session)
 
 
+class Exited(Probe, kw_only=True):
+    """Like `stop`, for a server that has been signalled already."""
+
+    verb: ClassVar[str] = "exited"
+    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    exited: Literal["server"]
+
+    def observe(self, scene: Scene) -> Any:
+        session = scene.session
+        if not scene.ended_server:
+            raise Mistake(self.line(), "'exited' must follow a 'kill: server' step")
+        session.hang_up()
+        scene.wait_for(
+            lambda timeout: wait_until(lambda: session.exit_status() is not None, timeout),
+            "the server did not exit",
+        )
+        return _look(session, session.exit_status())
+
+
 class Corrupt(Step, kw_only=True):
     verb: ClassVar[str] = "corrupt"
     needs: ClassVar[tuple[Capability, ...]] = ("corrupt-ipc",)
-    corrupt: Literal["ring-index", "tensor-size", "bytes-length"]
+    corrupt: Literal["ring-index", "tensor-size", "bytes-length", "bytes-tail"]
     instance: str
     direction: Literal["to-stub", "to-host"]
 

@@ -1,0 +1,141 @@
+"""Steps that make execution environments, for the Python that the target's stubs run in."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta
+
+from pbconform.cases.scene import Scene
+from pbconform.cases.schema import InnerPath
+from pbconform.cases.steps.base import Probe, Step
+from pbconform.cases.steps.rewriting import own_path, scratch
+from pbconform.targets.interface import Capability
+from pbconform.yaml_files import Mistake
+
+Escape = Literal["dot-dot", "absolute", "symlink"]
+
+_DESCRIBE = """\
+import json, os, sys, numpy
+version = "%d.%d" % sys.version_info[:2]
+print(json.dumps([os.path.realpath(sys.executable), version, numpy.__path__[0]]))
+"""
+# Enough to reach the root from wherever a server unpacks, so the rest of the name decides.
+_TO_THE_ROOT = "../" * 64
+
+
+class MakeEnvironment(Step, kw_only=True):
+    """Writes a virtual environment into one of the case's models, packed if it ends in .tar.gz."""
+
+    verb: ClassVar[str] = "environment"
+    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    environment: InnerPath
+    packages: dict[InnerPath, str] = {}
+    numpy: bool = True
+    activate: str | None = ""
+    modified: Annotated[int, Meta(ge=0)] | None = None
+    escape: Escape | None = None
+
+    def run(self, scene: Scene) -> None:
+        path = own_path(scene, self, self.environment)
+        if not path.name.endswith(".tar.gz"):
+            shutil.rmtree(path, ignore_errors=True)
+            self._build(path, scene)
+            return
+        with tempfile.TemporaryDirectory() as folder, tarfile.open(path, "w:gz") as archive:
+            self._build(Path(folder), scene)
+            archive.add(folder, ".")
+            if self.escape:
+                _add_escape(archive, self.escape, _outside(scene))
+        if self.modified is not None:
+            os.utime(path, (self.modified, self.modified))
+
+    def _build(self, root: Path, scene: Scene) -> None:
+        executable, version, numpy = _describe(scene.session.stub_python)
+        packages = root / f"lib/python{version}/site-packages"
+        packages.mkdir(parents=True)
+        (root / "pyvenv.cfg").write_text(
+            f"home = {Path(executable).parent}\ninclude-system-site-packages = false\n"
+        )
+        (root / "bin").mkdir()
+        (root / "bin/python3").symlink_to(executable)
+        if self.activate is not None:
+            # Older backends run the script, and rely on it for this.
+            lead = 'export PATH="$(dirname "${BASH_SOURCE[0]}"):$PATH"\n'
+            (root / "bin/activate").write_text(lead + self.activate)
+        for name, text in self.packages.items():
+            (packages / name).parent.mkdir(parents=True, exist_ok=True)
+            (packages / name).write_text(text)
+        if self.numpy:
+            # Linked from outside the model, where no copy of it follows the link.
+            lent = scratch(scene) / ".numpy"
+            if not lent.exists():
+                lent.mkdir()
+                (lent / "numpy").symlink_to(numpy)
+            (packages / "numpy.pth").write_text(f"{lent}\n")
+
+
+class Exists(Probe, kw_only=True):
+    """Whether the path that a step saved under this name exists."""
+
+    verb: ClassVar[str] = "exists"
+    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    exists: str
+
+    def observe(self, scene: Scene) -> bool:
+        path = scene.saved.get(self.exists)
+        if not isinstance(path, str):
+            raise Mistake(self.line(), f"no step has saved a path as '{self.exists}'")
+        return os.path.exists(path)
+
+
+class Escaped(Probe, kw_only=True):
+    """The files, with their text, in the folder that hostile archive entries aim at."""
+
+    verb: ClassVar[str] = "escaped"
+    escaped: dict[str, str]
+
+    def expected(self) -> dict[str, str]:
+        return self.escaped
+
+    def observe(self, scene: Scene) -> dict[str, str]:
+        return {path.name: path.read_text() for path in _outside(scene).iterdir()}
+
+
+def _outside(scene: Scene) -> Path:
+    """A folder of this case's own, so that an escape that works harms nothing."""
+    folder = scratch(scene) / ".outside"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def _add_escape(archive: tarfile.TarFile, escape: Escape, outside: Path) -> None:
+    victim = outside / "victim"
+    victim.write_text("untouched")
+    payload = b"overwritten"
+    entry = tarfile.TarInfo(str(victim))
+    if escape == "dot-dot":
+        entry.name = _TO_THE_ROOT + str(victim).lstrip("/")
+    elif escape == "symlink":
+        door = tarfile.TarInfo("door")
+        door.type, door.linkname = tarfile.SYMTYPE, str(outside)
+        archive.addfile(door)
+        entry.name = "door/victim"
+    entry.size = len(payload)
+    archive.addfile(entry, io.BytesIO(payload))
+
+
+@cache
+def _describe(python: str) -> list[str]:
+    """Its real executable, its version, and the folder of its NumPy."""
+    described: list[str] = json.loads(
+        subprocess.check_output([python, "-c", _DESCRIBE], timeout=60)
+    )
+    return described
