@@ -2,6 +2,9 @@
 
 A tensor made by the model shares its array until it is first sent. From then on, as on Triton,
 it stands for the copy in shared memory: sending it again sends that copy.
+
+Shared memory here is read-only and may be lent to others, while a DLPack consumer may write. So a
+shared tensor exports a private copy, which from then on is what it sends.
 """
 
 from typing import Any, NoReturn
@@ -13,18 +16,32 @@ from pbconform.protocol import messages as m
 from pbconform.protocol.dtypes import Array, DType, native_name
 from pbconform.protocol.errors import CorruptionError
 from pbconform.protocol.tensors import pack_strings, to_array
+from pbconform.stub import dlpack
 from pbconform.stub.binding import Native, TritonModelException, mismatch, sequence, text
 from pbconform.stub.context import context
 
 # Roughly what Triton stores beside a tensor's data: its name, shape and memory header.
 _HEADER_SIZE = 256
 
+_NO_NAME = "Tensor name cannot be an empty string."
+
 
 class Tensor(Native):
-    __slots__ = ("_array", "_charge", "_dtype", "_name", "_shape", "_shared", "_source")
+    __slots__ = (
+        "_array",
+        "_charge",
+        "_dtype",
+        "_exported",
+        "_name",
+        "_shape",
+        "_shared",
+        "_source",
+    )
 
     _array: Array | None
     _dtype: DType
+    _exported: bool
+    """`_source` is the private copy that has taken the place of shared memory."""
     _shared: m.Tensor | None
     _source: Any
 
@@ -34,15 +51,20 @@ class Tensor(Native):
         if not isinstance(array, np.ndarray):
             raise mismatch("__init__", "a numpy.ndarray", array)
         if not name:
-            raise TritonModelException("Tensor name cannot be an empty string.")
+            raise TritonModelException(_NO_NAME)
         dtype = native_name(array.dtype)
         if dtype is None:
             raise TritonModelException("NumPy dtype is not supported.")
-        self._array = array = np.asarray(array, order="C")
+        # Triton asks `data`, which is no buffer for a masked array. `flags` is faster.
+        if not (array.flags if type(array) is np.ndarray else array.data).c_contiguous:
+            array = np.ascontiguousarray(array)
+        self._array = array
+        array = np.asarray(array)
         self._source = pack_strings(array) if dtype == "BYTES" else array
         self._dtype = dtype
         self._shape = array.shape
         self._shared = None
+        self._exported = False
 
     def __del__(self) -> None:
         # The slot is unset when the constructor was given the wrong number of arguments.
@@ -75,6 +97,35 @@ class Tensor(Native):
         # Triton returns a C enum that it never exposes to Python.
         raise TypeError("Unable to convert function return value to a Python type!")
 
+    def to_dlpack(self) -> Any:
+        if self._dtype == "BYTES":
+            raise TritonModelException("DLPack does not have support for string tensors.")
+        if self._shared is not None:
+            if self._dtype != "BF16":
+                # A consumer's writes must not show in this array, so it cannot be made later.
+                self.as_numpy()
+            self._source = np.frombuffer(buffer_of(self._shared.data), np.uint8).copy()
+            self._exported = True
+            self._shared = None
+        return dlpack.export(self._source, self._dtype, self._shape, self)
+
+    def __dlpack__(self, stream: object = None) -> Any:
+        return self.to_dlpack()
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return dlpack.CPU, 0
+
+    # Not static on Triton either: called on a tensor, it gets that tensor as the name.
+    def from_dlpack(self: Any, source: object, /) -> "Tensor":
+        name = text("from_dlpack", self)
+        if not name:
+            raise TritonModelException(_NO_NAME)
+        dtype, memory = dlpack.consume(source)
+        tensor = Tensor(name, memory)
+        tensor._dtype = dtype
+        tensor._array = None if dtype == "BF16" else memory.copy()
+        return tensor
+
 
 def received(shared: m.Tensor) -> Tensor:
     tensor = Tensor.__new__(Tensor)
@@ -87,27 +138,31 @@ def received(shared: m.Tensor) -> Tensor:
     tensor._source = shared.data
     tensor._shared = shared
     tensor._array = None
+    tensor._exported = False
     return tensor
 
 
 def share(tensor: Tensor) -> m.Tensor:
     """The tensor in shared memory, copied there if this is the first time."""
-    if tensor._shared is None:
-        source = tensor._source
-        is_packed = type(source) is bytes
-        size = len(source) if is_packed else source.nbytes
-        if not tensor._charge:
-            context.region.charge(size + _HEADER_SIZE)
-            tensor._charge = size + _HEADER_SIZE
-        if size > INLINE_LIMIT:
-            try:
-                source = context.link.store(source)
-            except OSError as error:
-                raise context.region.growth_failure(error.strerror) from None
-        elif not is_packed:
-            source = source.tobytes()
-        tensor._shared = m.Tensor(tensor._name, tensor._dtype, tensor._shape, source)
-    return tensor._shared
+    if tensor._shared is not None:
+        return tensor._shared
+    source = tensor._source
+    is_packed = type(source) is bytes
+    size = len(source) if is_packed else source.nbytes
+    if not tensor._charge:
+        context.region.charge(size + _HEADER_SIZE)
+        tensor._charge = size + _HEADER_SIZE
+    if size > INLINE_LIMIT:
+        try:
+            source = context.link.store(source)
+        except OSError as error:
+            raise context.region.growth_failure(error.strerror) from None
+    elif not is_packed:
+        source = source.tobytes()
+    shared = m.Tensor(tensor._name, tensor._dtype, tensor._shape, source)
+    if not tensor._exported:
+        tensor._shared = shared
+    return shared
 
 
 def tensor_list(value: object) -> list[Any]:
