@@ -42,8 +42,17 @@ def _lengthen(peer: Peer, tensor: m.Tensor) -> None:
     tensor.data = b"\xff\xff\xff\x7f" + tensor.data[4:]
 
 
+def _append_stray_byte(peer: Peer, tensor: m.Tensor) -> None:
+    """End a small BYTES tensor with a quarter of a length field."""
+    tensor.data += b"\0"
+
+
 _Damage = Callable[[Peer, m.Tensor], None]
-_DAMAGE: dict[str, _Damage] = {"tensor-size": _stretch, "bytes-length": _lengthen}
+_DAMAGE: dict[str, _Damage] = {
+    "tensor-size": _stretch,
+    "bytes-length": _lengthen,
+    "bytes-tail": _append_stray_byte,
+}
 
 
 def _damage_next_posted(peer: Peer, damage: _Damage) -> None:

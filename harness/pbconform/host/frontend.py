@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from math import prod
 
-from pbconform.host.validation import refusal
+from pbconform.host.validation import check_size, refusal
 from pbconform.ipc.arena import INLINE_LIMIT, Arena, buffer_of
 from pbconform.protocol import client, parameters, tensors
 from pbconform.protocol import messages as m
-from pbconform.protocol.dtypes import ITEM_SIZES
 from pbconform.protocol.errors import CorruptionError, InferenceError, StatusError
 
 _TAKEN_BY_SERVER = frozenset(
@@ -59,32 +57,9 @@ def to_inference(request: client.Request, arena: Arena) -> tuple[m.Inference, in
 
 def check_data(request: client.Request, inference: m.Inference) -> None:
     """Check the inputs that were given as raw bytes. Arrays fit their shape by construction."""
-    for given in request.inputs:
-        if not isinstance(given.data, bytes):
-            continue
-        count, subject = prod(given.shape), f"input '{given.name}' for model '{request.model}'"
-        if given.dtype != "BYTES":
-            if (size := count * ITEM_SIZES[given.dtype]) != len(given.data):
-                raise refusal(
-                    inference,
-                    f"input byte size mismatch for {subject}. "
-                    f"Expected {size}, got {len(given.data)}",
-                )
-            continue
-        found, end = tensors.count_strings(given.data)
-        if found > count:
-            problem = f"unexpected number of string elements {count + 1} for inference {subject}, "
-            raise refusal(inference, f"{problem}expecting {count}")
-        if end < len(given.data):
-            raise refusal(inference, f"incomplete string length indicator for inference {subject}")
-        if found < count:
-            raise refusal(
-                inference, f"expected {count} string elements for inference {subject}, got {found}"
-            )
-        if end > len(given.data):
-            raise StatusError(
-                "INVALID_ARG", f"incomplete string data for inference input '{given.name}'"
-            )
+    for given, tensor in zip(request.inputs, inference.inputs, strict=True):
+        if isinstance(given.data, bytes):
+            check_size(inference, tensor, request.model)
 
 
 def to_reply(
@@ -99,6 +74,9 @@ def to_reply(
         }
     except CorruptionError as error:
         return error_for(request, StatusError("INTERNAL", str(error)))
+    if len(outputs) != len(result.outputs):
+        text = f"'{request.model}' gave two outputs one name, which garbles Triton's response"
+        return error_for(request, StatusError("INTERNAL", text))
     sent = {} if result.parameters == m.NO_PARAMETERS else json.loads(result.parameters)
     if request.streaming:
         # The server overwrites this one with its own, which clients of a target never see.

@@ -1,46 +1,58 @@
-"""Checks a request against its model's config, with Triton's own words."""
+"""Checks a request against its model's config, with Triton's own words.
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+Triton keeps inputs in a hash table, which for a few names yields the last one first. That order
+decides which of several bad inputs an error names.
+"""
+
+from collections.abc import Iterable
+from math import prod
 from typing import Any
 
+from pbconform.host.declarations import data_type_name as data_type_name
+from pbconform.host.declarations import declarations, fits, reshape, show_dims
+from pbconform.host.outputs import OutputShaper
 from pbconform.host.request import Deliver, Request
+from pbconform.ipc.arena import buffer_of
 from pbconform.protocol import messages as m
-from pbconform.protocol.dtypes import FROM_CONFIG, DType
+from pbconform.protocol.dtypes import ITEM_SIZES
 from pbconform.protocol.errors import StatusError
-
-
-@dataclass(frozen=True, slots=True)
-class _Declared:
-    dtype: DType
-    shape: tuple[int, ...]
-    """With -1 for the batch dimension, if the model batches."""
+from pbconform.protocol.tensors import count_strings
 
 
 class Signature:
     def __init__(self, config: Any) -> None:
         self.model: str = config.name
         self._max_batch_size: int = config.max_batch_size
-        batch = (-1,) if self._max_batch_size else ()
-        self._inputs = {
-            entry.name: _Declared(FROM_CONFIG[data_type_name(entry)], (*batch, *entry.dims))
-            for entry in config.input
-        }
+        self._inputs = declarations(config.input, self._max_batch_size > 0)
+        self._reshapes_inputs = any(declared.reshaped for declared in self._inputs.values())
         self._required = [entry.name for entry in config.input if not entry.optional]
         self._outputs = sorted(entry.name for entry in config.output)
+        self._shaper = OutputShaper(declarations(config.output, self._max_batch_size > 0))
+        sequences = config.sequence_batching
+        # The backend reads the batch size from the first input, which a scheduler may add.
+        self._needs_an_input = not (
+            config.HasField("ensemble_scheduling") or sequences.control_input or sequences.state
+        )
 
     def check(self, inference: m.Inference) -> int:
-        """Fill in the requested outputs, and return the request's batch size."""
+        """Fill in the requested outputs, reshape the inputs, and return the batch size."""
+        given = {tensor.name for tensor in inference.inputs}
+        if len(given) != len(inference.inputs):
+            names = [tensor.name for tensor in inference.inputs]
+            twice = next(name for index, name in enumerate(names) if name in names[:index])
+            raise refusal(inference, f"input '{twice}' already exists in request")
         for name in inference.outputs:
             if name not in self._outputs:
-                raise StatusError(
-                    "INVALID_ARG", f"unexpected inference output '{name}' for model '{self.model}'"
-                )
+                raise self._unexpected("output", name)
         if not inference.outputs:
             inference.outputs = self._outputs
-        tensors = inference.inputs
-        self._check_names(inference)
-        batch_size = self._batch_size(inference) if self._max_batch_size else 1
+        if not len(self._required) <= len(given) <= len(self._inputs):
+            raise self._wrong_count(inference)
+        tensors = inference.inputs[::-1]
+        for tensor in tensors:
+            if tensor.name not in self._inputs:
+                raise self._unexpected("input", tensor.name)
+        batch_size = self._batch_size(inference, tensors) if self._max_batch_size else 1
         for tensor in tensors:
             declared = self._inputs[tensor.name]
             if tensor.dtype != declared.dtype:
@@ -49,48 +61,71 @@ class Signature:
                     f"inference input '{tensor.name}' data-type is '{tensor.dtype}', "
                     f"but model '{self.model}' expects '{declared.dtype}'",
                 )
-            if tensor.shape != declared.shape and not _fits(tensor.shape, declared.shape):
+            if tensor.shape != declared.outer and not fits(tensor.shape, declared.outer):
                 note = _BATCH_NOTE if self._max_batch_size else ""
                 raise refusal(
                     inference,
                     f"unexpected shape for input '{tensor.name}' for model '{self.model}'. "
-                    f"Expected {_dims(declared.shape)}, got {_dims(tensor.shape)}. {note}",
+                    f"Expected {show_dims(declared.outer)}, got {show_dims(tensor.shape)}. {note}",
                 )
-        return batch_size
+        if self._reshapes_inputs or (self._max_batch_size and not all(t.shape[0] for t in tensors)):
+            inference.inputs = [self._reshaped(inference, t, batch_size) for t in inference.inputs]
+        return max(batch_size, 1)
 
     def shaping_outputs(self, request: Request) -> Deliver:
         """The request's `deliver`, giving reshaped outputs their declared dims first."""
-        return request.deliver
+        if 0 < len(self._required) < len(self._inputs):
+            self._notice_missing(request)
+        deliver, model, shape = request.deliver, request.model, self._shaper.shape
+        return lambda result, final: deliver(result and shape(model, result), final)
 
-    def _check_names(self, inference: m.Inference) -> None:
+    def _notice_missing(self, request: Request) -> None:
+        """Triton only counts inputs, so optional ones can stand in for a required one."""
+        if (missing := self._lacks(request.inference)) and request.model.instances:
+            request.model.instances[0].notice(
+                "input-missing",
+                f"A request reached '{self.model}' without the required input(s) "
+                f"{_names(missing)}, because optional inputs made up the count.",
+            )
+
+    def _lacks(self, inference: m.Inference) -> list[str]:
         given = {tensor.name for tensor in inference.inputs}
-        if len(given) != len(inference.inputs):
-            names = [tensor.name for tensor in inference.inputs]
-            twice = next(name for name in names if names.count(name) > 1)
-            raise refusal(inference, f"input '{twice}' already exists in request")
-        fewest, most = len(self._required), len(self._inputs)
-        if not fewest <= len(given) <= most:
-            expected = (
-                f"{most} inputs"
-                if fewest == most
-                else f"number of inputs between {fewest} and {most}"
-            )
-            missing = [name for name in self._required if name not in given]
-            raise refusal(
-                inference,
-                f"expected {expected} but got {len(given)} inputs for model '{self.model}'. "
-                f"Got input(s) {_names(sorted(given))}, but missing required input(s) "
-                f"{_names(missing)}. Please provide all required input(s).",
-            )
-        for name in given:
-            if name not in self._inputs:
-                raise StatusError(
-                    "INVALID_ARG", f"unexpected inference input '{name}' for model '{self.model}'"
-                )
+        return [name for name in self._required if name not in given]
 
-    def _batch_size(self, inference: m.Inference) -> int:
+    def _reshaped(self, inference: m.Inference, tensor: m.Tensor, batch_size: int) -> m.Tensor:
+        declared = self._inputs[tensor.name]
+        shape = reshape(tensor.shape, declared.outer, declared.inner)
+        reshaped = m.Tensor(tensor.name, tensor.dtype, shape, tensor.data)
+        if self._max_batch_size and not shape[0]:
+            # To Triton a batch size of zero means "none", so it looks for data that is not there.
+            reshaped.shape = (batch_size, *shape[1:]) if batch_size else shape[1:]
+            check_size(inference, reshaped, self.model)
+        return reshaped
+
+    def _unexpected(self, side: str, name: str) -> StatusError:
+        text = f"unexpected inference {side} '{name}' for model '{self.model}'"
+        return StatusError("INVALID_ARG", text)
+
+    def _wrong_count(self, inference: m.Inference) -> StatusError:
+        fewest, most = len(self._required), len(self._inputs)
+        expected = (
+            f"{most} inputs" if fewest == most else f"number of inputs between {fewest} and {most}"
+        )
+        given = [tensor.name for tensor in reversed(inference.inputs)]
+        # Triton removes the last comma of this list, or else its opening bracket.
+        missing = _names(names) if (names := self._lacks(inference)) else "]"
+        return refusal(
+            inference,
+            f"expected {expected} but got {len(given)} inputs for model '{self.model}'. "
+            f"Got input(s) {_names(given)}, but missing required input(s) {missing}. "
+            "Please provide all required input(s).",
+        )
+
+    def _batch_size(self, inference: m.Inference, tensors: list[m.Tensor]) -> int:
+        if not tensors and self._needs_an_input:
+            raise refusal(inference, "out of bounds index 0: request has 0 inputs")
         size = 0
-        for tensor in inference.inputs:
+        for tensor in tensors:
             if not tensor.shape:
                 raise refusal(
                     inference,
@@ -110,7 +145,7 @@ class Signature:
                 f"inference request batch-size must be <= {self._max_batch_size} "
                 f"for '{self.model}'",
             )
-        return max(size, 1)
+        return size
 
 
 _BATCH_NOTE = (
@@ -121,27 +156,47 @@ _BATCH_NOTE = (
 )
 
 
+def check_size(inference: m.Inference, tensor: m.Tensor, model: str) -> None:
+    """Check that an input's data is exactly what its shape holds."""
+    data, count = buffer_of(tensor.data), prod(tensor.shape)
+    subject = f"input '{tensor.name}' for model '{model}'"
+    if min(tensor.shape, default=0) < 0:
+        text = f"All input dimensions should be specified for {subject}"
+        raise refusal(inference, f"{text}, got {show_dims(tensor.shape)}")
+    if tensor.dtype != "BYTES":
+        if (size := count * ITEM_SIZES[tensor.dtype]) != len(data):
+            raise refusal(
+                inference,
+                f"input byte size mismatch for {subject}. Expected {size}, got {len(data)}",
+            )
+        return
+    found, last, end = count_strings(data)
+    if found > count:
+        problem = f"unexpected number of string elements {count + 1} for inference {subject}"
+        raise refusal(inference, f"{problem}, expecting {count}")
+    if end < len(data):
+        raise refusal(
+            inference,
+            f"incomplete string length indicator for inference {subject}, expecting 4 bytes but "
+            f"only {len(data) - end} bytes available. Please make sure the string length "
+            "indicator is in one buffer.",
+        )
+    if found < count:
+        raise refusal(
+            inference, f"expected {count} string elements for inference {subject}, got {found}"
+        )
+    if end > len(data):
+        # The backend finds this one, and does not name the request.
+        raise StatusError(
+            "INVALID_ARG",
+            f"incomplete string data for inference input '{tensor.name}', expecting string of "
+            f"length {last} but only {len(data) - (end - last)} bytes available",
+        )
+
+
 def refusal(inference: m.Inference, text: str) -> StatusError:
     return StatusError("INVALID_ARG", f"[request id: {inference.id or '<id_unknown>'}] {text}")
 
 
-def data_type_name(entry: Any) -> str:
-    enum = entry.DESCRIPTOR.fields_by_name["data_type"].enum_type
-    return str(enum.values_by_number[entry.data_type].name)
-
-
-def _fits(shape: Sequence[int], declared: Sequence[int]) -> bool:
-    if len(shape) != len(declared):
-        return False
-    for size, wanted in zip(shape, declared, strict=True):
-        if wanted != size and wanted != -1:
-            return False
-    return True
-
-
-def _dims(shape: Iterable[int]) -> str:
-    return f"[{','.join(map(str, shape))}]"
-
-
 def _names(names: Iterable[str]) -> str:
-    return f"[{','.join(map(repr, names))}]"
+    return "[" + ",".join(f"'{name}'" for name in names) + "]"

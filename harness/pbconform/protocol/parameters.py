@@ -12,6 +12,7 @@ Value = bool | int | float | str
 
 INT64 = range(-(2**63), 2**63)
 _LONE_HIGH_SURROGATE = re.compile("[\ud800-\udbff]")
+_LONE_LOW_SURROGATE = re.compile("[\udc00-\udfff]")
 
 
 def compact(parameters: Mapping[str, Value]) -> str:
@@ -35,6 +36,9 @@ def read(text: str) -> tuple[dict[str, Value], str | None]:
             return taken, "Unexpected missing key on parameters"
         if isinstance(value, int) and value not in INT64:
             return taken, "Unsupported value type on parameters"
+        if _LONE_LOW_SURROGATE.search(f"{key}{value}"):
+            # Triton passes it on, and it is the reader that fails.
+            return taken, "A lone low surrogate is not valid UTF-8"
         taken[_as_c_string(key)] = _as_c_string(value) if isinstance(value, str) else value
     return taken, None
 

@@ -42,7 +42,7 @@ def unpack_strings(data: bytes, count: int) -> Array:
     last = len(items[-1]) if items else 0
     intact = len(items) == count and stream.tell() == len(data)
     if not intact or (items and _LENGTH.unpack_from(data, len(data) - last - 4)[0] != last):
-        found, end = count_strings(data)
+        found, _, end = count_strings(data)
         if end > len(data):
             problem = "string extends beyond buffer"
         elif end < len(data):
@@ -53,14 +53,15 @@ def unpack_strings(data: bytes, count: int) -> Array:
     return np.fromiter(items, object, count)
 
 
-def count_strings(data: bytes) -> tuple[int, int]:
-    """How many length fields `data` holds, and where the last element claims to end."""
-    count = end = 0
+def count_strings(data: bytes | memoryview) -> tuple[int, int, int]:
+    """How many length fields `data` holds, the last of them, and where its element would end."""
+    count = last = end = 0
     length, limit = _LENGTH.unpack_from, len(data) - 4
     while end <= limit:
-        end += 4 + length(data, end)[0]
+        last = length(data, end)[0]
+        end += 4 + last
         count += 1
-    return count, end
+    return count, last, end
 
 
 def to_bytes(dtype: DType, array: Array) -> bytes:

@@ -58,7 +58,7 @@ def serialize_byte_tensor(input_tensor: dtypes.Array) -> bytes | tuple[()] | Non
 
 def deserialize_bytes_tensor(encoded_tensor: Any) -> dtypes.Array:
     data = bytes(encoded_tensor)
-    count, end = tensors.count_strings(data)
+    count, _, end = tensors.count_strings(data)
     if end != len(data):
         raise struct.error(f"unpack_from requires a buffer of more than {len(data)} bytes")
     return tensors.unpack_strings(data, count)
