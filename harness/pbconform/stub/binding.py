@@ -31,13 +31,15 @@ class Native:
 
 
 class Enumeration(Native):
-    """Equal to its number, without being an int."""
+    """Equal to its number, without being an int. A named value is an attribute of its class."""
 
     __slots__ = ("name", "value")
 
     def __init__(self, value: int, name: str = "???") -> None:
         self.value = value
         self.name = name
+        if name != "???":
+            setattr(type(self), name, self)
 
     def __int__(self) -> int:
         return self.value
