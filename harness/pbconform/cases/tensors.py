@@ -11,6 +11,7 @@ from pbconform.cases.matching import show
 from pbconform.protocol.client import Input
 from pbconform.protocol.dtypes import Array, DType, client_name, to_numpy
 from pbconform.protocol.results import Mismatch
+from pbconform.protocol.tensors import to_bytes
 
 MAX_RAMP = 1 << 30
 
@@ -20,7 +21,7 @@ class TensorSpec(Struct, forbid_unknown_fields=True):
     ramp: Annotated[int, Meta(ge=0, le=MAX_RAMP)] | None = None
     """That many elements counting from 0 to 100 over and over, for data too large to write."""
     raw: str | None = None
-    """Hexadecimal bytes, sent as they are."""
+    """Hexadecimal bytes, sent as they are or compared bit for bit."""
     dtype: DType | None = None
     shape: list[Annotated[int, Meta(ge=0)]] | None = None
     tolerance: Annotated[float, Meta(ge=0)] = 0.0
@@ -54,6 +55,10 @@ def compare_tensor(value: TensorValue, seen: Array, what: str, line: int) -> Ite
     elif spec.data is spec.ramp is None:
         if spec.shape not in (None, list(seen.shape)):
             yield Mismatch(line, f"shape of {what}", show(spec.shape), show(seen.shape))
+        elif spec.raw is not None and spec.dtype:
+            data = to_bytes(spec.dtype, seen)
+            if data != bytes.fromhex(spec.raw):
+                yield Mismatch(line, f"bytes of {what}", show(spec.raw), show(data.hex()))
     else:
         try:
             wanted = _to_array(spec, dtype)[1]

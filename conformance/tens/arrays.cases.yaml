@@ -1,0 +1,277 @@
+axes:
+  size: {small: 4, large: 100000}
+
+cases:
+  - id: tens/arrays/every-datatype
+    title: Every numeric datatype goes to the model and back bit for bit
+    covers: [TENS-01]
+    models:
+      typed:
+        from: actor
+        config: |
+          max_batch_size: 2
+          input [
+            { name: "BOOL" data_type: TYPE_BOOL dims: [1] },
+            { name: "UINT8" data_type: TYPE_UINT8 dims: [1] },
+            { name: "UINT16" data_type: TYPE_UINT16 dims: [1] },
+            { name: "UINT32" data_type: TYPE_UINT32 dims: [1] },
+            { name: "UINT64" data_type: TYPE_UINT64 dims: [1] },
+            { name: "INT8" data_type: TYPE_INT8 dims: [1] },
+            { name: "INT16" data_type: TYPE_INT16 dims: [1] },
+            { name: "INT32" data_type: TYPE_INT32 dims: [1] },
+            { name: "INT64" data_type: TYPE_INT64 dims: [1] },
+            { name: "FP16" data_type: TYPE_FP16 dims: [1] },
+            { name: "FP32" data_type: TYPE_FP32 dims: [1] },
+            { name: "FP64" data_type: TYPE_FP64 dims: [1] }
+          ]
+          output [
+            { name: "BOOL" data_type: TYPE_BOOL dims: [1] },
+            { name: "UINT8" data_type: TYPE_UINT8 dims: [1] },
+            { name: "UINT16" data_type: TYPE_UINT16 dims: [1] },
+            { name: "UINT32" data_type: TYPE_UINT32 dims: [1] },
+            { name: "UINT64" data_type: TYPE_UINT64 dims: [1] },
+            { name: "INT8" data_type: TYPE_INT8 dims: [1] },
+            { name: "INT16" data_type: TYPE_INT16 dims: [1] },
+            { name: "INT32" data_type: TYPE_INT32 dims: [1] },
+            { name: "INT64" data_type: TYPE_INT64 dims: [1] },
+            { name: "FP16" data_type: TYPE_FP16 dims: [1] },
+            { name: "FP32" data_type: TYPE_FP32 dims: [1] },
+            { name: "FP64" data_type: TYPE_FP64 dims: [1] }
+          ]
+    steps:
+      - load: typed
+      - infer: typed
+        rows: 2
+        inputs: &extremes
+          BOOL: {dtype: BOOL, data: [[true], [false]]}
+          UINT8: {dtype: UINT8, data: [[0], [255]]}
+          UINT16: {dtype: UINT16, data: [[0], [65535]]}
+          UINT32: {dtype: UINT32, data: [[0], [4294967295]]}
+          UINT64: {dtype: UINT64, data: [[0], [18446744073709551615]]}
+          INT8: {dtype: INT8, data: [[-128], [127]]}
+          INT16: {dtype: INT16, data: [[-32768], [32767]]}
+          INT32: {dtype: INT32, data: [[-2147483648], [2147483647]]}
+          INT64: {dtype: INT64, data: [[-9223372036854775808], [9223372036854775807]]}
+          # Negative zero, and a signalling NaN with a payload.
+          FP16: {dtype: FP16, shape: [2, 1], raw: 0080 017c}
+          FP32: {dtype: FP32, shape: [2, 1], raw: 00000080 0100807f}
+          FP64: {dtype: FP64, shape: [2, 1], raw: 0000000000000080 010000000000f07f}
+        script:
+          - {call: tools.as_arrays, args: [ref: inputs], as: arrays, note: arrays}
+          - {call: tools.response_of, args: [ref: arrays], as: response}
+          - reply: {response: {ref: response}}
+        expect: {outputs: *extremes}
+      - noted: arrays
+        expect:
+          has:
+            BOOL: {has: {dtype: bool, shape: [2, 1]}}
+            UINT8: {has: {dtype: uint8, shape: [2, 1]}}
+            UINT16: {has: {dtype: uint16, shape: [2, 1]}}
+            UINT32: {has: {dtype: uint32, shape: [2, 1]}}
+            UINT64: {has: {dtype: uint64, shape: [2, 1]}}
+            INT8: {has: {dtype: int8, shape: [2, 1]}}
+            INT16: {has: {dtype: int16, shape: [2, 1]}}
+            INT32: {has: {dtype: int32, shape: [2, 1]}}
+            INT64: {has: {dtype: int64, shape: [2, 1]}}
+            FP16: {has: {dtype: float16, shape: [2, 1]}}
+            FP32: {has: {dtype: float32, shape: [2, 1]}}
+            FP64: {has: {dtype: float64, shape: [2, 1]}}
+
+  - id: tens/arrays/argument-types
+    title: Tensor takes a str and an ndarray, by position
+    covers: [TENS-02]
+    matrix:
+      given:
+        none: {args: [OUT, null], kwargs: {}}
+        list: {args: [OUT, [1]], kwargs: {}}
+        scalar: {args: [OUT, ref: array.0], kwargs: {}}
+        number-for-name: {args: [1, ref: array], kwargs: {}}
+        keywords: {args: [], kwargs: {name: OUT, array: {ref: array}}}
+    steps:
+      - infer: actor
+        script:
+          - {value: {dtype: INT32, data: [1]}, as: array}
+          - {call: pb_utils.Tensor, args: $given.args, kwargs: $given.kwargs, note: built}
+          - reply: {}
+      - {noted: built, expect: {has: {raised: TypeError}}}
+
+  - id: tens/arrays/empty-name
+    title: A tensor needs a name
+    covers: [TENS-02]
+    steps:
+      - infer: actor
+        script:
+          - {call: pb_utils.Tensor, args: ["", {dtype: INT32, data: [1]}], note: built}
+          - reply: {}
+      - noted: built
+        expect: {raised: TritonModelException, message: Tensor name cannot be an empty string.}
+
+  - id: tens/arrays/masked
+    title: A masked array is refused
+    covers: [TENS-02]
+    steps:
+      - infer: actor
+        script:
+          - {call: tools.masked, args: [{dtype: INT32, data: [1]}], as: array}
+          - {call: pb_utils.Tensor, args: [OUT, ref: array], note: built}
+          - reply: {}
+      - {noted: built, expect: {raised: AttributeError, message: {contains: c_contiguous}}}
+
+  - id: tens/arrays/unsupported-dtype
+    title: A dtype that Triton does not have is refused
+    covers: [TENS-03]
+    matrix:
+      dtype: {unicode: U1, complex: complex64, byte-swapped: ">f4", datetime: "datetime64[s]"}
+    steps:
+      - infer: actor
+        script:
+          - {call: pb_utils.Tensor, args: [OUT, {dtype: $dtype, data: [1]}], note: built}
+          - reply: {}
+      - {noted: built, expect: {raised: TritonModelException, message: NumPy dtype is not supported.}}
+
+  - id: tens/arrays/accessors
+    title: A tensor tells its name, shape and place, but not its datatype
+    covers: [TENS-04]
+    matrix:
+      array:
+        matrix: {data: [[1, 2, 3], [4, 5, 6]], shape: [2, 3]}
+        scalar: {data: 1, shape: []}
+    steps:
+      - infer: actor
+        script:
+          - {call: pb_utils.Tensor, args: [OUT, {dtype: INT32, data: $array.data}], as: tensor}
+          - {call: tensor.name, note: seen}
+          - {call: tensor.shape, note: seen}
+          - {call: tensor.is_cpu, note: seen}
+          - {call: tensor.triton_dtype, note: seen}
+          - reply: {}
+      - noted: seen
+        count: 4
+        expect:
+          - OUT
+          - $array.shape
+          - true
+          - {raised: TypeError, message: {starts_with: Unable to convert function return value}}
+
+  - id: tens/arrays/as-numpy-is-a-private-copy
+    title: An input has one writable array, and writes to it show neither in DLPack nor in a reply
+    covers: [TENS-05]
+    matrix: [size]
+    steps:
+      - infer: actor
+        inputs: {DATA: {ramp: $size}}
+        script:
+          - {call: inputs.DATA.as_numpy, as: array}
+          - {call: tools.set_item, args: [ref: array, 0, 9]}
+          - {call: inputs.DATA.as_numpy, as: again}
+          - {call: tools.same, args: [ref: array, ref: again], note: same}
+          - {call: tools.numpy_from_dlpack, args: [ref: inputs.DATA], as: exported}
+          - reply:
+              outputs: {DATA: {ref: inputs.DATA}, OUT: [ref: again.0, ref: exported.0]}
+        expect:
+          outputs: {DATA: {ramp: $size}, OUT: [9, 0]}
+      - {noted: same, expect: true}
+
+  - id: tens/arrays/as-numpy-outlives-the-request
+    title: A kept array is not changed by later requests, and holds no shared memory
+    covers: [TENS-05]
+    matrix:
+      size: [4, 3000000]
+    steps:
+      - infer: actor
+        inputs: {DATA: {ramp: $size}}
+        script: [{call: inputs.DATA.as_numpy, keep: kept_array}, reply: {}]
+      - repeat: 3
+        steps:
+          - infer: actor
+            inputs: {DATA: {dtype: UINT8, data: [7, 7, 7, 7]}, TEXT: [other]}
+            script: [reply: {outputs: {OUT: {dtype: INT32, ramp: $size}}}]
+      - infer: actor
+        script: [reply: {outputs: {DATA: {ref: kept_array}}}]
+        expect: {outputs: {DATA: {ramp: $size}}}
+
+  - id: tens/arrays/shared-until-returned
+    title: A write to the array counts until the response is returned
+    covers: [TENS-06]
+    matrix: [size]
+    steps:
+      - infer: actor
+        script:
+          - {value: {dtype: UINT8, ramp: $size}, as: array}
+          - {call: tools.set_item, args: [ref: array, 0, 9]}
+          - reply: {outputs: {DATA: {ref: array}}}
+          - {call: tools.set_item, args: [ref: array, 0, 0]}
+        expect: {outputs: {DATA: {ramp: $size}}}
+
+  - id: tens/arrays/shared-until-sent
+    title: A write to the array counts until the tensor is first sent
+    covers: [TENS-06]
+    steps:
+      - stream: actor_decoupled
+        script:
+          - {value: {dtype: INT32, data: [1]}, as: array}
+          - {call: pb_utils.Tensor, args: [OUT, ref: array], as: tensor}
+          - {call: array.fill, args: [2]}
+          - send: {outputs: {OUT: {ref: tensor}}}
+          - {call: array.fill, args: [3]}
+          - reply: {outputs: {OUT: {ref: tensor}}}
+        expect: [outputs: {OUT: [2]}, outputs: {OUT: [2]}]
+
+  - id: tens/arrays/not-contiguous
+    title: Any layout arrives in row-major order
+    covers: [TENS-07]
+    matrix:
+      layout:
+        transposed: {action: {value: {ref: array.T}, as: view}, seen: [[1, 3, 5], [2, 4, 6]]}
+        sliced:
+          action: {call: tools.every, args: [ref: array, 2], as: view}
+          seen: [[1, 2], [5, 6]]
+        reversed:
+          action: {call: tools.every, args: [ref: array, -1], as: view}
+          seen: [[5, 6], [3, 4], [1, 2]]
+        fortran:
+          action: {call: tools.fortran_order, args: [ref: array], as: view}
+          seen: [[1, 2], [3, 4], [5, 6]]
+    steps:
+      - infer: actor
+        script:
+          - {value: {dtype: INT32, data: [[1, 2], [3, 4], [5, 6]]}, as: array}
+          - $layout.action
+          - reply: {outputs: {OUT: {ref: view}}}
+        expect: {outputs: {OUT: $layout.seen}}
+
+  - id: tens/arrays/empty-input
+    title: An input with no elements keeps its shape and datatype, also through BLS
+    covers: [TENS-11]
+    matrix:
+      route: [direct, bls]
+    steps:
+      - infer: actor
+        route: $route
+        inputs: &empty
+          DATA: {dtype: UINT8, shape: [0], data: []}
+          TEXT: {dtype: BYTES, shape: [0], data: []}
+        script:
+          - {call: inputs.DATA.as_numpy, as: data, note: arrays}
+          - {call: inputs.TEXT.as_numpy, as: text, note: arrays}
+          - reply: {outputs: {DATA: {ref: data}, TEXT: {ref: text}}}
+        expect: {outputs: *empty}
+      - noted: arrays
+        count: 2
+        expect: [{dtype: uint8, shape: [0], data: []}, {dtype: object, shape: [0], data: []}]
+
+  - id: tens/arrays/empty-or-scalar-output
+    title: An output with no elements or no dimensions keeps its shape and datatype
+    covers: [TENS-11]
+    matrix:
+      route: [direct, bls]
+      output:
+        empty: {dtype: FP32, shape: [2, 0], data: []}
+        empty-bytes: {dtype: BYTES, shape: [2, 0], data: []}
+        scalar: {dtype: INT32, shape: [], data: 7}
+        scalar-bytes: {dtype: BYTES, shape: [], data: seven}
+    steps:
+      - infer: actor
+        route: $route
+        script: [reply: {outputs: {OUT: $output}}]
+        expect: {outputs: {OUT: $output}}
