@@ -20,6 +20,7 @@ UNCOVERED = {
     "RESP-15": "a fact about the gRPC wire",
     "RESP-16": "a fact about the gRPC wire",
     "RESP-17": "a fact about the gRPC wire",
+    "CANC-12": "a fact about the gRPC wire",
     "LOG-05": "a fact about the HTTP logging endpoint",
 }
 

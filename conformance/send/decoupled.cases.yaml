@@ -160,7 +160,7 @@ cases:
         style: thread
         script:
           - call: tools.others_run_during_send
-            args: [ref: sender, {dtype: UINT8, ramp: 1000000}]
+            args: [ref: sender, {dtype: UINT8, ramp: 20000}]
             as: others_ran
           - send: {final: true}
           - {value: {ref: others_ran}, note: others ran}

@@ -25,7 +25,9 @@ class Case:
     line: int
     repository: Path
     load: list[str] | None
-    """The models of the shared server. None is all."""
+    """The models that the shared server starts with. None is all."""
+    uses_zoo: bool
+    """The shared server is the zoo's, which loads models on demand."""
 
     @property
     def id(self) -> str:
@@ -77,6 +79,8 @@ def _load(path: Path) -> list[Case]:
         if not repository.is_dir():
             line = line_of(document, "repository", 1)
             raise Mistake(line, f"the repository {repository} is not a folder")
+    uses_zoo = file.repository is None and file.load is None
+    load = [] if uses_zoo else file.load
     cases: dict[str, Case] = {}
     for index, written in enumerate(file.cases):
         line = line_of(document["cases"], index, 1)
@@ -84,7 +88,7 @@ def _load(path: Path) -> list[Case]:
             spec = convert(filled, CaseSpec, line, "case")
             _check_covers(spec, filled, line)
             steps = parse_steps(filled["steps"], line)
-            case = Case(spec, labels, steps, path, line, repository, file.load)
+            case = Case(spec, labels, steps, path, line, repository, load, uses_zoo)
             if cases.setdefault(case.id, case) is not case:
                 raise Mistake(line, f"the id '{case.id}' is used on line {cases[case.id].line} too")
     return list(cases.values())

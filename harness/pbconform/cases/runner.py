@@ -13,6 +13,7 @@ from pbconform.cases.steps import run_steps
 from pbconform.cases.steps.base import SETTLE_SECONDS
 from pbconform.cases.steps.processes import stop_and_look
 from pbconform.cases.steps.requests import check_companions
+from pbconform.cases.zoo import zoo_models_of
 from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError, TargetError
 from pbconform.protocol.results import Attempt, Mismatch
 from pbconform.targets.interface import Levels, Target, wait_until
@@ -26,7 +27,7 @@ class Runner:
     def __init__(self, target: Target) -> None:
         self._target = target
         self._servers: dict[ServerKey, RunningServer] = {}
-        self._cannot_start: dict[ServerKey, str] = {}
+        self._cannot_start: dict[ServerKey, Exception] = {}
 
     def run(self, case: Case, following: Case | None) -> Attempt:
         """Servers that the following case has no use for are stopped, and checked for leftovers."""
@@ -50,20 +51,34 @@ class Runner:
         if missing := case.needs - self._target.capabilities:
             return Attempt(observed="unsupported", problem=f"needs {', '.join(sorted(missing))}")
         key = server_key(case)
-        if key not in self._servers and key not in self._cannot_start:
-            try:
-                self._servers[key] = RunningServer(self._target, case)
-            except (TargetError, LoadError, DeadlineError, OSError) as error:
-                self._cannot_start[key] = f"the server did not start: {error}"
-        if key in self._cannot_start:
-            return Attempt(
-                observed="error", problem=self._cannot_start[key], problem_line=case.line
-            )
-        running = self._servers[key]
+        try:
+            running = self._server_for(case, key)
+        except (TargetError, LoadError, DeadlineError, OSError) as error:
+            problem = f"the server did not start: {error}"
+            return Attempt(observed="error", problem=problem, problem_line=case.line)
         attempt, reusable = _CaseRun(case, running).run()
         if not reusable:
             self._servers.pop(key).close()
         return attempt
+
+    def _server_for(self, case: Case, key: ServerKey) -> RunningServer:
+        # A start that failed once is not waited for again by every later case.
+        if key in self._cannot_start:
+            raise self._cannot_start[key]
+        try:
+            if key not in self._servers:
+                self._servers[key] = RunningServer(self._target, case)
+            running = self._servers[key]
+            on_demand = running.is_shared and case.uses_zoo
+            if on_demand and (missing := zoo_models_of(case.spec, case.steps) - running.models):
+                running.server.load(*missing)
+                running.models |= missing
+        except Exception as error:
+            self._cannot_start[key] = error
+            if failed := self._servers.pop(key, None):
+                failed.close()
+            raise
+        return running
 
     def _stop(self, key: ServerKey, line: int) -> None:
         running = self._servers.pop(key)

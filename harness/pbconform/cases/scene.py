@@ -98,5 +98,8 @@ class Scene:
     def wind_down(self) -> None:
         for call in self.calls.values():
             call.cancel()
+        # Replies that nobody read hold shared memory.
+        self.calls.clear()
+        self.companions.clear()
         if self._board is not None and not self.ended_server:
             self._board.close()

@@ -49,6 +49,10 @@ class Step(Part, dict=True, kw_only=True):
     def parts(self) -> list["Step"]:
         return []
 
+    def implied_models(self) -> list[str]:
+        """The zoo models that the step uses without naming them."""
+        return []
+
     def run(self, scene: Scene) -> None:
         raise NotImplementedError
 

@@ -23,6 +23,8 @@ Then = Literal["end", "more", "silence"]
 # Silence cannot be awaited. A reply that is on its way takes about a millisecond on Triton.
 _SILENCE_SECONDS = 0.2
 
+_TWIN = "_batched"
+_CALLERS = {False: "caller", True: "caller_decoupled"}
 _serials = count()
 
 
@@ -47,10 +49,14 @@ class _Sending(Step, kw_only=True):
             text = "a request with 'as' is left running; put 'expect' in a 'receive' step"
             raise Mistake(self.line("expect"), text)
 
+    def implied_models(self) -> list[str]:
+        twin = [getattr(self, self.verb) + _TWIN] if self.company == "batch" else []
+        return [*twin, _CALLERS[self.verb != "infer"]] if self.route == "bls" else twin
+
     def start(self, scene: Scene, model: str, streaming: bool, stop_on_error: bool = False) -> Call:
         rows = self.rows
         if self.company == "batch":
-            model, rows = f"{model}_batched", 1
+            model, rows = model + _TWIN, 1
             self._start_companion(scene, model)
         request = Request(
             model,
@@ -68,7 +74,7 @@ class _Sending(Step, kw_only=True):
                 relay = {"model": model, "rows": rows, "decoupled": streaming, "envelope": envelope}
                 style = "thread" if streaming else "plain"
                 envelope = scene.board.envelope(style=style, script=[{"relay": relay}])
-                request.model, rows = "caller_decoupled" if streaming else "caller", 0
+                request.model, rows = _CALLERS[streaming], 0
             request.inputs.append(json_input("SCRIPT", envelope, rows))
         call = scene.calls[self.name or str(next(_serials))] = scene.session.submit(request)
         return call

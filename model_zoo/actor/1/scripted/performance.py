@@ -237,11 +237,11 @@ class Performance:
             try:
                 return next(iterator)
             except StopIteration as stop:
-                ended.append(stop)
+                ended.append(values.describe_exception(stop))
 
         response = await blocking(step)
         self._let_clean_up_pass()
-        return values.describe_exception(ended[0]) if ended else response
+        return ended[0] if ended else response
 
     async def _do_drain(self, path, action):
         responses = await blocking(list, self._look_up(path))

@@ -39,7 +39,7 @@ def others_run_during_send(sender, array):
     sys.setswitchinterval(60)
     try:
         go.set()
-        for _ in range(100):
+        for _ in range(5000):
             sender.send(pb_utils.InferenceResponse([pb_utils.Tensor("DATA", array)]))
             if ran.is_set():
                 return True
