@@ -138,6 +138,25 @@ def test_no_stub_outlives_a_killed_host(write_model):
     )
 
 
+@pytest.mark.triton
+def test_no_file_or_region_outlives_a_run_that_is_killed_on_triton(tmp_path):
+    program = (
+        "import pbconform, sys\n"
+        "server = pbconform.start(sys.argv[1], 'triton:2.51', load=['add_sub'])\n"
+        "print(server._session.regions()[0].name, flush=True); input()"
+    )
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    command = [sys.executable, "-c", program, ZOO]
+    with subprocess.Popen(command, stdin=-1, stdout=-1, text=True, env=environment) as run:
+        region = f"/dev/shm/{run.stdout.readline().strip()}"
+        assert os.path.isfile(region)
+        assert list(tmp_path.iterdir())
+        for process in [*psutil.Process(run.pid).children(recursive=True), run]:
+            if process is run or process.name().startswith("triton"):
+                process.kill()
+    assert wait_until(lambda: not os.path.exists(region) and not list(tmp_path.iterdir()), 20)
+
+
 def test_a_stub_takes_the_callers_surroundings_but_not_its_modules(write_model, monkeypatch, capfd):
     body = """
         print("cwd", os.getcwd(), "variable", os.environ.get("CHOSEN"))

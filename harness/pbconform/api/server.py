@@ -28,6 +28,9 @@ from pbconform.protocol.parameters import Value
 from pbconform.targets import open_target
 from pbconform.targets.interface import Call, Session, Target
 
+# A failing test shows its own line, and none of ours.
+__tracebackhide__ = True
+
 REQUEST_SECONDS = 30.0
 LOAD_SECONDS = 300.0
 
@@ -44,8 +47,10 @@ class Stream(Iterator[Response]):
         self._ended = False
 
     def __next__(self) -> Response:
-        __tracebackhide__ = True
-        reply = None if self._ended else self._call.next(self._timeout)
+        try:
+            reply = None if self._ended else self._call.next(self._timeout)
+        except (DeadlineError, TargetError) as error:
+            raise error.with_traceback(None) from None
         if reply is None:
             self._ended = True
             raise StopIteration
@@ -90,11 +95,10 @@ class Server:
         timeout: float | None = None,
     ) -> Response:
         """Send one request and wait for its response."""
-        __tracebackhide__ = True
-        request = self.request(model, inputs, parameters, outputs, request_id, version)
+        request = self._request(model, inputs, parameters, outputs, request_id, version)
         try:
             return self._running.infer(request, self.timeout if timeout is None else timeout)
-        except InferenceError as error:
+        except (InferenceError, DeadlineError, TargetError) as error:
             raise error.with_traceback(None) from None
 
     def stream(
@@ -113,7 +117,7 @@ class Server:
 
         As on a gRPC stream, errors have no code unless `stop_on_error` makes the first the last.
         """
-        request = self.request(model, inputs, parameters, outputs, request_id, version)
+        request = self._request(model, inputs, parameters, outputs, request_id, version)
         request.streaming, request.stop_on_error = True, stop_on_error
         stream = Stream(self._running.submit(request), self.timeout if timeout is None else timeout)
         self._streams.add(stream)
@@ -121,7 +125,6 @@ class Server:
 
     def load(self, *models: str, timeout: float = LOAD_SECONDS) -> None:
         """Load models side by side, or reload those whose files have changed."""
-        __tracebackhide__ = True
         session = self._running
         position = session.log_size()
         pool = ThreadPoolExecutor(2 * (os.cpu_count() or 1))
@@ -178,7 +181,7 @@ class Server:
             finally:
                 self._last_log = self._session.logs()
 
-    def request(
+    def _request(
         self,
         model: str,
         inputs: Mapping[str, Any],
@@ -187,7 +190,6 @@ class Server:
         request_id: str,
         version: int | None,
     ) -> Request:
-        __tracebackhide__ = True
         if isinstance(outputs, str):
             raise TypeError(f"outputs must be a list of names, such as [{outputs!r}]")
         for key, value in parameters.items():
@@ -231,7 +233,6 @@ def start(
     readiness_timeout: float = 5.0,
 ) -> Server:
     """Start a server on a model repository, and load the named models or else all of them."""
-    __tracebackhide__ = True
     folder = Path(repository).absolute()
     if not folder.is_dir():
         raise TargetError(f"the model repository {folder} is not a folder")

@@ -1,5 +1,6 @@
 """The host's end of a channel. It never waits: what does not fit the ring is kept back."""
 
+import traceback
 from collections import deque
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -62,9 +63,13 @@ class Peer:
         except CorruptionError as error:
             self.instance.distrust(self, str(error))
             return False
-        for message in messages:
-            if not self.closed:
-                self.handlers[type(message)](self, message)
+        try:
+            for message in messages:
+                if not self.closed:
+                    self.handlers[type(message)](self, message)
+        except Exception:
+            # The rest of its messages are lost, so failing its requests beats leaving them to hang.
+            self.instance.distrust(self, f"cannot act on a message: {traceback.format_exc()}")
         return True
 
     def drain(self) -> None:
