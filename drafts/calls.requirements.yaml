@@ -55,7 +55,7 @@
 - id: MET-11
   says: >-
     Metrics with the same family and labels, empty labels included, share one value. Deleting metric
-    objects leaves the series in place; it goes with the last family object that created it.
+    objects leaves the series in place; it goes with the family object that created it.
   needs: [metrics]
 - id: MET-13
   says: >-
@@ -71,8 +71,14 @@
   says: >-
     Creating a MetricFamily in auto_complete_config succeeds or raises. On Triton the load hangs.
   level: should
+- id: MET-16
+  says: >-
+    A series that two family objects share stays until both are deleted. Triton frees it with the
+    first, and the other's metric then points at freed memory.
+  needs: [metrics]
+  level: should
 - id: LOG-07
   says: >-
     A record is one line: its text is cut at the first NUL and written as a JSON string.
   needs: [server-log]
-  since: "2.47"
+  since: "2.46"

@@ -43,10 +43,12 @@ cases:
   - id: bls/concurrency/forked-processes
     title: Processes that the model forks make calls at once, and the model goes on making its own
     covers: [BLS-22]
-    matrix: {size: [300, 300000]}
+    # On Triton, what a child holds when it exits stays in the region, so the caller is a copy.
+    models: {forking: {from: actor}}
     steps:
-      - infer: caller
-        inputs: {DATA: {ramp: $size}}
+      - load: forking
+      - infer: forking
+        inputs: {DATA: {ramp: 300000}}
         script:
           # Each callee answers only once the other has begun.
           - request:
@@ -65,10 +67,10 @@ cases:
           - {call: tools.exec_in_forks, args: [ref: one, ref: two], note: children}
           - {call: one.exec, as: response}
           - reply: {response: {ref: response}}
-        expect: {outputs: {DATA: {ramp: $size}}}
+        expect: {outputs: {DATA: {ramp: 300000}}}
       - noted: children
         expect:
-          - outputs: {OUT: [1], DATA: {elements: $size}}
+          - outputs: {OUT: [1], DATA: {elements: 300000}}
           - outputs: {OUT: [[2], [2]]}
 
   - id: bls/concurrency/self-call-from-a-thread

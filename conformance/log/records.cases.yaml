@@ -1,4 +1,4 @@
-# Releases before 2.47 put no quotes round a record's text, so patterns allow for both.
+# Releases before 2.46 put no quotes round a record's text, so patterns allow for both.
 cases:
   - id: log/records/every-stage
     title: Each method writes one marked record, in every stage and thread, with its file and line
@@ -90,7 +90,7 @@ cases:
   - id: log/records/quoting
     title: A record stays on one line, with its text quoted as in JSON and cut at a NUL
     covers: [LOG-07]
-    since: {server: "2.47"}
+    since: {server: "2.46"}
     steps:
       - infer: actor
         script:

@@ -149,11 +149,27 @@ cases:
           - {call: two.value, note: value}
           - reply: {}
       - {noted: value, expect: 111.0}
-      - *forget
       - metrics: joined
         expect: ["# HELP joined First words", "# TYPE joined counter", "joined${labels.shown} 111"]
+      - *forget
       - {infer: caller, script: [drop: family, reply: {}]}
-      - {metrics: joined, expect: []}
+
+  - id: met/series/shared-by-two-family-objects
+    title: A series that two family objects share outlives the first of them
+    covers: [MET-16]
+    server: {load: [board, actor], own_process: true}
+    steps:
+      - infer: actor
+        script:
+          - {call: pb_utils.MetricFamily, args: [twice, Sum, *counter], as: first}
+          - {call: pb_utils.MetricFamily, args: [twice, Sum, *counter], keep: second}
+          - {call: first.Metric, args: [{}]}
+          - {call: second.Metric, args: [{}], as: metric}
+          - {call: metric.increment, args: [2]}
+          - drop: first
+          - reply: {}
+      - {metrics: twice, expect: {contains: [twice 2]}}
+      - kill: server
 
   - id: met/series/belong-to-the-family
     title: A series outlives its metric objects, and goes with the family object

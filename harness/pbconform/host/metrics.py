@@ -22,7 +22,7 @@ class _Series:
     counts: list[int]
     value: float = 0.0
     """For a histogram, the sum."""
-    holders: int = 0
+    handles: set[int] = field(default_factory=set)
 
 
 @dataclass
@@ -50,6 +50,8 @@ class Metrics:
         self._handles = count()
         self._holdings: dict[int, _Holding] = {}
         self._series: dict[int, _Series] = {}
+        self._dangling: set[int] = set()
+        """Metrics whose series Triton frees along with another family object."""
         services.handlers |= {
             m.NewFamily: self._new_family,
             m.NewMetric: self._new_metric,
@@ -93,12 +95,12 @@ class Metrics:
             series = self._series[handle] = holding.family.series.setdefault(
                 labels, _Series(new.buckets, [0] * (len(new.buckets) + 1))
             )
-            series.holders += 1
+            series.handles.add(handle)
         peer.post(m.Outcome(new.call, holding.metrics[labels]))
 
     def _update(self, peer: Peer, update: m.UpdateMetric) -> None:
         # Another thread or process may have deleted the family after this update was checked.
-        series = self._series.get(update.handle)
+        series = self._use(peer, update.handle)
         if series is None:
             return
         if update.operation == "set":
@@ -112,7 +114,7 @@ class Metrics:
         def answer() -> None:
             # Another stub's updates may still be in its ring.
             self._services.drain()
-            series = self._series.get(read.handle)
+            series = self._use(peer, read.handle)
             peer.post(
                 m.Outcome(read.call, series.value)
                 if series
@@ -122,12 +124,24 @@ class Metrics:
         # Later, because a ring cannot be drained from within its own handler.
         self._services.loop.call_later(0, answer)
 
+    def _use(self, peer: Peer, handle: int) -> _Series | None:
+        if handle in self._dangling:
+            self._dangling.remove(handle)
+            peer.instance.notice(
+                "crashes-triton",
+                f"'{peer.instance.name}' used a metric whose series it shared with a MetricFamily "
+                "object that has been deleted. Triton frees the series with the first of them.",
+            )
+        return self._series.get(handle)
+
     def _drop_family(self, peer: Peer, drop: m.DropMetric) -> None:
         holding = self._holdings.pop(drop.handle)
         for labels, handle in holding.metrics.items():
             series = self._series.pop(handle)
-            series.holders -= 1
-            if not series.holders:
+            series.handles.remove(handle)
+            self._dangling.discard(handle)
+            self._dangling |= series.handles
+            if not series.handles:
                 del holding.family.series[labels]
 
 
