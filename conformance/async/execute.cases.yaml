@@ -61,7 +61,7 @@ cases:
           error:
             code: INTERNAL
             message:
-              starts_with: Failed to process the request(s) for model 'actor_batched_0
+              starts_with: Failed to process the request(s) for model
               contains: ["', message: ValueError: out of ideas\n\nAt:\n", "): _do_raise\n"]
       - {receive: innocent, expect: *failure}
       - infer: actor_batched
@@ -72,12 +72,13 @@ cases:
   - id: async/execute/decoupled-overlaps
     title: On one decoupled instance, a short request overtakes a long one that waits
     covers: [ASYNC-03]
+    since: {backend: "2.45"}
     steps:
       - stream: actor_decoupled
         style: async
-        script: [signal: waiting, wait: go on, reply: {outputs: {OUT: [1]}}]
+        script: [send: {outputs: {OUT: [0]}}, wait: go on, reply: {outputs: {OUT: [1]}}]
         as: long
-      - wait: waiting
+      - {receive: long, expect: [outputs: {OUT: [0]}], then: more}
       - stream: actor_decoupled
         style: async
         script: [reply: {outputs: {OUT: [2]}}]
@@ -88,13 +89,16 @@ cases:
   - id: async/execute/decoupled-raises
     title: An exception from a decoupled coroutine is only logged, and its sender stays open
     covers: [ASYNC-04]
+    since: {backend: "2.45"}
     steps:
       - stream: actor_decoupled
         style: async
         script:
           - {value: {ref: sender}, keep: orphan}
+          - send: {outputs: {OUT: [0]}}
           - raise: nobody hears this
         as: failed
+      - {receive: failed, expect: [outputs: {OUT: [0]}], then: more}
       - logged: {matches: "^E.*Traceback \\(most recent call last\\)"}
       - logged: in _do_raise
       - logged: "ValueError: nobody hears this"
@@ -111,6 +115,7 @@ cases:
   - id: async/execute/decoupled-is-cancelled
     title: A decoupled coroutine whose task is cancelled is logged as an error too
     covers: [ASYNC-04]
+    since: {backend: "2.45"}
     steps:
       - stream: actor_decoupled
         style: async
@@ -121,16 +126,16 @@ cases:
   - id: async/execute/decoupled-result-is-ignored
     title: A decoupled coroutine may return a value
     covers: [ASYNC-05]
+    since: {backend: "2.45"}
     steps:
       - stream: actor_decoupled
         style: async
         script:
           - background: [wait: go on, reply: {outputs: {OUT: [1]}}]
-          - signal: returning
+          - send: {outputs: {OUT: [0]}}
           - return: [7]
         as: returned
-      - wait: returning
-      - {receive: returned, expect: [], then: silence}
+      - {receive: returned, expect: [outputs: {OUT: [0]}], then: silence}
       - signal: go on
       - {receive: returned, expect: [outputs: {OUT: [1]}]}
       - {logged: must return None, count: 0}

@@ -53,17 +53,18 @@ cases:
   - id: async/loop/blocking-stalls-the-others
     title: A blocking call in one coroutine holds up the other requests of its instance
     covers: [ASYNC-06]
+    since: {backend: "2.45"}
     steps:
       - stream: actor_decoupled
         style: async
         script:
           - {call: tools.new_event, as: event}
           - background: [wait: unblock, call: event.set]
-          - signal: blocking
+          - send: {outputs: {OUT: [0]}}
           - {call: event.wait, args: [30]}
           - reply: {outputs: {OUT: [1]}}
         as: blocker
-      - wait: blocking
+      - {receive: blocker, expect: [outputs: {OUT: [0]}], then: more}
       - {stream: actor_decoupled, style: async, script: [reply: {outputs: {OUT: [2]}}], as: stalled}
       - {receive: stalled, expect: [], then: silence}
       - signal: unblock

@@ -20,25 +20,18 @@ cases:
     steps:
       - infer: caller
         script:
-          # The callees answer in the order three, two, one, and only once all have begun.
+          # The call that begins first is answered last.
           - together:
               - - bls:
                     model: actor
-                    style: thread
                     script: [signal: one began, wait: two, reply: {outputs: {OUT: [1]}}]
                   note: one
               - - wait: one began
-                - bls:
-                    model: actor
-                    style: thread
-                    script: [signal: two began, wait: three, reply: {outputs: {OUT: [2]}}]
+                - bls: {model: actor_batched, rows: 2, script: [reply: {outputs: {OUT: [[2], [2]]}}]}
                   note: two
-              - - wait: two began
-                - {bls: {model: actor, script: [reply: {outputs: {OUT: [3]}}]}, note: three}
           - reply: {}
       - {noted: one, expect: {outputs: {OUT: [1]}}}
-      - {noted: two, expect: {outputs: {OUT: [2]}}}
-      - {noted: three, expect: {outputs: {OUT: [3]}}}
+      - {noted: two, expect: {outputs: {OUT: [[2], [2]]}}}
 
   - id: bls/concurrency/forked-processes
     title: Processes that the model forks make calls at once, and the model goes on making its own

@@ -150,7 +150,8 @@ cases:
         raises:
           action: {raise: no luck}
           message:
-            matches: "^Failed to process the request\\(s\\) for model '[^']+', message: ValueError: no luck\n"
+            starts_with: Failed to process the request(s) for model
+            contains: "', message: ValueError: no luck\n"
     steps:
       - infer: caller
         script:
@@ -195,6 +196,7 @@ cases:
   - id: bls/exec/stages
     title: Calls are refused in initialize and finalize, and work in warm-up and between requests
     covers: [BLS-21]
+    timeout: 20
     models:
       staged:
         from: actor

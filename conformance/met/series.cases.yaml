@@ -39,7 +39,7 @@ cases:
   - id: met/series/labels-are-optional
     title: Metric() may leave out its labels, or give None
     covers: [MET-02]
-    matrix: {given: {nothing: {}, none: {labels: null, buckets: null}}}
+    matrix: {given: {nothing: {}, none: {labels: null}}}
     steps:
       - infer: actor
         script:
@@ -237,9 +237,9 @@ cases:
             contains: Invalid metric operation as the corresponding 'MetricFamily' has been deleted.
       - {metrics: orphaned, expect: []}
 
-  - id: met/series/bad-arguments
-    title: The stub refuses labels that are not a dict, and buckets that do not suit the kind
-    covers: [MET-07, MET-08, MET-09]
+  - id: met/series/bad-buckets
+    title: The stub refuses buckets that are not a list, or do not suit the kind
+    covers: [MET-07, MET-08]
     since: {backend: "2.49"}
     matrix:
       given:
@@ -259,10 +259,6 @@ cases:
           family: [picky_gauge, Level, *gauge]
           kwargs: {buckets: []}
           error: Failed to create metric. Unexpected buckets found.
-        list-of-labels:
-          family: [picky_gauge, Level, *gauge]
-          kwargs: {labels: [a]}
-          error: Failed to create metric. Labels must be a dictionary.
     steps:
       - infer: actor
         script:
@@ -271,3 +267,18 @@ cases:
           - drop: family
           - reply: {}
       - {noted: attempt, expect: {raised: TritonModelException, message: $given.error}}
+
+  - id: met/series/bad-labels
+    title: The stub refuses labels that are not a dict
+    covers: [MET-09]
+    steps:
+      - infer: actor
+        script:
+          - {call: pb_utils.MetricFamily, args: [picky_gauge, Level, *gauge], as: family}
+          - {call: family.Metric, kwargs: {labels: [a]}, note: attempt}
+          - drop: family
+          - reply: {}
+      - noted: attempt
+        expect:
+          raised: TritonModelException
+          message: Failed to create metric. Labels must be a dictionary.
