@@ -1,7 +1,8 @@
 """Finds BLS calls that can never be served, because every instance they need waits on them.
 
 Only a call on the thread that runs `execute` is known to hold its instance, so a deadlock through
-another thread or an awaited call goes unreported. A report is never to be a false alarm.
+another thread or an awaited call goes unreported. A callee that waits inside `execute` is taken not
+to answer from another thread meanwhile.
 """
 
 from pbconform.host.instance import Instance
