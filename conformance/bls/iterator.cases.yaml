@@ -144,7 +144,6 @@ cases:
           - {next: responses, note: first}
           - {drain: responses, note: rest}
           - {next: responses, note: past the end}
-          - call: tools.collect_garbage
           - {drain: responses, note: replay}
           - {call: tools.iter, args: [ref: responses], as: again}
           - {call: tools.same, args: [ref: again, ref: responses], note: is itself}

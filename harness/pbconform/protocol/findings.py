@@ -14,6 +14,7 @@ FindingKind = Literal[
     "output-mismatch",
     "parameters-lost",
     "sender-dropped",
+    "step-pruned",
     "strides-ignored",
     "stub-died",
 ]

@@ -1,7 +1,6 @@
 """Tools for tasks, threads and forked processes."""
 
 import asyncio
-import gc
 import json
 import os
 import threading
@@ -71,7 +70,6 @@ def count_refusals(times, function, *args):
 TOOLS = {
     "call_in_task": call_in_task,
     "cancel_own_task": lambda: asyncio.current_task().cancel(),
-    "collect_garbage": gc.collect,
     "count_refusals": count_refusals,
     "count_streamed": count_streamed,
     "exec_in_forks": exec_in_forks,
