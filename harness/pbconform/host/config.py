@@ -154,7 +154,6 @@ def refuse_unimplemented(config: Config) -> None:
         **unimplemented_scheduling(config),
         "data_type": any(t.data_type not in known_types for t in (*config.input, *config.output)),
         "max_inflight_requests": getattr(config.ensemble_scheduling, "max_inflight_requests", 0),
-        "metric_tags": config.metric_tags,
         "model_repository_agents": config.model_repository_agents.agents,
         "passive": any(group.passive for group in config.instance_group),
     }

@@ -54,9 +54,6 @@ class Ensemble(Model):
         super().__init__(services, config, version, [])
         self.scheduler = _StepScheduler(services, config, find)
 
-    def _finalize(self) -> None:
-        self._note_exit(None)
-
 
 class _StepScheduler(Scheduler):
     def __init__(self, services: Services, config: Any, find: Find) -> None:
@@ -91,33 +88,42 @@ class _StepScheduler(Scheduler):
             self.services.findings.append(Finding("cancel-ignored", name, text))
 
     def steps_for(self, outputs: list[str]) -> list[_Step]:
-        """Those that the outputs depend on."""
-        if len(outputs) == len(self.output_dims):
+        """The steps that Triton runs for these outputs, which may be too few.
+
+        It drops a step once each tensor that it writes is unrequested or has lost its last reader,
+        though an unrequested output may have readers and a requested one needs none.
+        """
+        spare = self.output_dims.keys() - outputs
+        if not spare:
             return self.steps
-        wanted: set[str] = set()
-        more = set(outputs)
-        needed: list[_Step] = []
-        while more:
-            wanted |= more
-            needed = [step for step in self.steps if not wanted.isdisjoint(step.outputs.values())]
-            more = {tensor for step in needed for tensor in step.inputs.values()} - wanted
-        return needed
+        kept = self.steps.copy()
+        writers = {tensor: step for step in kept for tensor in step.outputs.values()}
+        in_demand = {step: len(step.outputs) for step in kept}
+        while spare:
+            unread = set()
+            for tensor in sorted(spare):
+                # An input of the ensemble is charged to the first step.
+                step = writers.get(tensor, self.steps[0])
+                in_demand[step] -= 1
+                if in_demand[step] == 0:
+                    kept.remove(step)
+                    read = {name for other in kept for name in other.inputs.values()}
+                    unread |= set(step.inputs.values()) - read
+            spare = unread
+        return kept
 
 
 class _StepCall(Request):
-    __slots__ = ("rows", "run", "sending", "sequence", "step")
+    __slots__ = ("rows", "run", "sequence", "step")
 
     rows: int
     run: "_Run"
-    sending: bool
-    """A model closes a request that it refuses, before it gives the reason."""
     sequence: _Sequence
     step: _Step
 
     def close(self) -> None:
         super().close()
-        if not self.sending:
-            self.run.forget(self)
+        self.run.forget(self)
 
 
 class _Run:
@@ -128,8 +134,7 @@ class _Run:
         self._scheduler = scheduler
         self._request = request
         self._steps = scheduler.steps_for(request.inference.outputs)
-        self._holds: dict[_Step, Request] = {}
-        """They keep the steps' models from being finalized."""
+        self._models: dict[_Step, Model] = {}
         self._rounds: Counter[str] = Counter()
         # What each step, and under None the client, has been given so far for each round.
         self._gathered: dict[tuple[_Step | None, int], dict[str, _Value]] = {}
@@ -144,8 +149,8 @@ class _Run:
         rows = request.batch_size if scheduler.batches else 0
         try:
             for step in scheduler.steps:
-                model = scheduler.find(step.model, step.version)
-                self._holds[step] = model.own_request(request.inference)
+                model = self._models[step] = scheduler.find(step.model, step.version)
+                model.hold()
         except StatusError as error:
             self._fail(error)
         self._advance({name: _Value(given.get(name), rows, None) for name in scheduler.inputs})
@@ -204,12 +209,9 @@ class _Run:
 
     def _send(self, call: _StepCall) -> None:
         try:
-            call.sending = True
             call.model.enqueue(call)
         except StatusError as error:
             self._take(call, m.Result([], m.Failure(error.code or "INTERNAL", error.message)), True)
-        else:
-            call.sending = False
 
     def _gather(
         self,
@@ -229,7 +231,7 @@ class _Run:
         return complete
 
     def _prepare(self, step: _Step, values: dict[str, _Value]) -> _StepCall:
-        model, outer = self._holds[step].model, self._request.inference
+        model, outer = self._models[step], self._request.inference
         batches = model.config.max_batch_size > 0
         inputs = []
         for entry in model.config.input:
@@ -296,8 +298,8 @@ class _Run:
             request.close()
         else:
             request.respond(m.Result([], self._failure) if self._failure else response, True)
-        for hold in self._holds.values():
-            hold.close()
+        for model in self._models.values():
+            model.request_closed()
 
 
 def _fitted(value: _Value, name: str, dims: Any, batches: bool) -> list[m.Tensor]:

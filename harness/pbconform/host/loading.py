@@ -4,8 +4,6 @@ import json
 from concurrent import futures
 from pathlib import Path
 
-from google.protobuf import json_format
-
 from pbconform.host import config as configs
 from pbconform.host import runtime
 from pbconform.host.backend_options import read_backend_options
@@ -67,14 +65,7 @@ class VersionLoader:
             completed = helper.started.result().config
         finally:
             self._abandon()
-        try:
-            self._config.Clear()
-            json_format.Parse(completed, self._config)
-        except json_format.ParseError as error:
-            raise StatusError("INVALID_ARG", str(error)) from None
-        configs.normalize(self._config)
-        configs.validate(self._config)
-        configs.refuse_unimplemented(self._config)
+        configs.complete(self._config, completed)
 
     def _launch_instance(self, name: str, kind: str) -> None:
         args = {

@@ -66,8 +66,7 @@ def poll(options: ServerOptions, name: str, config: str, files: Mapping[str, byt
     try:
         if files and not config:
             raise StatusError(
-                "INVALID_ARG",
-                "File override requires model configuration to be provided in load request",
+                "INVALID_ARG", "Load parameter 'config' must be specified for model file override"
             )
         _write_files(folder, uploads)
         found = fingerprint(folder)

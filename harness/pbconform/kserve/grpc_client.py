@@ -70,7 +70,7 @@ class GrpcClient:
                     deliver(_decode(call.result(), False))
                 else:
                     for item in call:
-                        failed = item.error_message or not item.infer_response.model_name
+                        failed = item.error_message or not item.infer_response.model_version
                         if failed and request.stop_on_error:
                             # The stream's status follows, with the same text and its code.
                             continue
