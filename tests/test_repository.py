@@ -107,3 +107,23 @@ def test_cancelling_an_ensemble_notes_the_step_that_is_not_told(write_model, tmp
         (finding,) = server.findings()
     assert (finding.kind, finding.model) == ("cancel-ignored", "wrapped")
     assert "step 'patient'" in finding.message
+
+
+def test_a_needed_step_that_triton_prunes_is_a_finding(write_model):
+    repository = write_model("step", "return [answer(1)]")
+    write_ensemble(repository, "chain", "step")
+    with open(repository / "chain/config.pbtxt", "r+") as config:
+        text = config.read().rstrip().removesuffix("}")
+        config.seek(0)
+        config.write(
+            text
+            + """step { model_name: "step" model_version: -1
+              input_map { key: "X" value: "Y" } output_map { key: "Y" value: "Z" } } }
+            output { name: "Z" data_type: TYPE_INT32 dims: -1 }"""
+        )
+    with pbconform.start(repository) as server:
+        assert list(server.infer("chain", {"X": [1]})) == ["Y", "Z"]
+        assert server.findings() == []
+        with pytest.raises(pbconform.InferenceError, match="unexpected deadlock"):
+            server.infer("chain", {"X": [1]}, outputs=["Z"])
+        assert [finding.kind for finding in server.findings()] == ["step-pruned"]

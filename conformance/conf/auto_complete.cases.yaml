@@ -35,6 +35,8 @@ cases:
             - {call: config.add_input, args: [*x]}
             - call: config.add_input
               args: [{name: MAYBE, data_type: TYPE_FP32, dims: [1], optional: true}]
+              # Old releases refuse the key, and can hang if this function raises.
+              note: optional
             - {call: config.add_output, args: [{name: OUT, data_type: TYPE_INT32, dims: [1]}]}
             - {call: config.set_max_batch_size, args: [2]}
             - call: config.set_dynamic_batching
@@ -195,7 +197,8 @@ cases:
       freed:
         from: actor
         hooks:
-          auto_complete_config: [{call: config.set_model_transaction_policy, args: [decoupled: true]}]
+          auto_complete_config:
+            - {call: config.set_model_transaction_policy, args: [decoupled: true], note: set}
       settled:
         from: actor
         config: "model_transaction_policy { decoupled: true }"
@@ -206,6 +209,7 @@ cases:
             - {call: config.set_model_transaction_policy, args: [colour: red], note: unknown}
     steps:
       - load: [freed, settled]
+      - {noted: set, expect: null}
       - stream: freed
         script: [send: {outputs: {OUT: [1]}}, send: {outputs: {OUT: [2]}, final: true}]
         expect: [outputs: {OUT: [1]}, outputs: {OUT: [2]}]
@@ -221,6 +225,7 @@ cases:
   - id: conf/auto-complete/failure
     title: The load fails if the function raises or returns anything but a ModelConfig
     covers: [CONF-17]
+    timeout: 12
     server: {load: [board]}
     matrix:
       fault:

@@ -252,6 +252,7 @@ cases:
   - id: ctrl/load/several-files
     title: Each of several files gets its own contents
     covers: [CTRL-12]
+    timeout: 12
     server: *doomed
     steps:
       - infer: actor

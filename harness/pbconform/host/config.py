@@ -36,7 +36,7 @@ def read_config(name: str, folder: Path, override: str, auto_complete: bool) -> 
     if not override and path.exists():
         parse_config_text(path, config)
     elif not override and not auto_complete:
-        raise unreadable(path)
+        raise _unreadable(path)
     config.name = config.name or name
     _infer_backend(config, folder)
     normalize(config)
@@ -133,7 +133,7 @@ def validate_resources(config: Config, folder: Path) -> None:
             )
     for output in config.output:
         if output.label_filename and not (path := folder / output.label_filename).exists():
-            raise unreadable(path)
+            raise _unreadable(path)
 
 
 def validate_tensors(config: Config) -> None:
@@ -167,7 +167,7 @@ def instance_kind(group: Any) -> str:
     return str(_Group.Kind.Name(group.kind)).removeprefix("KIND_")
 
 
-def unreadable(path: Path) -> StatusError:
+def _unreadable(path: Path) -> StatusError:
     return StatusError(
         "INTERNAL", f"failed to open text file for read {path}: No such file or directory"
     )

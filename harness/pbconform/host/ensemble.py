@@ -275,11 +275,22 @@ class _Run:
         text = f"in ensemble '{self._request.model.name}', {error.message}"
         self._failure = self._failure or m.Failure(error.code or "INTERNAL", text)
 
+    def _note_pruning(self) -> None:
+        name, scheduler = self._request.model.name, self._scheduler
+        if dropped := [step.model for step in scheduler.steps if step not in self._steps]:
+            text = (
+                f"Triton drops steps of '{name}' ({', '.join(dropped)}) for a request that names "
+                "only some of its outputs, though one is needed. Request all outputs."
+            )
+            scheduler.services.findings.append(Finding("step-pruned", name, text))
+
     def _finish(self, response: m.Result | None) -> None:
         request = self._request
         del self._scheduler.runs[request]
         self._gathered.clear()
         if response is None and not (self._answered or request.model.decoupled):
+            if self._failure is None and not self._stalled:
+                self._note_pruning()
             self._fail(
                 refusal(
                     request.inference,

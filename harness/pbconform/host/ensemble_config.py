@@ -7,6 +7,7 @@ from typing import Any
 
 from tritonclient.grpc import model_config_pb2
 
+from pbconform.host.declarations import show_dims
 from pbconform.host.tensor_config import own_dims
 from pbconform.protocol.errors import StatusError
 
@@ -106,7 +107,7 @@ class _End:
             ours, theirs = (model_config_pb2.DataType.Name(e.data_type) for e in (self, other))
         elif not (dims_agree(self.dims, other.dims) or dims_agree(self.shape, other.shape)):
             what = "shape"
-            ours, theirs = (f"[{','.join(map(str, end.shape))}]" for end in (self, other))
+            ours, theirs = (show_dims(end.shape) for end in (self, other))
         else:
             return None
         return (

@@ -55,7 +55,8 @@ class ModelManager:
         self._origins: WeakKeyDictionary[Model, Source] = WeakKeyDictionary()
         self._uploads: WeakSet[Source] = WeakSet()
         self._turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-        self._starting = False
+        self._in_service = True
+        """False while the server starts or stops."""
 
     def load(self, name: str, config: str = "", files: Mapping[str, bytes] = {}) -> None:
         """Load a model, or reload it if it has changed. A failure keeps what was there."""
@@ -63,11 +64,11 @@ class ModelManager:
         self._load_tree(name, config, files)
 
     def load_at_start(self, names: Sequence[str]) -> None:
-        self._starting = True
+        self._in_service = False
         try:
             _side_by_side(lambda name: self._load_tree(name, "", {}), names)
         finally:
-            self._starting = False
+            self._in_service = True
 
     def unload(self, name: str, with_dependents: bool = False) -> list[Future[None]]:
         """Take a model out of service. The futures are done when its stubs have ended."""
@@ -84,13 +85,19 @@ class ModelManager:
                 leaving += self.unload(step, True)
         return leaving
 
+    def unload_all(self) -> list[Future[None]]:
+        """For good: a model's `finalize` cannot load another after this."""
+        with self._lock:
+            self._in_service = False
+            return self._registry.withdraw_all()
+
     def remove_uploads(self) -> None:
         for source in list(self._uploads):
-            if source.uploaded:
-                source.uploaded.cleanup()
+            if source.discard:
+                source.discard()
 
     def _require_control(self) -> None:
-        if self._starting:
+        if not self._in_service:
             raise LoadError("UNAVAILABLE", "Server not ready")
         if not self._services.options.explicit_control:
             raise LoadError(
@@ -144,7 +151,7 @@ class ModelManager:
             into[name] = None
             self._log.write("ERROR", error.message)
             return
-        if source.uploaded:
+        if source.discard:
             self._uploads.add(source)
         for step in source.steps:
             if step not in into:

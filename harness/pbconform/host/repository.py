@@ -2,8 +2,10 @@
 
 import os
 import re
+import shutil
 import tempfile
-from collections.abc import Mapping
+import weakref
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -26,7 +28,8 @@ class Source:
     config: configs.Config
     files: frozenset[tuple[str, int, int]]
     is_override: bool
-    uploaded: "tempfile.TemporaryDirectory[str] | None"
+    discard: Callable[[], object] | None = None
+    """Removes a folder of uploaded files, which otherwise lasts as long as this object."""
 
     @property
     def steps(self) -> list[str]:
@@ -61,8 +64,7 @@ def poll(options: ServerOptions, name: str, config: str, files: Mapping[str, byt
     """`config` is JSON that stands for config.pbtxt, and `files` stand for the model's folder."""
     check_name(name)
     uploads = {key: data for key, data in files.items() if key.startswith(_FILE_PREFIX)}
-    uploaded = tempfile.TemporaryDirectory(prefix="pbconform-") if uploads else None
-    folder = Path(uploaded.name) if uploaded else _find_folder(options, name)
+    folder = Path(tempfile.mkdtemp(prefix="pbconform-")) if uploads else _find_folder(options, name)
     try:
         if files and not config:
             raise StatusError(
@@ -72,13 +74,16 @@ def poll(options: ServerOptions, name: str, config: str, files: Mapping[str, byt
         found = fingerprint(folder)
         read = configs.read_config(name, folder, config, options.auto_complete)
     except (StatusError, OSError, ValueError) as error:
-        if uploaded:
-            uploaded.cleanup()
+        if uploads:
+            shutil.rmtree(folder)
         cause = error.message if isinstance(error, StatusError) else error
         raise StatusError(
             "INTERNAL", f"Poll failed for model directory '{name}': {cause}"
         ) from None
-    return Source(folder, read, found, bool(config), uploaded)
+    source = Source(folder, read, found, bool(config))
+    if uploads:
+        source.discard = weakref.finalize(source, shutil.rmtree, folder, ignore_errors=True)
+    return source
 
 
 def choose_versions(source: Source, log: Log) -> list[int]:

@@ -154,8 +154,7 @@ class Host:
 
     def shut_down(self) -> bool:
         """Let open requests end and finalize every model. False if the exit timeout expired."""
-        with self.lock:
-            gone = self._registry.withdraw_all()
+        gone = self._manager.unload_all()
         orderly = not futures.wait(gone, self._services.options.exit_timeout).not_done
         if not orderly:
             self._services.log.write("ERROR", "Exit timeout expired. Exiting immediately.")
