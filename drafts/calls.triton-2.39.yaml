@@ -77,3 +77,17 @@ known_failures:
     where: {operation: observe}
     kind: failed
     reason: A metric has no observe().
+  - case: async/execute/raises
+    where: {style: async}
+    kind: failed
+    intermittent: true
+    reason: The exception that leaves asyncio.run keeps the batch alive until the collector next runs.
+  - case: bls/request/callee-sees-the-options
+    kind: failed
+    reason: An incoming request's timeout() is always 0.
+  - case: bls/request/defaults
+    kind: failed
+    reason: &no-parameters InferenceRequest takes no parameters, and reports an empty string for them.
+  - case: bls/request/optional-arguments
+    kind: failed
+    reason: *no-parameters

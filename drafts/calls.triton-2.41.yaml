@@ -77,3 +77,8 @@ known_failures:
     where: {operation: observe}
     kind: failed
     reason: A metric has no observe().
+  - case: async/execute/raises
+    where: {style: async}
+    kind: failed
+    intermittent: true
+    reason: The exception that leaves asyncio.run keeps the batch alive until the collector next runs.
