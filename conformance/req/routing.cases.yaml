@@ -22,9 +22,9 @@ cases:
     title: A model whose load failed has no versions
     covers: [REQ-01]
     models:
-      broken: {from: add_sub, files: {1/model.py: raise ValueError}}
+      broken: {from: actor, hooks: {initialize: [raise: unwilling]}}
     steps:
-      - {load: broken, expect: {error: {contains: ValueError}}}
+      - {load: broken, expect: {error: {contains: unwilling}}}
       - infer: broken
         expect:
           error:

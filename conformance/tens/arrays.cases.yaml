@@ -243,28 +243,33 @@ cases:
   - id: tens/arrays/empty-input
     title: An input with no elements keeps its shape and datatype, also through BLS
     covers: [TENS-11]
-    matrix:
-      route: [direct, bls]
     steps:
       - infer: actor
-        route: $route
         inputs: &empty
           DATA: {dtype: UINT8, shape: [0], data: []}
           TEXT: {dtype: BYTES, shape: [0], data: []}
-        script:
+        script: &echo_empty
           - {call: inputs.DATA.as_numpy, as: data, note: arrays}
           - {call: inputs.TEXT.as_numpy, as: text, note: arrays}
           - reply: {outputs: {DATA: {ref: data}, TEXT: {ref: text}}}
         expect: {outputs: *empty}
+      - infer: caller
+        script:
+          - {bls: {model: actor, inputs: *empty, script: *echo_empty}, as: response}
+          - reply: {response: {ref: response}}
+        expect: {outputs: *empty}
       - noted: arrays
-        count: 2
-        expect: [{dtype: uint8, shape: [0], data: []}, {dtype: object, shape: [0], data: []}]
+        count: 4
+        expect:
+          - &no_numbers {dtype: uint8, shape: [0], data: []}
+          - &no_text {dtype: object, shape: [0], data: []}
+          - *no_numbers
+          - *no_text
 
   - id: tens/arrays/empty-or-scalar-output
     title: An output with no elements or no dimensions keeps its shape and datatype
     covers: [TENS-11]
     matrix:
-      route: [direct, bls]
       output:
         empty: {dtype: FP32, shape: [2, 0], data: []}
         empty-bytes: {dtype: BYTES, shape: [2, 0], data: []}
@@ -272,6 +277,10 @@ cases:
         scalar-bytes: {dtype: BYTES, shape: [], data: seven}
     steps:
       - infer: actor
-        route: $route
-        script: [reply: {outputs: {OUT: $output}}]
+        script: &answer [reply: {outputs: {OUT: $output}}]
+        expect: {outputs: {OUT: $output}}
+      - infer: caller
+        script:
+          - {bls: {model: actor, script: *answer}, as: response}
+          - reply: {response: {ref: response}}
         expect: {outputs: {OUT: $output}}

@@ -27,15 +27,15 @@ cases:
     timeout: 120
     matrix:
       type:
-        bool: {torch: bool, output: {dtype: BOOL, data: [[true, false]]}}
-        int64: {torch: int64, output: {dtype: INT64, data: [[1, -2]]}}
-        float16: {torch: float16, output: {dtype: FP16, data: [[1.5, -2.0]]}}
-        bfloat16: {torch: bfloat16, output: {dtype: BF16, data: [[1.5, -2.0]]}}
+        bool: {torch: bool, dtype: BOOL, data: [[true, false]]}
+        int64: {torch: int64, dtype: INT64, data: [[1, -2]]}
+        float16: {torch: float16, dtype: FP16, data: [[1.5, -2.0]]}
+        bfloat16: {torch: bfloat16, dtype: BF16, data: [[1.5, -2.0]]}
     steps:
       - infer: actor
         script:
           - call: tools.torch
-            args: [tensor, $type.output.data]
+            args: [tensor, $type.data]
             kwargs: {kind: $type.torch}
             as: theirs
           - *import
@@ -44,8 +44,8 @@ cases:
           - {call: tools.str, args: [ref: back.dtype], note: back}
           - {call: back.tolist, note: back}
           - *reply
-        expect: {outputs: {OUT: $type.output}}
-      - {noted: back, count: 2, expect: ["torch.${type.torch}", $type.output.data]}
+        expect: {outputs: {OUT: {dtype: $type.dtype, data: $type.data}}}
+      - {noted: back, count: 2, expect: ["torch.${type.torch}", $type.data]}
 
   - id: tens/torch/transposed
     title: A transposed PyTorch tensor is refused

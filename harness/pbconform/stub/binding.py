@@ -59,16 +59,6 @@ class Enumeration(Native):
         return f"<{self}: {self.value}>"
 
 
-class ScopedEnumeration(Enumeration):
-    """A C++ `enum class`, which equals only its own kind."""
-
-    __slots__ = ()
-    __hash__ = Enumeration.__hash__
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and hash(other) == self.value
-
-
 def mismatch(function: str, expected: str, value: object) -> TypeError:
     kind = "constructor" if function == "__init__" else "function"
     return TypeError(
