@@ -20,7 +20,7 @@ ONES = [1, 1, 1, 1]
     scope="module", params=["reference", pytest.param("triton:2.51", marks=pytest.mark.triton)]
 )
 def server(request):
-    with pbconform.start(ZOO, request.param, load=["add_sub", "count"]) as server:
+    with pbconform.start(ZOO, request.param, load=["actor", "add_sub", "count"]) as server:
         yield server
 
 
@@ -44,10 +44,14 @@ def test_stream(server):
     assert [response["OUT"].item() for response in server.stream("count", {"N": [3]})] == [0, 1, 2]
 
 
-@pytest.mark.parametrize(("stop_on_error", "code"), [(False, None), (True, "INVALID_ARG")])
-def test_a_stream_error_has_a_code_only_if_it_ends_the_stream(server, stop_on_error, code):
-    with pytest.raises(pbconform.InferenceError, match="missing required input") as raised:
-        next(server.stream("count", {}, stop_on_error=stop_on_error))
+@pytest.mark.parametrize(
+    ("model", "stop_on_error", "code"),
+    [("actor", False, None), ("actor", True, "INTERNAL"), ("count", True, None)],
+    ids=["open-stream", "models-error", "servers-refusal"],
+)
+def test_only_a_models_error_that_ends_a_stream_has_a_code(server, model, stop_on_error, code):
+    with pytest.raises(pbconform.InferenceError, match=r"SCRIPT|missing required") as raised:
+        next(server.stream(model, {}, stop_on_error=stop_on_error))
     assert raised.value.code == code
 
 

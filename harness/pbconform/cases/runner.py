@@ -20,6 +20,8 @@ from pbconform.targets.interface import Levels, Target, wait_until
 from pbconform.yaml_files import Mistake
 
 _LOG_LIMIT = 100_000
+# Such a backend keeps a decoupled instance's latest message, which is no leak.
+_KEPT_BEFORE_2_47 = 80
 _CLEAN_STOP = {"status": 0, "regions": [], "processes": 0}
 
 
@@ -56,7 +58,7 @@ class Runner:
         except (TargetError, LoadError, DeadlineError, OSError) as error:
             problem = f"the server did not start: {error}"
             return Attempt(observed="error", problem=problem, problem_line=case.line)
-        attempt, reusable = _CaseRun(case, running).run()
+        attempt, reusable = _CaseRun(case, running, self._target).run()
         if not reusable:
             self._servers.pop(key).close()
         return attempt
@@ -94,8 +96,9 @@ class Runner:
 
 
 class _CaseRun:
-    def __init__(self, case: Case, running: RunningServer) -> None:
+    def __init__(self, case: Case, running: RunningServer, target: Target) -> None:
         self._case = case
+        self._kept_per_stub = _KEPT_BEFORE_2_47 if target.backend_version < (2, 47, 0) else 0
         self._running = running
         self._session = running.session
         self._scene = Scene(running, case.spec.timeout)
@@ -146,7 +149,9 @@ class _CaseRun:
 
     def _leaks(self) -> list[Mismatch]:
         assert self._before is not None
-        levels = zip(Levels._fields, self._before, self._session.levels(), strict=True)
+        memory = self._before.shared_memory + self._kept_per_stub * self._before.processes
+        allowed = self._before._replace(shared_memory=memory)
+        levels = zip(Levels._fields, allowed, self._session.levels(), strict=True)
         return [
             Mismatch(
                 self._case.line,
