@@ -86,3 +86,8 @@
     sequence may also count as one failure, with the reason CANCELED. Each of a model's metric_tags
     is a label of its metrics, with an underscore before the key.
   needs: [metrics]
+- id: SCHED-34
+  says: >-
+    A request that a queue policy rejects for its timeout is answered even while every instance is
+    busy. It counts as failed, and raises nv_inference_request_failure with reason "REJECTED".
+  needs: [metrics]

@@ -10,23 +10,37 @@ shared:
 
 cases:
   - id: canc/running/is-cancelled
-    title: is_cancelled() turns True during execute and stays so, on the request and on its sender
-    covers: [CANC-01, CANC-02]
+    title: is_cancelled() turns True during execute, and stays so
+    covers: [CANC-01]
+    timeout: 15
     matrix: [call, style: [plain, async]]
     steps:
       - $call.verb: $call.model
         style: $style
         script:
           - {call: request.is_cancelled, note: request}
-          - {call: sender.is_cancelled, note: sender}
           - *until_cancelled
           - {repeat: 2, do: [{call: request.is_cancelled, note: request}]}
+          - reply: {}
+        as: call
+      - wait: request
+      - cancel: call
+      - {noted: request, count: 3, expect: [false, true, true]}
+
+  - id: canc/running/sender-agrees
+    title: During execute, the sender says what its request says
+    covers: [CANC-02]
+    matrix: [call]
+    steps:
+      - $call.verb: $call.model
+        script:
+          - {call: sender.is_cancelled, note: sender}
+          - *until_cancelled
           - {call: sender.is_cancelled, note: sender}
           - reply: {}
         as: call
       - wait: sender
       - cancel: call
-      - {noted: request, count: 3, expect: [false, true, true]}
       - {noted: sender, count: 2, expect: [false, true]}
 
   - id: canc/running/after-execute

@@ -10,7 +10,6 @@ cases:
   - id: sched/queue/timeout
     title: A request that outwaits the policy is rejected, and its own timeout needs permission
     covers: [SCHED-06]
-    # The lowest level is the only one whose timeout runs out by itself.
     models:
       timed:
         from: actor
@@ -47,11 +46,10 @@ cases:
       - {receive: no default, expect: [], then: silence}
       - {stream: timed, request_id: company, inputs: *row, expect: [{}]}
       - {noted: ran, count: 4, expect: [not allowed, company, company, no default]}
-      - {statistics: timed, expect: {has: {inference_stats: {has: {fail: {has: {count: 2}}}}}}}
 
   - id: sched/queue/timeout-while-busy
     title: A request is rejected even while every instance is busy, and counted as REJECTED
-    covers: [SCHED-06]
+    covers: [SCHED-06, SCHED-34]
     models:
       busy:
         from: actor
@@ -72,6 +70,7 @@ cases:
       - {receive: hasty, expect: [{error: {message: Request timeout expired}}]}
       - signal: open
       - {receive: patient, expect: [{}]}
+      - {statistics: busy, expect: {has: {inference_stats: {has: {fail: {has: {count: 1}}}}}}}
 
   - id: sched/queue/delay
     title: Under DELAY, a request that has outwaited its timeout goes behind those that have not

@@ -74,7 +74,7 @@ cases:
   - id: sched/sequences/one-instance-in-order
     title: A sequence stays on its instance, and its waiting requests run one by one, in order
     covers: [SCHED-10]
-    matrix: [strategy]
+    matrix: [strategy, id: {number: 6, text: five}]
     models:
       m:
         from: actor
@@ -91,18 +91,22 @@ cases:
             - reply: {}
     steps:
       - load: m
-      - {stream: m, request_id: n1, inputs: *row, parameters: {sequence_id: 5, sequence_start: true}, as: n1}
-      - {stream: m, request_id: s1, inputs: *row, parameters: {sequence_id: five, sequence_start: true}, as: s1}
+      - infer: m
+        rows: 1
+        parameters: {sequence_id: $id, sequence_start: true, sequence_end: true}
+        script: [reply: {}]
+      - {stream: m, request_id: a1, inputs: *row, parameters: {sequence_id: 5, sequence_start: true}, as: a1}
+      - {stream: m, request_id: b1, inputs: *row, parameters: {sequence_id: $id, sequence_start: true}, as: b1}
       - {wait: running, count: 2}
-      - {enqueue: m, inputs: *row, parameters: {sequence_id: 5}, as: n2}
-      - {enqueue: m, inputs: *row, parameters: {sequence_id: 5, sequence_end: true}, as: n3}
-      - {enqueue: m, inputs: *row, parameters: {sequence_id: five}, as: s2}
-      - {enqueue: m, inputs: *row, parameters: {sequence_id: five, sequence_end: true}, as: s3}
+      - {enqueue: m, inputs: *row, parameters: {sequence_id: 5}, as: a2}
+      - {enqueue: m, inputs: *row, parameters: {sequence_id: 5, sequence_end: true}, as: a3}
+      - {enqueue: m, inputs: *row, parameters: {sequence_id: $id}, as: b2}
+      - {enqueue: m, inputs: *row, parameters: {sequence_id: $id, sequence_end: true}, as: b3}
       - signal: open
       - noted: ran on m_0_0
         count: 3
         expect: &one_whole_sequence
-          one_of: [[[n1, 1], [n2, 1], [n3, 1]], [[s1, 1], [s2, 1], [s3, 1]]]
+          one_of: [[[a1, 1], [a2, 1], [a3, 1]], [[b1, 1], [b2, 1], [b3, 1]]]
       - {noted: ran on m_0_1, count: 3, expect: *one_whole_sequence}
 
   - id: sched/sequences/backlog

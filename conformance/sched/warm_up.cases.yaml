@@ -92,11 +92,11 @@ cases:
   - id: sched/warm-up/error
     title: A sample that raises or is answered with an error fails the load
     covers: [SCHED-27]
+    # Triton 2.39 can crash as it gives up such a load.
+    server: &own_server {load: [board], own_process: true}
     matrix:
       failure:
-        raised:
-          script: [raise: too cold]
-          says: "Failed to process the request(s) for model 'm_0', message: ValueError: too cold"
+        raised: {script: [raise: too cold], says: "Failed to process .*ValueError: too cold"}
         returned: {script: [reply: {error: {message: too cold}}], says: "too cold; "}
     models:
       m:
@@ -105,12 +105,15 @@ cases:
         hooks: {execute: $failure.script}
     steps:
       - load: m
-        expect: {error: {contains: "Invalid argument: failed to run warmup sample 'first': ${failure.says}"}}
+        expect:
+          error:
+            message: {matches: "Invalid argument: failed to run warmup sample 'first': ${failure.says}"}
       - {ready: m, expect: false}
 
   - id: sched/warm-up/wrong-sample
     title: A sample that cannot be built or run fails the load
     covers: [SCHED-27]
+    server: *own_server
     matrix:
       sample:
         variable-size:

@@ -6,10 +6,10 @@ from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pbconform.host.declarations import data_type_name
 from pbconform.host.instance import Instance
 from pbconform.host.request import Request
 from pbconform.host.services import Services
-from pbconform.host.validation import data_type_name
 from pbconform.protocol import messages as m
 from pbconform.protocol.dtypes import FROM_CONFIG, ITEM_SIZES, DType
 from pbconform.protocol.errors import StatusError
