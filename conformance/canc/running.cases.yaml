@@ -1,8 +1,8 @@
 axes:
   call:
-    unary: {verb: infer, model: actor}
-    stream: {verb: stream, model: actor}
-    decoupled: {verb: stream, model: actor_decoupled}
+    unary: {verb: infer, model: actor, has_sender: {backend: "2.47"}}
+    stream: {verb: stream, model: actor, has_sender: {backend: "2.47"}}
+    decoupled: {verb: stream, model: actor_decoupled, has_sender: null}
 
 shared:
   until_cancelled: &until_cancelled {call: request.is_cancelled, until: true}
@@ -12,11 +12,18 @@ cases:
   - id: canc/running/is-cancelled
     title: is_cancelled() turns True during execute, and stays so
     covers: [CANC-01]
-    timeout: 15
-    matrix: [call, style: [plain, async]]
+    since: $call.since
+    timeout: 10
+    matrix:
+      call:
+        unary: {verb: infer, model: actor, style: plain, since: null}
+        stream: {verb: stream, model: actor, style: plain, since: null}
+        decoupled: {verb: stream, model: actor_decoupled, style: plain, since: null}
+        async: {verb: infer, model: actor, style: async, since: null}
+        async-decoupled: {verb: stream, model: actor_decoupled, style: async, since: {backend: "2.45"}}
     steps:
       - $call.verb: $call.model
-        style: $style
+        style: $call.style
         script:
           - {call: request.is_cancelled, note: request}
           - *until_cancelled
@@ -30,6 +37,7 @@ cases:
   - id: canc/running/sender-agrees
     title: During execute, the sender says what its request says
     covers: [CANC-02]
+    since: $call.has_sender
     matrix: [call]
     steps:
       - $call.verb: $call.model
@@ -46,6 +54,7 @@ cases:
   - id: canc/running/after-execute
     title: A thread learns of it from the sender after execute has returned
     covers: [CANC-02]
+    since: $call.has_sender
     matrix: [call]
     steps:
       - $call.verb: $call.model

@@ -30,6 +30,8 @@ cases:
       - {enqueue: m, inputs: *one_row, as: e}
       - {noted: ran, count: 2, expect: {any_order: [[a, 1], [b, 1]]}}
       - signal: open
+      - {receive: d, expect: [{}]}
+      - {receive: e, expect: [{}]}
       - {noted: ran, count: 5, expect: {any_order: [[a, 1], [b, 1], [c, 1], [d, 1], [e, 1]]}}
 
   - id: sched/dynamic/arrival-order
@@ -67,6 +69,7 @@ cases:
       - {enqueue: m, inputs: *one_row, as: d}
       - {enqueue: m, inputs: *one_row, as: e}
       - signal: open
+      - {receive: e, expect: [{}]}
       - {noted: ran, count: 5, expect: [[a, 1], [b, 3], [c, 3], [d, 3], [e, 1]]}
 
   - id: sched/dynamic/preferred-size-or-delay

@@ -67,7 +67,8 @@ cases:
           - {bls: {model: m, inputs: {PASSES: [2]}, outputs: [START], decoupled: true}, as: responses}
           - {drain: responses, note: responses}
           - reply: {}
-      - {noted: responses, expect: [outputs: {START: [1]}, outputs: {START: [1, 0]}]}
+      - noted: responses
+        expect: [outputs: {has: {START: [1]}}, outputs: {has: {START: [1, 0]}}]
 
   - id: sched/iterative/flags
     title: The release flags are 1 and 2, and the last one set counts

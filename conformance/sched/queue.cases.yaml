@@ -137,6 +137,7 @@ cases:
       - {enqueue: m, inputs: *row, parameters: {priority: 1}, as: high}
       - {enqueue: m, inputs: *row, parameters: {priority: 1}, as: high too}
       - signal: open
+      - {receive: low, expect: [{}]}
       - {noted: ran, count: 6, expect: [running, high, high too, absent, out of range, low]}
 
   - id: sched/queue/preserve-ordering

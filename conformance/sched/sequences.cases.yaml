@@ -103,6 +103,8 @@ cases:
       - {enqueue: m, inputs: *row, parameters: {sequence_id: $id}, as: b2}
       - {enqueue: m, inputs: *row, parameters: {sequence_id: $id, sequence_end: true}, as: b3}
       - signal: open
+      - {receive: a3, expect: [{}]}
+      - {receive: b3, expect: [{}]}
       - noted: ran on m_0_0
         count: 3
         expect: &one_whole_sequence

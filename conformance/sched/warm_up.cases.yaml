@@ -92,7 +92,7 @@ cases:
   - id: sched/warm-up/error
     title: A sample that raises or is answered with an error fails the load
     covers: [SCHED-27]
-    # Triton 2.39 can crash as it gives up such a load.
+    # Triton 2.41 and older can crash as it gives up such a load.
     server: &own_server {load: [board], own_process: true}
     matrix:
       failure:
@@ -109,6 +109,7 @@ cases:
           error:
             message: {matches: "Invalid argument: failed to run warmup sample 'first': ${failure.says}"}
       - {ready: m, expect: false}
+      - kill: server
 
   - id: sched/warm-up/wrong-sample
     title: A sample that cannot be built or run fails the load
@@ -136,3 +137,4 @@ cases:
         hooks: {execute: [reply: {}]}
     steps:
       - {load: m, expect: {error: {contains: $sample.says}}}
+      - kill: server
