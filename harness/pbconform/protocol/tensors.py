@@ -14,13 +14,19 @@ from pbconform.protocol.errors import CorruptionError
 
 _LENGTH = struct.Struct("<I")
 _SHORT_LENGTHS = [_LENGTH.pack(length) for length in range(256)]
+_NO_LENGTH = _LENGTH.pack(0)
+
+# From about this many strings on, NumPy's fixed costs are below those of a loop in Python.
+_MANY = 512
 
 
 def pack_strings(array: Array) -> bytes:
     """Each element in row-major order, behind its length. Other objects go as their str()."""
     items = array.ravel().tolist()
-    if set(map(type, items)) != {bytes}:
+    if list(map(type, items)).count(bytes) != len(items):
         items = [item if type(item) is bytes else str(item).encode() for item in items]
+    if len(items) >= _MANY and (packed := _pack_short(items)) is not None:
+        return packed
     parts = [b""] * (2 * len(items))
     parts[1::2] = items
     try:
@@ -30,8 +36,41 @@ def pack_strings(array: Array) -> bytes:
     return b"".join(parts)
 
 
+def _pack_short(items: list[bytes]) -> bytes | None:
+    """None unless every length fits one byte."""
+    try:
+        lengths = np.frombuffer(bytes(map(len, items)), np.uint8)
+    except ValueError:
+        return None
+    packed = bytearray(_NO_LENGTH).join([b"", *items])
+    sizes = lengths.astype(np.intp) + 4
+    np.frombuffer(packed, np.uint8)[np.cumsum(sizes) - sizes] = lengths
+    return bytes(packed)
+
+
+def _split_words(data: bytes, count: int) -> list[bytes] | None:
+    """None unless `data` is `count` elements of 1 to 255 bytes, none of them NUL.
+
+    The only zeros are then the three that end each length field, so no walk is needed to find them.
+    """
+    octets = np.frombuffer(data, np.uint8)
+    zeros = np.flatnonzero(octets == 0)
+    if len(zeros) != 3 * count or zeros[0] != 1:
+        return None
+    starts = zeros[::3] - 1
+    gaps = np.diff(starts, append=len(data)) - 4
+    if (zeros[2::3] != starts + 3).any() or (gaps != octets[starts]).any() or not gaps.all():
+        return None
+    blanked = octets.copy()
+    blanked[starts] = 0
+    return blanked[4:].tobytes().split(_NO_LENGTH)
+
+
 def unpack_strings(data: bytes, count: int) -> Array:
     """The `count` elements that fill `data`, as a flat object array."""
+    # A scan of every byte pays only where the elements are short.
+    if count >= _MANY and len(data) < 48 * count and (words := _split_words(data, count)):
+        return np.fromiter(words, object, count)
     stream = BytesIO(data)
     read, length = stream.read, _LENGTH.unpack
     items: list[bytes] = []
