@@ -180,14 +180,20 @@ cases:
     steps:
       - infer: actor
         inputs: {DATA: {ramp: $size}}
-        script: [{call: inputs.DATA.as_numpy, keep: kept_array}, reply: {}]
+        script:
+          - {call: inputs.DATA.as_numpy, as: array}
+          - {call: array.view, keep: kept_array}
+          - reply: {}
       - repeat: 3
         steps:
           - infer: actor
-            inputs: {DATA: {dtype: UINT8, data: [7, 7, 7, 7]}, TEXT: [other]}
-            script: [reply: {outputs: {OUT: {dtype: INT32, ramp: $size}}}]
+            inputs: {DATA: {ramp: $size}}
+            script:
+              - {call: inputs.DATA.as_numpy, as: array}
+              - {call: array.fill, args: [7]}
+              - reply: {outputs: {DATA: {ref: array}}}
       - infer: actor
-        script: [reply: {outputs: {DATA: {ref: kept_array}}}]
+        script: [reply: {outputs: {DATA: {ref: kept_array}}}, drop: kept_array]
         expect: {outputs: {DATA: {ramp: $size}}}
 
   - id: tens/arrays/shared-until-returned

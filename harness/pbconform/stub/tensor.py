@@ -15,10 +15,11 @@ from pbconform.ipc.arena import INLINE_LIMIT, buffer_of
 from pbconform.protocol import messages as m
 from pbconform.protocol.dtypes import Array, DType, native_name
 from pbconform.protocol.errors import CorruptionError
-from pbconform.protocol.tensors import pack_strings, to_array
+from pbconform.protocol.tensors import pack_strings
 from pbconform.stub import dlpack
 from pbconform.stub.binding import Native, TritonModelException, mismatch, sequence, text
 from pbconform.stub.context import context
+from pbconform.stub.copies import private_array
 
 # Roughly what Triton stores beside a tensor's data: its name, shape and memory header.
 _HEADER_SIZE = 256
@@ -88,7 +89,7 @@ class Tensor(Native):
                     "Use to_dlpack() and from_dlpack() instead."
                 )
             try:
-                self._array = to_array(self._dtype, self._shape, buffer_of(self._source))
+                self._array = private_array(self._dtype, self._shape, buffer_of(self._source))
             except CorruptionError as error:
                 raise TritonModelException(str(error)) from None
         return self._array
