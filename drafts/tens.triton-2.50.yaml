@@ -7,8 +7,10 @@ known_failures:
     kind: failed
     reason: The gRPC front end joins the two shapes, and the data does not fit them.
   - case: tens/dlpack-import/from-numpy
-    kind: failed
-    reason: NumPy's capsule destructor rejects the name "used_dlpack" and overflows the stub's stack.
+    kind: timeout
+    reason: >-
+      NumPy's capsule destructor rejects the name "used_dlpack" and overflows the stub's stack, and
+      the request gets no answer.
   - case: tens/dlpack-import/repeated-rows
     kind: failed
     reason: The outermost stride is ignored, so memory behind the tensor is sent.

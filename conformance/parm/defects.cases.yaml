@@ -30,6 +30,7 @@ cases:
     matrix: [bad]
     steps:
       - stream: actor_decoupled
+        style: thread
         script:
           - send: {outputs: {OUT: [1]}, parameters: $bad.parameters}
           - reply: {outputs: {OUT: [2]}, parameters: {good: 1}}
@@ -43,6 +44,7 @@ cases:
     since: {backend: "2.55"}
     steps:
       - stream: actor_decoupled
+        style: thread
         script:
           - reply: {parameters: {before: 1, big: 9223372036854775808, after: 2}}
         expect:
@@ -68,5 +70,6 @@ cases:
         script: &low [reply: {outputs: {OUT: [1]}, parameters: {text: {code_point: 56448}}}]
         expect: {error: {code: INTERNAL, contains: surrogate}}
       - stream: actor_decoupled
+        style: thread
         script: *low
         expect: [{outputs: {OUT: [1]}, parameters: {length: 0}}]

@@ -97,6 +97,7 @@ cases:
   - id: tens/dlpack-import/from-numpy
     title: A NumPy array is taken or refused, and the instance goes on
     covers: [TENS-22]
+    timeout: 20
     models:
       victim: {from: actor}
     server: {load: [board], own_process: true}
