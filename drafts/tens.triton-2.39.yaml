@@ -12,9 +12,6 @@ known_failures:
   - case: tens/dlpack-import/repeated-rows
     kind: failed
     reason: The outermost stride is ignored, so memory behind the tensor is sent.
-  - case: req/fields/id
-    kind: failed
-    reason: Each decoupled request leaves 80 bytes in its region.
   - case: req/fields/correlation-id
     where: {sequence: text}
     kind: failed
@@ -46,22 +43,12 @@ known_failures:
     where: {model: actor_decoupled}
     kind: failed
     reason: A sender does not remove outputs, so an undeclared one fails the response.
-  - case: resp/outputs/left-out
-    where: {model: actor_decoupled}
-    kind: failed
-    reason: Each decoupled request leaves 80 bytes in its region.
   - case: resp/returned/wrong-value
     kind: failed
     reason: The prefix says "for model instance".
   - case: resp/returned/none
     kind: failed
     reason: Only a decoupled model has a response sender.
-  - case: tens/arrays/shared-until-sent
-    kind: failed
-    reason: Each decoupled request leaves 80 bytes in its region.
-  - case: tens/dlpack-export/write-after-a-send
-    kind: failed
-    reason: Each decoupled request leaves 80 bytes in its region.
   - case: tens/dlpack-export/bf16
     kind: failed
     reason: BF16 is not supported.
