@@ -1,7 +1,7 @@
 """A gRPC client that sends what it is given, where `tritonclient` would refuse some of it first."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import grpc
@@ -69,16 +69,8 @@ class GrpcClient:
                         raise call
                     deliver(_decode(call.result(), False))
                 else:
-                    for item in call:
-                        failed = item.error_message or not item.infer_response.model_version
-                        if failed and request.stop_on_error:
-                            # The stream's status follows, with the same text and its code.
-                            continue
-                        deliver(
-                            InferenceError(None, item.error_message)
-                            if failed
-                            else _decode(item.infer_response, True)
-                        )
+                    for reply in _stream_replies(call, request.stop_on_error):
+                        deliver(reply)
             except grpc.RpcError as error:
                 deliver(self._translate(error, InferenceError))
             except InferenceError as error:
@@ -153,6 +145,21 @@ class GrpcClient:
 
 def _version(version: int | None) -> str:
     return "" if version is None else str(version)
+
+
+def _stream_replies(call: Any, stop_on_error: bool) -> Iterator[Response | InferenceError]:
+    withheld = None
+    for item in call:
+        if not item.error_message and item.infer_response.model_version:
+            yield _decode(item.infer_response, True)
+        elif stop_on_error:
+            # After a model's error the stream's status is raised, with the same text and its code.
+            withheld = InferenceError(None, item.error_message)
+        else:
+            yield InferenceError(None, item.error_message)
+    # No status follows the server's own refusal of a request.
+    if withheld is not None:
+        yield withheld
 
 
 def _encode(request: Request) -> Any:
