@@ -18,3 +18,31 @@ known_failures:
     reason: >-
       The files pass through one buffer, so model.py is garbage and the load fails, which can in
       turn abort the server.
+  - case: conf/contents/defaults
+    kind: failed
+    reason: The config has no runtime field yet.
+  - case: conf/contents/tensors
+    kind: failed
+    reason: Tensors have no is_non_linear_format_io field yet.
+  - case: conf/contents/json
+    kind: failed
+    reason: >-
+      The model's JSON lacks the newer fields, such as runtime, which the client's schema adds to
+      the endpoint's config.
+  - case: conf/auto-complete/failure
+    kind: timeout
+    reason: If auto_complete_config fails while another Python model is loaded, the load hangs.
+  - case: parm/ensembles/passed-to-each-step
+    where: {sequence: text}
+    kind: failed
+    reason: The backend refuses a correlation id that is a string.
+  - case: conf/auto-complete/no-config-file
+    kind: failed
+    reason: &optional add_input does not take the optional key yet.
+  - {case: conf/auto-complete/bad-tensors, kind: failed, reason: *optional}
+  - case: conf/auto-complete/transaction-policy
+    kind: failed
+    reason: ModelConfig has no set_model_transaction_policy yet.
+  - case: conf/contents/scheduler-defaults
+    kind: failed
+    reason: sequence_batching has no iterative_sequence field yet.

@@ -18,3 +18,22 @@ known_failures:
     reason: >-
       The files pass through one buffer, so model.py is garbage and the load fails, which can in
       turn abort the server.
+  - case: conf/contents/defaults
+    kind: failed
+    reason: The config has no runtime field yet.
+  - case: conf/contents/tensors
+    kind: failed
+    reason: Tensors have no is_non_linear_format_io field yet.
+  - case: conf/contents/json
+    kind: failed
+    reason: &fields >-
+      The model's JSON lacks the newer fields, such as runtime, which the client's schema adds to
+      the endpoint's config.
+  - case: conf/auto-complete/failure
+    kind: timeout
+    reason: If auto_complete_config fails while another Python model is loaded, the load hangs.
+  - case: parm/ensembles/passed-to-each-step
+    where: {sequence: text}
+    kind: failed
+    reason: The backend refuses a correlation id that is a string.
+  - {case: conf/auto-complete/no-config-file, kind: failed, reason: *fields}

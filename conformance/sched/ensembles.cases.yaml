@@ -343,6 +343,7 @@ cases:
   - id: sched/ensembles/output-left-out
     title: The ensemble responds without an output that its step left out
     covers: [SCHED-24]
+    since: {server: "2.51"}
     server: {load: [board, actor, caller], own_process: true}
     timeout: 15
     models: *chain
