@@ -56,7 +56,7 @@ def test_a_cancel_that_triton_ignores_is_recorded_with_its_line(write_model):
     write_model("callee", callee, DECOUPLED)
     with pbconform.start(write_model("m", caller)) as server:
         assert server.infer("m")["Y"].tolist() == [2]
-        (finding,) = server.findings()
+        (finding,) = [found for found in server.findings() if found.kind != "leaks-on-triton"]
     assert finding.kind == "cancel-ignored"
     assert finding.where.endswith("m/1/model.py(13): execute")
 

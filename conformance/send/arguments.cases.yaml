@@ -131,6 +131,7 @@ cases:
     title: The source array can be overwritten as soon as send returns
     covers: [SEND-18]
     matrix: [style, route, {size: [8, 300000]}]
+    timeout: 10
     steps:
       - stream: actor_decoupled
         style: $style

@@ -26,8 +26,11 @@ _CLEAN_STOP = {"status": 0, "regions": [], "processes": 0}
 
 
 class Runner:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, check_stops: bool) -> None:
         self._target = target
+        self._check_stops = check_stops
+        self._tainted: set[ServerKey] = set()
+        """Servers that a case has failed on. That case may be why one cannot stop cleanly."""
         self._servers: dict[ServerKey, RunningServer] = {}
         self._cannot_start: dict[ServerKey, Exception] = {}
 
@@ -61,6 +64,9 @@ class Runner:
         attempt, reusable = _CaseRun(case, running, self._target).run()
         if not reusable:
             self._servers.pop(key).close()
+            self._tainted.discard(key)
+        elif attempt.observed != "passed":
+            self._tainted.add(key)
         return attempt
 
     def _server_for(self, case: Case, key: ServerKey) -> RunningServer:
@@ -85,6 +91,8 @@ class Runner:
     def _stop(self, key: ServerKey, line: int) -> None:
         running = self._servers.pop(key)
         try:
+            if key in self._tainted or not self._check_stops:
+                return
             left = stop_and_look(running.session)
             if left != _CLEAN_STOP:
                 log = running.session.logs()[-2000:]

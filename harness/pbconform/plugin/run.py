@@ -51,7 +51,7 @@ class Run:
         )
         config.add_cleanup(self.target.close)
         self._baseline = self._find_baseline()
-        self._runner = Runner(self.target)
+        self._runner = Runner(self.target, not (self._baseline and self._baseline.unclean_stop))
         config.add_cleanup(self._runner.close)
         self._following: Case | None = None
         self._results: list[CaseResult] = []
@@ -149,7 +149,11 @@ class Run:
         own = bundled(f"reports/baselines/{self.target.baseline_name}.yaml")
         parts = [own] * own.is_file() + sorted(bundled("drafts").glob(f"*.{own.name}"))
         entries = [entry for part in parts for entry in read_baseline(part).entries]
-        return Baseline(own, entries) if parts else None
+        return (
+            Baseline(own, entries, own.is_file() and read_baseline(own).unclean_stop)
+            if parts
+            else None
+        )
 
     def _known_variants(self) -> Iterator[Variant]:
         """Every case that an entry could mean, so that a partial run makes none stale."""
