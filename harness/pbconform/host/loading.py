@@ -2,6 +2,7 @@
 
 import json
 from concurrent import futures
+from dataclasses import replace
 from pathlib import Path
 
 from pbconform.host import config as configs
@@ -36,6 +37,10 @@ class VersionLoader:
         """No process is left if this raises. Waits end when the host kills its stubs."""
         config = self._config
         configs.refuse_unimplemented(config)
+        if path := runtime.environment_path(config, self._folder):
+            self._services.log.write("INFO", f"Using Python execution env {path}")
+            environment = self._services.environments.find(path)
+            self._backend = replace(self._backend, environment=environment)
         runtime.check_own_stub(self._folder, self._services.log)
         if self._services.options.auto_complete:
             self._auto_complete()
@@ -63,6 +68,12 @@ class VersionLoader:
         helper = self._launch(self._config.name, None)
         try:
             completed = helper.started.result().config
+        except StatusError as error:
+            if error.message == helper.unhealthy and not self._services.closing:
+                text = f"The stub of '{helper.name}' died in auto-complete, which hangs Triton."
+                with self._services.loop.lock:
+                    helper.notice("hangs-triton", text)
+            raise
         finally:
             self._abandon()
         configs.complete(self._config, completed)

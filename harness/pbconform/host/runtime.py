@@ -23,8 +23,6 @@ def find_backend_file(
     Like Triton, it writes into the config what it has inferred.
     """
     backend = config.backend
-    if not backend:
-        raise _unimplemented(f"the platform '{config.platform}'")
     home = Path(backend_directory, backend) if backend_directory else None
     library = config.runtime or f"libtriton_{backend}.so"
     if library != _PYTHON_RUNTIME:

@@ -53,9 +53,7 @@ class StubProcess:
         finally:
             far.close()
 
-    def watch(
-        self, on_exit: Callable[[int | None], None], awaited: Callable[[], bool] = bool
-    ) -> None:
+    def watch(self, on_exit: Callable[[int | None], None], awaited: Callable[[], bool]) -> None:
         """A stopped stub is killed if `awaited` says that the host is waiting for it."""
         self._awaited = awaited
         self._loop.watch(self._lifeline, lambda: self._hear(on_exit))

@@ -16,7 +16,9 @@ def describe_exception(error: BaseException) -> str:
     except Exception:
         message = "<MESSAGE UNAVAILABLE DUE TO ANOTHER EXCEPTION>"
     text = f"{type(error).__name__}: {message}"
-    frames = _model_frames(reversed(list(traceback.walk_tb(error.__traceback__))))
+    # It follows the callers of the innermost frame, so the list ends at a finished coroutine.
+    raised_in = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][-1:]
+    frames = _model_frames(step for frame in raised_in for step in traceback.walk_stack(frame))
     if frames:
         text += "\n\nAt:\n" + "".join(f"  {frame}\n" for frame in frames)
     return text.encode(errors="backslashreplace").decode()
@@ -32,4 +34,6 @@ def _model_frames(frames: Iterable[tuple[FrameType, int]]) -> list[str]:
         f"{frame.f_code.co_filename}({line}): {frame.f_code.co_name}"
         for frame, line in frames
         if not frame.f_code.co_filename.startswith(_OWN_CODE)
+        # The fork server's bootstrap.
+        and (frame.f_back or frame.f_code.co_filename != "<string>")
     ]

@@ -1,6 +1,7 @@
 """What the case runner and the public API need from a server, whichever it is."""
 
 import os
+import re
 import sys
 import tempfile
 import time
@@ -51,7 +52,10 @@ def installed_capabilities() -> frozenset[Capability]:
 
 def refusal_to_start(status: int | None, log: str) -> TargetError:
     how = "does not answer" if status is None else f"exited with status {status}"
-    return TargetError(f"the server {how}. Its log ends:\n{log[-4000:]}")
+    # Triton prints long tables after the errors that matter.
+    lines = log.splitlines()
+    errors = [line for line in lines[:-15] if re.match(r"E\d{4} ", line)]
+    return TargetError("\n".join([f"the server {how}. From its log:", *errors, *lines[-15:]]))
 
 
 class Levels(NamedTuple):
@@ -164,6 +168,9 @@ class Session(ABC):
 
     def hang_up(self) -> None:  # noqa: B027
         """Close our connection, for which a server that has been told to stop would wait."""
+
+    def reap(self) -> None:  # noqa: B027
+        """Collect a server that has exited. Until then it exists, as far as its stubs can tell."""
 
     def run_stub(self, arguments: list[str]) -> tuple[int, str]:
         """Run the backend's stub executable by itself, for its exit status and output."""

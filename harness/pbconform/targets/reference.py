@@ -141,17 +141,15 @@ class ReferenceSession(Session):
 
     def load_at_start(self) -> bool:
         """False if a failure has ended the server."""
-        failed = False
+        failure = None
         for name in self.options.load_at_start:
             try:
                 self._host.load_at_start([name], START_SECONDS)
-            except LoadError:
-                failed = True
-        if failed and self.options.exit_on_error:
+            except LoadError as error:
+                failure = error.message
+        if failure and self.options.exit_on_error:
             self.stop()
-            os.write(
-                self._log_fd, b"error: creating server: Internal - failed to load all models\n"
-            )
+            os.write(self._log_fd, f"error: creating server: {failure}\n".encode())
             self._status = 1
         return self._status is None
 

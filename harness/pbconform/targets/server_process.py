@@ -68,12 +68,18 @@ class ServerProcess:
         self.pid = self._process.pid
 
     def stop(self, exit_timeout: float) -> int:
-        os.kill(self.pid, signal.SIGTERM)
+        if self.status is None:
+            os.kill(self.pid, signal.SIGTERM)
         limit = exit_timeout + _EXIT_MARGIN_SECONDS
         self._keeper.join(limit)
         if self.status is None:
             raise DeadlineError(f"the server did not exit within {limit:g} s of SIGTERM")
         return self.status
+
+    def reap(self) -> None:
+        """Give up the pid of a server that has exited. `kill` then leaves its group alone."""
+        if self.status is not None:
+            self._process.wait(_EXIT_MARGIN_SECONDS)
 
     def kill(self) -> None:
         """Kill the server's whole process group, and reap the server."""

@@ -133,7 +133,9 @@ class TritonSession(Session):
         return self.client.statistics(model, version)
 
     def stubs(self) -> list[StubInfo]:
-        found = []
+        found: list[StubInfo] = []
+        if self.exit_status() is not None:
+            return found
         with suppress(psutil.NoSuchProcess):
             for child in psutil.Process(self.pid).children():
                 with suppress(psutil.NoSuchProcess):
@@ -162,6 +164,9 @@ class TritonSession(Session):
 
     def hang_up(self) -> None:
         self.client.close()
+
+    def reap(self) -> None:
+        self._process.reap()
 
     def run_stub(self, arguments: list[str]) -> tuple[int, str]:
         finished = subprocess.run(

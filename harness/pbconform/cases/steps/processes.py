@@ -206,6 +206,7 @@ class Exited(Probe, kw_only=True):
             lambda timeout: wait_until(lambda: session.exit_status() is not None, timeout),
             "the server did not exit",
         )
+        session.reap()
         return _look(session, session.exit_status())
 
 
