@@ -103,24 +103,31 @@ cases:
     covers: [CANC-09]
     matrix:
       scheduler:
-        dynamic: {config: "dynamic_batching {default_queue_policy {max_queue_size: 8}}", dropped: 1}
-        sequence: {config: "sequence_batching {max_sequence_idle_microseconds: 60000000}", dropped: 2}
+        # Each has a name of its own, since Triton keeps a model's failure counters past its unload.
+        dynamic:
+          model: drops_requests
+          config: "dynamic_batching {default_queue_policy {max_queue_size: 8}}"
+          dropped: 1
+        sequence:
+          model: drops_sequences
+          config: "sequence_batching {max_sequence_idle_microseconds: 60000000}"
+          dropped: 2
     models:
-      tallied: {from: actor, config: $scheduler.config, hooks: *record}
+      $scheduler.model: {from: actor, config: $scheduler.config, hooks: *record}
     steps:
-      - load: tallied
-      - {stream: tallied, script: *blocks, parameters: {sequence_id: 1, sequence_start: true}, as: blocker}
+      - load: $scheduler.model
+      - {stream: $scheduler.model, script: *blocks, parameters: {sequence_id: 1, sequence_start: true}, as: blocker}
       - wait: blocking
-      - {enqueue: tallied, parameters: {sequence_id: 1}, as: second}
-      - {enqueue: tallied, parameters: {sequence_id: 1, sequence_end: true}, as: third}
+      - {enqueue: $scheduler.model, parameters: {sequence_id: 1}, as: second}
+      - {enqueue: $scheduler.model, parameters: {sequence_id: 1, sequence_end: true}, as: third}
       - cancel: second
       - cancel: blocker
-      - metrics: '{model="tallied",'
+      - metrics: '{model="${scheduler.model}",'
         eventually: true
         expect:
           contains:
-            - nv_inference_request_failure{model="tallied",reason="CANCELED",version="1"} ${scheduler.dropped}
-            - nv_inference_pending_request_count{model="tallied",version="1"} 0
+            - nv_inference_request_failure{model="${scheduler.model}",reason="CANCELED",version="1"} ${scheduler.dropped}
+            - nv_inference_pending_request_count{model="${scheduler.model}",version="1"} 0
 
   - id: canc/waiting/rescheduled
     title: A cancelled request gets no further pass, and its slot is freed
