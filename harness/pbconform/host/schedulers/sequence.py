@@ -8,7 +8,7 @@ from pbconform.host.request import Request
 from pbconform.host.schedulers.base import Scheduler
 from pbconform.host.schedulers.controls import Controls
 from pbconform.host.schedulers.slots import Sequence, Slot, SlotTable
-from pbconform.host.schedulers.strategies import Direct, Oldest
+from pbconform.host.schedulers.strategies import Direct, Oldest, Shared
 from pbconform.host.services import Services
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
@@ -22,10 +22,8 @@ class SequenceBatcher(Scheduler):
         self._controls = Controls(config)
         self._table = SlotTable(config, len(instances), services, self._wake)
         strategy = Oldest if config.sequence_batching.HasField("oldest") else Direct
-        self._strategies: list[Direct | Oldest] = [
-            strategy(instance, config, services.loop, self._table, self._controls, self._released)
-            for instance in instances
-        ]
+        shared = Shared(config, services.loop, self._table, self._controls, self._released)
+        self._strategies: list[Direct | Oldest] = [strategy(each, shared) for each in instances]
         self._instances = {instance: index for index, instance in enumerate(instances)}
 
     def enqueue(self, request: Request) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from math import inf
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 from tritonclient.grpc import model_config_pb2
 
@@ -17,26 +17,24 @@ from pbconform.host.schedulers.slots import Slot, SlotTable
 from pbconform.host.warm_up import zeros
 from pbconform.protocol import messages as m
 
-OnRelease = Callable[[Request], None]
+
+class Shared(NamedTuple):
+    """What the strategies of all a model's instances have in common."""
+
+    config: Any
+    loop: Loop
+    table: SlotTable
+    controls: Controls
+    on_release: Callable[[Request], None]
 
 
 class Direct(Dispatcher):
     """Each slot has its own position in the batch, and placeholders fill the gaps."""
 
-    def __init__(
-        self,
-        instance: Instance,
-        config: Any,
-        loop: Loop,
-        table: SlotTable,
-        controls: Controls,
-        on_release: OnRelease,
-    ) -> None:
+    def __init__(self, instance: Instance, shared: Shared) -> None:
+        config, loop, self._table, self._controls, self._on_release = shared
         super().__init__([instance])
         direct = config.sequence_batching.direct
-        self._table = table
-        self._controls = controls
-        self._on_release = on_release
         self._layout = layout_reader(config)
         self._delay = direct.max_queue_delay_microseconds / 1e6
         self._enough = direct.minimum_slot_utilization * max(config.max_batch_size, 1)
@@ -90,15 +88,8 @@ class Direct(Dispatcher):
 class Oldest:
     """Each slot has one request at a time in a dynamic batcher."""
 
-    def __init__(
-        self,
-        instance: Instance,
-        config: Any,
-        loop: Loop,
-        table: SlotTable,
-        controls: Controls,
-        on_release: OnRelease,
-    ) -> None:
+    def __init__(self, instance: Instance, shared: Shared) -> None:
+        config, loop, self._table, self._controls, self._on_release = shared
         oldest = config.sequence_batching.oldest
         batching = model_config_pb2.ModelDynamicBatching(
             preferred_batch_size=oldest.preferred_batch_size,
@@ -108,9 +99,6 @@ class Oldest:
         self._batcher = DynamicBatcher([instance], config, batching, loop)
         self._batcher.on_release = self._released
         self._batcher.most_ahead = inf
-        self._table = table
-        self._controls = controls
-        self._on_release = on_release
         self._in_flight: dict[Request, Slot] = {}
         self._busy: set[int] = set()
 
