@@ -218,12 +218,12 @@ cases:
     covers: [BLS-27]
     soak: true
     server: {load: [board, caller, count], own_process: true}
-    timeout: 120
+    timeout: 300
     steps:
       - infer: caller
         script:
-          - {request: {model: count, inputs: {N: [2]}}, as: built}
-          - {call: tools.count_streamed, args: [ref: built, 12000], note: items}
+          - {request: {model: count, inputs: {N: [4]}}, as: built}
+          - {call: tools.sum_streamed, args: [ref: built, 12000], note: total}
           - reply: {}
-      - {noted: items, expect: 36000}
+      - {noted: total, expect: 72000}
       - kill: server

@@ -2,9 +2,18 @@
 # and makes few such calls.
 shared:
   - &alone {load: [board, actor], own_process: true}
-  - &counter {call: pb_utils.MetricFamily, args: [things, Sum, ref: pb_utils.MetricFamily.COUNTER], keep: counters}
-  - &gauge {call: pb_utils.MetricFamily, args: [level, Level, ref: pb_utils.MetricFamily.GAUGE], keep: gauges}
-  - &histogram {call: pb_utils.MetricFamily, args: [sizes, Sizes, ref: pb_utils.MetricFamily.HISTOGRAM], keep: histograms}
+  - &counter
+    call: pb_utils.MetricFamily
+    args: [things, Sum, ref: pb_utils.MetricFamily.COUNTER]
+    keep: counters
+  - &gauge
+    call: pb_utils.MetricFamily
+    args: [level, Level, ref: pb_utils.MetricFamily.GAUGE]
+    keep: gauges
+  - &histogram
+    call: pb_utils.MetricFamily
+    args: [sizes, Sizes, ref: pb_utils.MetricFamily.HISTOGRAM]
+    keep: histograms
 
 cases:
   - id: met/refusals/counter
@@ -69,24 +78,29 @@ cases:
     since: {backend: "2.49"}
     server: *alone
     timeout: 10
+    matrix:
+      operation:
+        value:
+          name: value
+          args: []
+          error: TRITONSERVER_METRIC_KIND_HISTOGRAM does not support Value
+        increment:
+          name: increment
+          args: [1]
+          error: TRITONSERVER_METRIC_KIND_HISTOGRAM does not support Increment
+        set:
+          name: set
+          args: [1]
+          error: TRITONSERVER_METRIC_KIND_HISTOGRAM does not support Set
     steps:
       - infer: actor
         script:
           - *histogram
           - {call: histograms.Metric, kwargs: {buckets: [1.0]}, as: metric}
-          - {call: metric.value, note: attempts}
-          - {call: metric.increment, args: [1], note: attempts}
-          - {call: metric.set, args: [1], note: attempts}
+          - {call: "metric.${operation.name}", args: $operation.args, note: attempt}
           - reply: {}
-      - noted: attempts
-        count: 3
-        expect:
-          - raised: TritonModelException
-            message: {ends_with: TRITONSERVER_METRIC_KIND_HISTOGRAM does not support Value}
-          - raised: TritonModelException
-            message: {ends_with: TRITONSERVER_METRIC_KIND_HISTOGRAM does not support Increment}
-          - raised: TritonModelException
-            message: {ends_with: TRITONSERVER_METRIC_KIND_HISTOGRAM does not support Set}
+      - noted: attempt
+        expect: {raised: TritonModelException, message: {ends_with: $operation.error}}
       - kill: server
 
   - id: met/refusals/boundaries

@@ -52,9 +52,14 @@ def _fork(request):
         os._exit(0)
 
 
-def count_streamed(request, times):
-    """Execute a decoupled request back to back, as a model would, and count what it yields."""
-    return sum(1 for _ in range(times) for _ in request.exec(decoupled=True))
+def sum_streamed(request, times):
+    """Execute a decoupled request back to back, as a model would, and add up its outputs."""
+    return sum(
+        int(tensor.as_numpy().sum())
+        for _ in range(times)
+        for response in request.exec(decoupled=True)
+        for tensor in response.output_tensors()
+    )
 
 
 def count_refusals(times, function, *args):
@@ -71,9 +76,9 @@ TOOLS = {
     "call_in_task": call_in_task,
     "cancel_own_task": lambda: asyncio.current_task().cancel(),
     "count_refusals": count_refusals,
-    "count_streamed": count_streamed,
     "exec_in_forks": exec_in_forks,
     "new_event": threading.Event,
     "on_daemon_thread": lambda: threading.current_thread().daemon,
     "running_threads": threading.active_count,
+    "sum_streamed": sum_streamed,
 }
