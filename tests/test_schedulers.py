@@ -112,7 +112,7 @@ def test_a_last_pass_without_an_answer_is_a_finding(write_model):
             ANSWER_ALL,
             'sequence_batching { state { input_name: "A" output_name: "B" '
             "data_type: TYPE_INT32 dims: 1 } }",
-            "does not implement sequence_batching.state",
+            "does not implement .*sequence_batching.state",
         ),
         ("os._exit(1)", 'model_warmup { name: "s" batch_size: 1 }', "sample 's': Stub process"),
         (
