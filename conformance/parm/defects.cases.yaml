@@ -29,8 +29,9 @@ cases:
     since: {backend: "2.55"}
     matrix: [bad]
     steps:
+      # The constructor accepts it. A backend without parameters fails here, before a stream is open.
+      - {infer: actor, script: [response: {parameters: $bad.parameters}, reply: {}]}
       - stream: actor_decoupled
-        style: thread
         script:
           - send: {outputs: {OUT: [1]}, parameters: $bad.parameters}
           - reply: {outputs: {OUT: [2]}, parameters: {good: 1}}
@@ -43,8 +44,8 @@ cases:
     covers: [PARM-14]
     since: {backend: "2.55"}
     steps:
+      - {infer: actor, script: [response: {parameters: {big: 9223372036854775808}}, reply: {}]}
       - stream: actor_decoupled
-        style: thread
         script:
           - reply: {parameters: {before: 1, big: 9223372036854775808, after: 2}}
         expect:
@@ -70,6 +71,5 @@ cases:
         script: &low [reply: {outputs: {OUT: [1]}, parameters: {text: {code_point: 56448}}}]
         expect: {error: {code: INTERNAL, contains: surrogate}}
       - stream: actor_decoupled
-        style: thread
         script: *low
         expect: [{outputs: {OUT: [1]}, parameters: {length: 0}}]
