@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from math import prod
 from typing import Any
 
-from pbconform.host.declarations import data_type_name as data_type_name
 from pbconform.host.declarations import declarations, fits, reshape, show_dims
 from pbconform.host.outputs import OutputShaper
 from pbconform.host.request import Deliver, Request
