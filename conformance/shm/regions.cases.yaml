@@ -149,6 +149,7 @@ cases:
     title: Shutdown is clean after a stub died with a request in flight
     covers: [SHM-14]
     server: {own_process: true, load: [board, actor], exit_timeout: 4}
+    timeout: 20
     steps:
       - infer: actor
         script: [{call: tools.exit_at_once, args: [3]}]

@@ -150,7 +150,7 @@ class Run:
         parts = [own] * own.is_file() + sorted(bundled("drafts").glob(f"*.{own.name}"))
         entries = [entry for part in parts for entry in read_baseline(part).entries]
         return (
-            Baseline(own, entries, own.is_file() and read_baseline(own).unclean_stop)
+            Baseline(own, entries, read_baseline(own).unclean_stop if own.is_file() else "")
             if parts
             else None
         )

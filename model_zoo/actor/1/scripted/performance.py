@@ -210,8 +210,10 @@ class Performance:
             "model": spec["model"],
             "rows": spec["rows"],
             "outputs": sorted(own.requested_output_names()),
-            "parameters": json.loads(own.parameters()),
         }
+        # Only if there are any, since the oldest backends have no such argument.
+        if parameters := json.loads(own.parameters()):
+            passed_on["parameters"] = parameters
         inputs = [tensor for tensor in own.inputs() if tensor.name() != "SCRIPT"]
         request = self._request(passed_on, spec["envelope"], inputs)
         if not spec["decoupled"]:
