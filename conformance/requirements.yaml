@@ -254,9 +254,10 @@
 - id: CONF-16
   says: >-
     ModelConfig.as_dict() returns the already normalised configuration, with empty input and output
-    lists when config.pbtxt is absent or empty. Whatever the function adds is normalised again and
-    is what args["model_config"], the config endpoint and request validation use, so a model can
-    load with no config.pbtxt at all.
+    lists when config.pbtxt is absent or empty. The tensors, batch limit, scheduler and transaction
+    policy that the function adds are normalised again and are what args["model_config"], the config
+    endpoint and request validation use, so a model can load with no config.pbtxt at all. Other
+    edits to the dict, such as new parameters, are dropped.
 - id: CONF-17
   says: >-
     auto_complete_config must return a ModelConfig; otherwise the load fails with
@@ -313,6 +314,23 @@
     with "contains property other than 'decoupled'", and contradicting the config raises it with
     "trying to change decoupled property in auto-complete-config for model '<model>', which is
     already set to '<True or False>'".
+- id: CONF-27
+  says: >-
+    config.pbtxt may have CRLF line ends, tabs, # comments and UTF-8 inside strings. A byte order
+    mark, other non-ASCII text outside strings and comments, // comments, names in another letter
+    case, an unknown escape, a trailing comma and a repeated field fail the load. The log gives the
+    line and says "failed to read text proto from <file>".
+- id: CONF-28
+  says: >-
+    batch_input, batch_output, optimization, cc_model_filenames, model_operations and a platform
+    beside the backend have no effect on a Python model. Nor do response_cache, rate_limiter and
+    host_policy on a server that was started without those features.
+- id: CONF-29
+  says: >-
+    Under strict readiness the server is not ready while a model is being loaded for the first time.
+    A version that failed to load keeps it so, and keeps its reason in the index, even after an
+    unload. A request for that version fails as UNAVAILABLE with "version <n> is not at ready state".
+  needs: [model-control]
 
 - id: REQ-01
   says: >-
@@ -331,12 +349,14 @@
 - id: REQ-04
   says: >-
     When the model has optional inputs the count error reads "expected number of inputs between
-    <required> and <all> but got <k> inputs for model '<model>'".
+    <required> and <all> but got <k> inputs for model '<model>'". Only the count is checked, so a
+    request that lacks a required input is served if optional ones make up the number.
 - id: REQ-05
   says: >-
     An omitted optional input is absent from request.inputs() and get_input_tensor_by_name gives
     None for it. A model whose inputs are all optional, or that declares none, accepts a request
-    with no inputs when max_batch_size is 0.
+    with no inputs when max_batch_size is 0. A batching model fails it with INVALID_ARG and "request
+    has 0 inputs".
 - id: REQ-06
   says: >-
     An undeclared input fails with INVALID_ARG and "unexpected inference input '<name>' for model
@@ -349,7 +369,7 @@
 - id: REQ-08
   says: >-
     A wrong rank or fixed dimension fails with INVALID_ARG and "unexpected shape for input '<name>'
-    for model '<model>'. Expected [2], got [3].", while a -1 dimension accepts any size, zero
+    for model '<model>'. Expected [4], got [3].", while a -1 dimension accepts any size, zero
     included. For a batching model the expected shape has a leading -1 and "NOTE: Setting a non-zero
     max_batch_size" follows.
 - id: REQ-09
@@ -357,7 +377,8 @@
     For a batching model, a leading dimension above the limit fails with "inference request
     batch-size must be <= <max> for '<model>'", unequal leading dimensions with "input '<name>'
     batch size does not match other inputs", and a rank-0 input with "has no shape but model
-    requires batch dimension", all INVALID_ARG.
+    requires batch dimension", all INVALID_ARG. A leading dimension of zero counts as none, so the
+    empty input fails with "input byte size mismatch".
 - id: REQ-10
   says: >-
     Raw data whose length disagrees with shape and datatype fails with INVALID_ARG and "input byte
@@ -407,9 +428,8 @@
     request is not traced. A request exposes neither its model name, its version nor its priority.
 - id: REQ-20
   says: >-
-    A decoupled model refuses unary calls as UNSUPPORTED: gRPC says "ModelInfer RPC doesn't support
-    models with decoupled transaction policy" and HTTP answers 501 with "HTTP end point doesn't
-    support models with decoupled transaction policy".
+    A decoupled model refuses a unary call with UNSUPPORTED and "ModelInfer RPC doesn't support
+    models with decoupled transaction policy".
 
 - id: TENS-01
   says: >-
@@ -419,8 +439,8 @@
 - id: TENS-02
   says: >-
     Tensor(name, array) takes two positional arguments, a str and a numpy.ndarray. None, a list, a
-    NumPy scalar or keyword arguments raise TypeError, and an empty name raises TritonModelException
-    with "Tensor name cannot be an empty string."
+    NumPy scalar or keyword arguments raise TypeError, a masked array raises AttributeError, and an
+    empty name raises TritonModelException with "Tensor name cannot be an empty string."
 - id: TENS-03
   says: >-
     An array of unicode (U), complex, byte-swapped or any other unmapped dtype raises
@@ -480,7 +500,9 @@
   says: >-
     Numeric and BOOL tensors export without a copy through to_dlpack() (a capsule named "dltensor")
     and through __dlpack__(stream=None), so numpy.from_dlpack(tensor) works. __dlpack_device__() is
-    (1, 0) on the CPU, and __dlpack__ raises TypeError for newer keywords such as max_version.
+    (1, 0) on the CPU, and __dlpack__ raises TypeError for newer keywords such as max_version. A
+    consumer's write shows in the tensor's other exports and whenever the tensor is sent afterwards,
+    and never reaches the model that it came from.
 - id: TENS-16
   says: >-
     An exported capsule keeps its Tensor alive: the reference count rises by one and falls again
@@ -489,20 +511,21 @@
 - id: TENS-17
   says: >-
     Tensor.from_dlpack(name, source) accepts a capsule or any object with __dlpack__ and
-    __dlpack_device__, another Tensor included, and preserves dtype, shape and values. Real Triton
-    renames the consumed capsule "used_dlpack" rather than "used_dltensor", which NumPy rejects and
-    which kills the stub on 2.51 and on the July 2026 backend (Defect). The reference fails that
-    request.
+    __dlpack_device__, another Tensor included, and preserves dtype, shape and values. The tensor
+    shares the producer's memory and releases it when dropped, while as_numpy() is a copy made at
+    once. The consumed capsule is renamed "used_dlpack", which is not the standard's name.
 - id: TENS-18
   says: >-
     from_dlpack raises TritonModelException with "Provided tensor is not supported." for None or any
-    other object, "Tensor name cannot be an empty string." for an empty name, and "DLDevice type <n>
-    is not support by Python backend." for a device other than CPU, CUDA or CUDA host memory.
+    other object, "Tensor name cannot be an empty string." for an empty name, "Dtype is invalid."
+    for a type that Triton lacks, and "DLDevice type <n> is not support by Python backend." for a
+    device other than CPU, CUDA or CUDA host memory.
 - id: TENS-19
   says: >-
     from_dlpack of a transposed tensor raises TritonModelException with "DLPack tensor is not
     contiguous. Only contiguous DLPack tensors that are stored in C-Order are supported." Strides of
-    size-1 dimensions and of the outermost dimension are not examined.
+    size-1 dimensions and of the outermost dimension are not examined, so a view of every second row
+    is read as adjacent rows.
 - id: TENS-20
   says: >-
     Exporting a BYTES tensor through DLPack raises TritonModelException with "DLPack does not have
@@ -513,6 +536,16 @@
     TYPE_STRING to numpy.object_) and raises KeyError for TYPE_BF16. triton_to_numpy_type and
     numpy_to_triton_type use codes 1 BOOL, 2-5 unsigned, 6-9 signed, 10-12 floating and 13 BYTES,
     and return None for anything else.
+- id: TENS-22
+  says: >-
+    from_dlpack of a NumPy array or its capsule fails at most that request. NumPy rejects the name
+    that Triton gives a consumed capsule, which kills the stub on 2.51 and on the July 2026 backend.
+  level: should
+- id: TENS-23
+  says: >-
+    from_dlpack of a tensor whose rows overlap or run backwards, such as a broadcast, fails its
+    request. Triton 2.51 reads past the tensor's memory and sends what it finds there.
+  level: should
 
 - id: RESP-01
   says: >-
@@ -564,7 +597,8 @@
   says: >-
     Over HTTP the body is {"error": "<message>"} and the status is 500 for INTERNAL, 404 for
     NOT_FOUND, 503 for UNAVAILABLE, 501 for UNSUPPORTED, and 400 for UNKNOWN, INVALID_ARG,
-    ALREADY_EXISTS and CANCELLED.
+    ALREADY_EXISTS and CANCELLED. A request to a decoupled model gets 501 and "HTTP end point
+    doesn't support models with decoupled transaction policy".
   needs: [http]
 - id: RESP-11
   says: >-
@@ -573,8 +607,7 @@
 - id: RESP-12
   says: >-
     Outputs are not checked against the config: a tensor with a declared name but another datatype,
-    rank or shape reaches the client as the model built it. This was observed for non-batching
-    models.
+    rank or shape reaches the client as the model built it, whether or not the model batches.
 - id: RESP-13
   says: >-
     A requested output that the model leaves out is simply missing from a successful response, and a
@@ -602,6 +635,16 @@
     2.51 can crash here.
   needs: [grpc]
   since: "2.68"
+- id: RESP-18
+  says: >-
+    A response with two output tensors of one name fails its request. Over gRPC, Triton 2.51 sends
+    one output whose shape joins both shapes and does not fit its data.
+  level: should
+- id: RESP-19
+  says: >-
+    An output with reshape whose element count does not fit its declared dims fails its request.
+    Triton 2.51 sends the declared dims with data of another size.
+  level: should
 
 - id: SEND-01
   says: >-
@@ -761,38 +804,30 @@
   says: >-
     request.is_cancelled() is False until the client cancels the call and becomes True shortly
     afterwards, while execute is still running. Once True it stays True.
-  needs: [grpc]
 - id: CANC-02
   says: >-
     response_sender.is_cancelled() reports the same state as its request, also from another thread
     after execute has returned, as long as the final flag has not been sent.
-  needs: [grpc]
 - id: CANC-03
   says: >-
     Cancellation is cooperative: model code is not interrupted and may run to the end. The client
     sees CANCELLED whatever the model answers, and the instance serves later requests normally.
-  needs: [grpc]
 - id: CANC-04
   says: >-
-    Cancelling a stream cancels every unfinished request on it and the client sees a single
-    CANCELLED status. Sending further responses or the final flag for those requests does not raise,
-    and the final flag is still needed to release them.
-  needs: [grpc]
+    The client of a cancelled stream sees a single CANCELLED status. Sending further responses or the
+    final flag for its request does not raise, and the final flag is still needed to release it.
 - id: CANC-05
   says: >-
     Cancelling one request leaves the other requests of its batch, and other clients, unaffected.
-  needs: [grpc]
 - id: CANC-06
   says: >-
     A request cancelled while it waits in the dynamic batcher's queue ends as CANCELLED and never
     reaches execute.
-  needs: [grpc]
 - id: CANC-07
   says: >-
     Cancelling a queued or backlogged request of a sequence, under the direct or the oldest
     strategy, also cancels that sequence's other waiting requests and frees its slot. A sequence
     that takes the slot afterwards starts clean.
-  needs: [grpc]
 - id: CANC-08
   says: >-
     Cancelling an ensemble request ends it as CANCELLED, and steps scheduled afterwards start out
@@ -802,11 +837,20 @@
   says: >-
     Each request dropped by a scheduler because of cancellation raises nv_inference_request_failure
     with reason "CANCELED" (one L).
-  needs: [grpc, metrics]
+  needs: [metrics]
 - id: CANC-10
   says: >-
     Cancelling a request does not cancel BLS requests that the model made on its behalf; the model
     has to pass the cancellation on itself.
+- id: CANC-11
+  says: >-
+    A cancelled request still reaches execute, with is_cancelled() True, if the model has no batcher.
+    So does one in a batch that is already formed: without priorities, timeouts or a queue limit, the
+    dynamic batcher forms up to two batches per instance while they are all busy.
+- id: CANC-12
+  says: >-
+    Cancelling a gRPC stream that carries several requests cancels every unfinished one, with one
+    CANCELLED status for them all.
   needs: [grpc]
 
 - id: BLS-01
@@ -827,7 +871,7 @@
   says: >-
     correlation_id may be a non-negative int or a str and is returned by correlation_id() with its
     type. Any other type raises TritonModelException with "Correlation ID must be integer or
-    string".
+    string", and a negative int raises RuntimeError.
 - id: BLS-05
   says: >-
     exec() blocks and returns one InferenceResponse whose tensors are the requested outputs, or all
@@ -852,14 +896,11 @@
     client would have got.
 - id: BLS-10
   says: >-
-    A call to an unknown or unready model or version returns an error containing "Error when running
-    inference". Up to 2.70 the rest is "Failed for execute the inference request. Model '<model>' is
-    not ready."
+    A call to an unknown model or version returns an error containing "Error when running
+    inference: Failed for execute the inference request. Model '<model>' is not ready."
 - id: BLS-11
   says: >-
-    A call to a model that the server does not know returns "Error when running inference: Request
-    for unknown model: '<model>' is not found".
-  since: "2.71"
+    A call to a model that has been unloaded returns the same error as one to an unknown model.
 - id: BLS-12
   says: >-
     An error produced by the callee, returned or raised, reaches the caller with its message
@@ -922,8 +963,30 @@
 - id: BLS-25
   says: >-
     Passing trace=request.trace() makes the BLS request a child of the caller's trace, and
-    get_context() returns the propagated context as a str when there is one.
+    get_context() returns the propagated context as a str when there is one, and None otherwise.
   needs: [tracing]
+  set_aside: The reference does not trace requests.
+- id: BLS-26
+  says: >-
+    A final error after other responses, and an error that is the first of several responses, both
+    reach the iterator. Earlier versions hang the caller.
+  since: "2.57"
+  level: should
+- id: BLS-27
+  says: >-
+    An instance can make thousands of decoupled BLS calls back to back. Triton's stub sometimes dies
+    of it, and from 2.53 sometimes deadlocks.
+  level: should
+- id: BLS-28
+  says: >-
+    The responses of an iterator that was dropped before its end are freed. Triton keeps them in the
+    caller's region until the model is unloaded.
+  level: should
+- id: BLS-29
+  says: >-
+    is_cancelled() on a request that the model built itself returns False or raises. Triton's server
+    crashes.
+  level: should
 
 - id: BLSC-01
   says: >-
@@ -1020,6 +1083,26 @@
 - id: PARM-12
   says: >-
     An ensemble passes the request's parameters, id and correlation id on to each of its steps.
+- id: PARM-13
+  says: >-
+    A returned response whose parameters hold an int outside int64, a NUL in a key or a lone high
+    surrogate fails that request alone. On the July 2026 backend the whole server aborts, unless the
+    response carries an error, which drops its parameters.
+  since: "2.55"
+  level: should
+- id: PARM-14
+  says: >-
+    Such a response, passed to a sender, is delivered with its tensors and without the bad
+    parameter, and the stream goes on. After an int outside int64 the July 2026 backend silently
+    drops the later parameters too.
+  since: "2.55"
+  level: should
+- id: PARM-15
+  says: >-
+    A lone low surrogate in a response parameter fails a returned response, and is left out of a
+    sent one. The July 2026 backend sends invalid UTF-8, which a gRPC client cannot decode.
+  since: "2.55"
+  level: should
 
 - id: READY-01
   says: >-
@@ -1216,20 +1299,22 @@
 - id: MET-09
   says: >-
     Labels that are not a dict raise TritonModelException with "Failed to create metric. Labels must
-    be a dictionary.", and a label value that is not a str raises it with "Error when creating
-    Metric: ".
+    be a dictionary." A label value that is not a str raises it with "Error when creating Metric: ",
+    or TypeError if JSON cannot hold the value, and a name that Prometheus does not allow raises it
+    with "Invalid label name".
   needs: [metrics]
 - id: MET-10
   says: >-
     Creating a family again with the same name and kind, from any instance or model, joins the
     existing one, and the first description is the one shown. Another kind raises
     TritonModelException with "Error when creating MetricFamily: " and "Family name already exists
-    with different type".
+    with different type", and a name that Prometheus does not allow raises it with "Invalid metric
+    name".
   needs: [metrics]
 - id: MET-11
   says: >-
-    Metrics with the same family and labels, empty labels included, share one value, and deleting
-    one of the objects leaves the series in place.
+    Metrics with the same family and labels, empty labels included, share one value. Deleting metric
+    objects leaves the series in place; it goes with the family object that created it.
   needs: [metrics]
 - id: MET-12
   says: >-
@@ -1237,6 +1322,26 @@
     metric raises TritonModelException with "Invalid metric operation as the corresponding
     'MetricFamily' has been deleted."
   needs: [metrics]
+- id: MET-13
+  says: >-
+    Unloading a model leaves the series of the families that it still holds, and after a reload it
+    counts on from their values. A family that is deleted in finalize takes its series with it.
+  needs: [metrics]
+- id: MET-14
+  says: >-
+    The server survives a metric call that it refuses. On Triton each one can abort the server.
+  needs: [metrics]
+  level: should
+- id: MET-15
+  says: >-
+    Creating a MetricFamily in auto_complete_config succeeds or raises. On Triton the load hangs.
+  level: should
+- id: MET-16
+  says: >-
+    A series that two family objects share stays until both are deleted. Triton frees it with the
+    first, and the other's metric then points at freed memory.
+  needs: [metrics]
+  level: should
 
 - id: LOG-01
   says: >-
@@ -1268,12 +1373,17 @@
     In auto_complete_config and __init__, records go straight to standard error and bypass the
     server's log settings, so verbose ones appear too.
   needs: [server-log]
+- id: LOG-07
+  says: >-
+    A record is one line: its text is cut at the first NUL and written as a JSON string.
+  needs: [server-log]
+  since: "2.46"
 
 - id: CTRL-01
   says: >-
     pb_utils.load_model(model_name, config="", files=None) blocks until the model is loaded and
-    returns None, after which BLS calls to it succeed. It works in initialize, execute and warmup of
-    a model loaded after server start-up, but not in auto_complete_config or finalize.
+    returns None, after which BLS calls to it succeed. It works in initialize, execute, warmup and
+    finalize. While the server is starting it raises with "Server not ready".
   needs: [model-control]
 - id: CTRL-02
   says: >-
@@ -1288,13 +1398,11 @@
 - id: CTRL-04
   says: >-
     pb_utils.is_model_ready(model_name, model_version="") returns a bool for the given version
-    string, or for the default version when it is empty. Up to 2.70 an unknown model or version
-    gives False.
+    string, or for the default version when it is empty.
 - id: CTRL-05
   says: >-
-    is_model_ready for a model that the server does not know raises TritonModelException with
-    "Request for unknown model: '<model>'".
-  since: "2.71"
+    is_model_ready gives False, and does not raise, for a model or version that the server does not
+    know.
 - id: CTRL-06
   says: >-
     A model_version that is not a number, or is negative, raises TritonModelException with "Failed
@@ -1313,10 +1421,10 @@
   needs: [model-control]
 - id: CTRL-09
   says: >-
-    files maps "file:<version>/<name>" keys to bytes and replaces the model's directory, under an
-    existing or a new model name, without touching other models. It needs config as well, and a
-    value that is not a dict raises TritonModelException with "files should be a dictionary of file
-    paths and file contents".
+    files maps keys of the form file:<version>/<name> to bytes and replaces the model's directory,
+    under an existing or a new model name, without touching other models. It needs config as well,
+    and a value that is not a dict raises TritonModelException with "files should be a dictionary of
+    file paths and file contents".
   needs: [model-control]
 - id: CTRL-10
   says: >-
@@ -1324,6 +1432,24 @@
     TritonModelException with "explicit model load / unload is not allowed if polling is enabled",
     prefixed "Failed to load model: " or "Failed to unload model: ".
   needs: [server-flags]
+- id: CTRL-11
+  says: >-
+    load_model, unload_model and is_model_ready fail clearly in auto_complete_config. Triton never
+    answers them there, so the load hangs.
+  needs: [model-control]
+  level: should
+- id: CTRL-12
+  says: >-
+    Each entry of load_model's files is written with its own contents. Triton's backend passes all
+    of them through one buffer, so with two or more the files are corrupt.
+  needs: [model-control]
+  level: should
+- id: CTRL-13
+  says: >-
+    A model goes on serving after load_model, unload_model or is_model_ready has raised the server's
+    error. On Triton such an error often corrupts the instance's region, and the server then aborts.
+  needs: [model-control]
+  level: should
 
 - id: SCHED-01
   says: >-
@@ -1335,7 +1461,7 @@
     their batch dimensions add up to at most max_batch_size. A request is never split.
 - id: SCHED-03
   says: >-
-    A batch leaves as soon as it reaches the largest preferred_batch_size, and otherwise when its
+    A batch leaves as soon as its requests add up to any preferred_batch_size, and otherwise when its
     oldest request has waited max_queue_delay_microseconds.
 - id: SCHED-04
   says: >-
@@ -1350,9 +1476,9 @@
 - id: SCHED-06
   says: >-
     Under a queue policy with timeout_action REJECT, a request that waits too long fails with
-    UNAVAILABLE and "Request timeout expired"; the request's own timeout counts only with
-    allow_timeout_override. A request beyond max_queue_size fails with UNAVAILABLE and "Exceeds
-    maximum queue size".
+    UNAVAILABLE and "Request timeout expired". The request's own timeout counts only with
+    allow_timeout_override, and only if it is shorter than a default_timeout_microseconds that is
+    set. A request beyond max_queue_size fails with UNAVAILABLE and "Exceeds maximum queue size".
 - id: SCHED-07
   says: >-
     With priority_levels, queued requests with a lower priority number run first. With
@@ -1425,7 +1551,9 @@
   says: >-
     An ensemble routes tensors between Python models by input_map and output_map, in chains,
     fan-outs and joins, running each step once its inputs exist. A step's requested_output_names()
-    holds only the outputs that the ensemble maps.
+    holds only the outputs that the ensemble maps. A step whose outputs are all unrequested outputs
+    of the ensemble does not run, even if a later step reads them; the request then fails with
+    "unexpected deadlock, at least one output is not set".
 - id: SCHED-22
   says: >-
     A step's error fails the ensemble request with the same code and the step's message after "in
@@ -1437,8 +1565,7 @@
 - id: SCHED-24
   says: >-
     A step may leave out a tensor that is only an ensemble output, and the ensemble then responds
-    without it. Triton 2.51 can crash here.
-  since: "2.52"
+    without it.
 - id: SCHED-25
   says: >-
     Loading an ensemble loads its steps too. It fails to load when a step's model is unavailable, or
@@ -1453,6 +1580,42 @@
   says: >-
     An error during warmup fails the load with "failed to run warmup sample '<name>': " followed by
     the model's message.
+- id: SCHED-28
+  says: >-
+    Under a queue policy with timeout_action DELAY, a request that waits too long still runs, after
+    those of its priority level that are within their timeout.
+- id: SCHED-29
+  says: >-
+    A load fails, with the cause in the log, if a priority level is out of range, preserve_ordering
+    meets several levels or a DELAY timeout, a control input lacks a name or exactly one pair of
+    values, a name or kind of control is repeated, or a sequence strategy's numbers are out of range.
+  needs: [model-control, server-log]
+- id: SCHED-30
+  says: >-
+    When the timeout of a request in the backlog runs out, every request of its sequence fails with
+    UNAVAILABLE and "timeout of the corresponding sequence has been expired".
+- id: SCHED-31
+  says: >-
+    Under the direct strategy with a queue delay, a batch waits until minimum_slot_utilization of the
+    slots have a request. One whose shape differs from the first waits for a later batch, and a
+    placeholder takes its position.
+- id: SCHED-32
+  says: >-
+    Time in execute counts as idle time. A pass that outlasts max_sequence_idle_microseconds cannot
+    be rescheduled: the log has "Failed to release request: " with "must specify the START flag", and
+    the client gets no response.
+  needs: [server-log]
+- id: SCHED-33
+  says: >-
+    Each pass of a rescheduled request counts as a successful request. The end of an iterative
+    sequence may also count as one failure, with the reason CANCELED. Each of a model's metric_tags
+    is a label of its metrics, with an underscore before the key.
+  needs: [metrics]
+- id: SCHED-34
+  says: >-
+    A request that a queue policy rejects for its timeout is answered even while every instance is
+    busy. It counts as failed, and raises nv_inference_request_failure with reason "REJECTED".
+  needs: [metrics]
 
 - id: PROC-01
   says: >-

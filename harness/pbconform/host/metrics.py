@@ -147,19 +147,19 @@ class Metrics:
 
 def _samples(family: _Family, labels: Labels, series: _Series) -> list[str]:
     if family.kind != "histogram":
-        return [_sample(family.name, labels, series.value)]
+        return [sample_line(family.name, labels, series.value)]
     bounds = [*map(_number, series.bounds), "+Inf"]
     return [
-        _sample(f"{family.name}_count", labels, sum(series.counts)),
-        _sample(f"{family.name}_sum", labels, series.value),
+        sample_line(f"{family.name}_count", labels, sum(series.counts)),
+        sample_line(f"{family.name}_sum", labels, series.value),
         *(
-            _sample(f"{family.name}_bucket", (*labels, ("le", bound)), total)
+            sample_line(f"{family.name}_bucket", (*labels, ("le", bound)), total)
             for bound, total in zip(bounds, accumulate(series.counts), strict=True)
         ),
     ]
 
 
-def _sample(name: str, labels: Labels, value: float) -> str:
+def sample_line(name: str, labels: Labels, value: float) -> str:
     escapes = {ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n"}
     listed = ",".join(f'{key}="{text.translate(escapes)}"' for key, text in labels)
     return f"{name}{{{listed}}} {_number(value)}" if labels else f"{name} {_number(value)}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from time import monotonic, time
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from pbconform.host.metrics import _sample
+from pbconform.host.metrics import sample_line
 
 if TYPE_CHECKING:
     from pbconform.host.model import Model
@@ -125,7 +125,7 @@ def render_statistics(models: Iterable["Model"]) -> str:
         labels |= {"model": model.name, "version": str(model.version)}
         for family, more, value in _samples(model.counters):
             ordered = tuple(sorted((labels | more).items()))
-            lines[family].append(_sample(f"nv_inference_{family}", ordered, value) + "\n")
+            lines[family].append(sample_line(f"nv_inference_{family}", ordered, value) + "\n")
     return "".join(
         f"# HELP nv_inference_{family} {_FAMILIES[family]}\n"
         f"# TYPE nv_inference_{family} {'gauge' if family.startswith('pending') else 'counter'}\n"

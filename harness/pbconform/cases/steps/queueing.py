@@ -5,11 +5,11 @@ from typing import ClassVar
 from msgspec import field
 
 from pbconform.cases.scene import Scene
-from pbconform.cases.steps.requests import _Sending
+from pbconform.cases.steps.requests import Sending
 from pbconform.targets.interface import Capability, wait_until
 
 
-class Enqueue(_Sending, kw_only=True):
+class Enqueue(Sending, kw_only=True):
     """Sends a request that has to wait, and goes on once the server counts it as pending.
 
     It goes on a stream, because Triton reads all streams on one thread: the next one cannot

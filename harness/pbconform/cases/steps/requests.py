@@ -28,7 +28,7 @@ _CALLERS = {False: "caller", True: "caller_decoupled"}
 _serials = count()
 
 
-class _Sending(Step, kw_only=True):
+class Sending(Step, kw_only=True):
     inputs: dict[str, TensorValue] = {}
     outputs: list[str] = []
     parameters: dict[str, Value] = {}
@@ -134,7 +134,7 @@ def _located(expect: ExpectedReply | list[ExpectedReply]) -> list[tuple[Keys, Ex
     return [(("expect",), expect)]
 
 
-class Infer(_Sending, kw_only=True):
+class Infer(Sending, kw_only=True):
     verb: ClassVar[str] = "infer"
     infer: str
     expect: ExpectedReply = field(default_factory=ExpectedReply)
@@ -145,7 +145,7 @@ class Infer(_Sending, kw_only=True):
             require(_read(self, scene, call, _located(self.expect), "more"))
 
 
-class Stream(_Sending, kw_only=True):
+class Stream(Sending, kw_only=True):
     verb: ClassVar[str] = "stream"
     stream: str
     stop_on_error: bool = False

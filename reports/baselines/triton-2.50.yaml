@@ -1,0 +1,139 @@
+format: 1
+known_failures:
+  - case: bls/iterator/back-to-back
+    kind: [failed, crashed, timeout]
+    intermittent: true
+    reason: >-
+      The stub's clean-up thread frees a finished iterator without the GIL, and corrupts the heap.
+  - case: bls/iterator/dropped-is-freed
+    kind: failed
+    reason: The stub's table of iterators holds each one until it has been read to its end.
+  - case: bls/request/is-cancelled
+    kind: crashed
+    reason: The server aborts on an uncaught exception, as it has no request to ask.
+  - case: ctrl/errors/load
+    kind: [crashed, timeout, failed]
+    intermittent: true
+    reason: >-
+      A model-control call that fails often corrupts the caller's region. The server then aborts
+      with boost's lock_exception.
+  - case: ctrl/errors/survived
+    kind: [crashed, timeout, failed]
+    intermittent: true
+    reason: >-
+      A model-control call that fails often corrupts the caller's region. The server then aborts
+      with boost's lock_exception.
+  - case: ctrl/errors/version
+    kind: [crashed, timeout, failed]
+    intermittent: true
+    reason: >-
+      A model-control call that fails often corrupts the caller's region. The server then aborts
+      with boost's lock_exception.
+  - case: ctrl/load/in-auto-complete
+    kind: timeout
+    reason: Nothing answers a model-control call from the auto-complete stub, so the load hangs.
+  - case: ctrl/load/several-files
+    kind: [failed, crashed, timeout]
+    reason: >-
+      The files pass through one buffer, so model.py is garbage and the load fails, which can in
+      turn abort the server.
+  - case: ctrl/mode/during-start-up
+    kind: [crashed, timeout, failed]
+    intermittent: true
+    reason: >-
+      A model-control call that fails often corrupts the caller's region. The server then aborts
+      with boost's lock_exception.
+  - case: ctrl/mode/not-explicit
+    kind: [crashed, timeout, failed]
+    intermittent: true
+    reason: >-
+      A model-control call that fails often corrupts the caller's region. The server then aborts
+      with boost's lock_exception.
+  - case: met/refusals/boundaries
+    kind: [crashed, timeout]
+    intermittent: true
+    reason: >-
+      A refused metric call can abort the server, which still waits on a message that the stub has
+      freed.
+  - case: met/refusals/counter
+    kind: [crashed, timeout]
+    intermittent: true
+    reason: >-
+      A refused metric call can abort the server, which still waits on a message that the stub has
+      freed.
+  - case: met/refusals/family
+    kind: [crashed, timeout]
+    intermittent: true
+    reason: >-
+      A refused metric call can abort the server, which still waits on a message that the stub has
+      freed.
+  - case: met/refusals/histogram
+    kind: [crashed, timeout]
+    intermittent: true
+    reason: >-
+      A refused metric call can abort the server, which still waits on a message that the stub has
+      freed.
+  - case: met/refusals/in-auto-complete
+    kind: timeout
+    reason: Nothing answers the stub's metric messages during auto-complete.
+  - case: met/refusals/labels
+    kind: [crashed, timeout]
+    intermittent: true
+    reason: >-
+      A refused metric call can abort the server, which still waits on a message that the stub has
+      freed.
+  - case: met/refusals/observe
+    kind: [crashed, timeout]
+    intermittent: true
+    reason: >-
+      A refused metric call can abort the server, which still waits on a message that the stub has
+      freed.
+  - case: met/refusals/server-survives
+    kind: [crashed, timeout]
+    intermittent: true
+    reason: >-
+      A refused metric call can abort the server, which still waits on a message that the stub has
+      freed.
+  - case: met/series/shared-by-two-family-objects
+    kind: failed
+    reason: >-
+      Each family object counts its own references to a series, so the first to go removes it.
+  - case: req/reshape/output-does-not-fit
+    kind: failed
+    reason: The declared dims are sent with data of another size.
+  - case: resp/outputs/one-name-twice
+    kind: failed
+    reason: The gRPC front end joins the two shapes, and the data does not fit them.
+  - case: sched/controls/sequence-id
+    where: {type: STRING}
+    kind: failed
+    reason: >-
+      The server pads a string id to a fixed size, and the backend then reads the padding as further
+      elements and refuses the request.
+  - case: send/failures/decoupled-returns-a-value-code
+    kind: failed
+    intermittent: true
+    reason: >-
+      The caller's stub can keep a BLS stream that holds only an error, and so about 370 bytes of
+      its region.
+  - case: send/non-decoupled/separate-flag-through-bls
+    kind: [crashed, timeout]
+    intermittent: true
+    reason: The bare final flag reaches a BLS call that has been freed, and the server segfaults.
+  - case: shm/regions/none-after-death-in-flight
+    kind: timeout
+    reason: A request whose stub dies gets no answer.
+  - case: shm/regions/none-after-shutdown
+    kind: failed
+    reason: The server aborts when it unloads an instance whose stub is dead.
+  - case: shm/regions/none-after-unload
+    kind: crashed
+    reason: The server aborts when it unloads an instance whose stub is dead.
+  - case: tens/dlpack-import/from-numpy
+    kind: timeout
+    reason: >-
+      NumPy's capsule destructor rejects the name "used_dlpack" and overflows the stub's stack, and
+      the request gets no answer.
+  - case: tens/dlpack-import/repeated-rows
+    kind: failed
+    reason: The outermost stride is ignored, so memory behind the tensor is sent.
