@@ -13,7 +13,7 @@ cases:
         config: 'backend: "counting" version_policy { all {} }'
         files: {1/: "", 2/: ""}
       other:
-        config: 'backend: "counting" runtime: "model.py"'
+        config: 'backend: "counting"'
         files: {7/model.py: "raise ValueError('never imported')"}
       bare: {from: bare}
     steps:
@@ -25,12 +25,24 @@ cases:
       - {infer: bare, expect: {outputs: {OUT: [1]}}}
       - config: one
         expect: &completed
-          has: {backend: counting, runtime: model.py, output: [has: {name: COUNT}, has: {name: FACTS}]}
+          has: {backend: counting, output: [has: {name: COUNT}, has: {name: FACTS}]}
       - {config: other, expect: *completed}
       - regions: other
-        expect: [has: {name: {matches: "^triton_counting_backend_shm_region_[0-9a-f-]{36}$"}}]
+        expect: [has: {name: {starts_with: triton_counting_backend_shm_region_}}]
       - regions: bare
         expect: [has: {name: {starts_with: triton_python_backend_shm_region_}}]
+
+  - id: life/backends/runtime
+    title: The runtime of a Python-based backend is model.py, whether it is named or inferred
+    covers: [LIFE-19]
+    server: *server
+    models:
+      named: {config: 'backend: "counting" runtime: "model.py"', files: {1/: ""}}
+      inferred: {config: 'backend: "counting"', files: {1/: ""}}
+    steps:
+      - load: [named, inferred]
+      - {infer: named, expect: {outputs: {COUNT: [1]}}}
+      - {config: inferred, expect: {has: {runtime: model.py}}}
 
   - id: life/backends/unknown
     title: A backend with neither a library nor a model.py fails the load

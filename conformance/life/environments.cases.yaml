@@ -69,6 +69,7 @@ cases:
   - id: life/environments/without-numpy
     title: An environment must bring NumPy, even for a model that does not use it
     covers: [LIFE-21]
+    server: {}
     models:
       housed: {<<: *in_folder, files: {1/model.py: "class TritonPythonModel: pass"}}
     steps:

@@ -63,6 +63,8 @@ cases:
         native-import:
           text: "from triton_python_backend_utils import Tensor"
           error: "ImportError: cannot import name 'Tensor'"
+    # Up to 2.41 a failure in auto-complete hangs the load if any other stub is running.
+    server: {}
     models:
       broken: {from: bare, files: {1/model.py: $module.text}}
     steps:
@@ -76,6 +78,7 @@ cases:
   - id: life/imports/other-file-name
     title: default_model_filename chooses the file, which must be a Python file
     covers: [LIFE-07]
+    server: {}
     models:
       chosen:
         from: bare
@@ -86,11 +89,11 @@ cases:
         config: 'default_model_filename: "model.txt"'
         files: {1/model.txt: ""}
     steps:
-      - load: chosen
-      - {infer: chosen, expect: {error: {contains: "SystemExit: 1.other"}}}
       - load: text
         expect:
           error: {contains: "Model name must end with '.py'. Model name is \"model.txt\"."}
+      - load: chosen
+      - {infer: chosen, expect: {error: {contains: "SystemExit: 1.other"}}}
 
   - id: life/imports/missing-file
     title: A missing model file fails the load, and only the log says why

@@ -97,6 +97,7 @@ cases:
   - id: proc/stubs/dead-at-unload
     title: A model with a dead stub can be unloaded, and loaded again
     covers: [PROC-06, PROC-09]
+    server: {own_process: true}
     models:
       victim: {from: witness}
     steps:
@@ -161,6 +162,7 @@ cases:
   - id: proc/stubs/stopped-at-unload
     title: A stub that has stopped responding is killed at unload, without finalize
     covers: [PROC-09]
+    server: {own_process: true}
     models:
       frozen: {from: witness}
     steps:

@@ -73,7 +73,8 @@ class _ReferenceCall(Call):
         try:
             accepted = host.submit(request, self._deliver)
         except StatusError as error:
-            self._end([frontend.error_for(request, error)])
+            # On a stream the server's own refusal has no code, even with `stop_on_error`.
+            self._end([InferenceError(None if request.streaming else error.code, error.message)])
             return
         self._version = accepted.model.version
         with host.lock:

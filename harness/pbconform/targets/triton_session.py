@@ -1,5 +1,6 @@
 """One running `tritonserver`, on loopback and with shared memory that can be told apart."""
 
+import glob
 import http.client
 import os
 import re
@@ -18,6 +19,7 @@ from typing import Any
 
 import psutil
 
+from pbconform.janitor import removed_if_killed
 from pbconform.kserve.grpc_client import GrpcClient
 from pbconform.protocol.client import Reply, Request, Response
 from pbconform.protocol.errors import CrashError, DeadlineError
@@ -203,6 +205,9 @@ class TritonSession(Session):
 
     def _start(self, installation: Installation) -> None:
         folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pbconform-")))
+        self._cleanup.enter_context(
+            removed_if_killed(glob.escape(str(folder)), f"{_SHM / self._own_prefix}*")
+        )
         options = self.options
         # Without explicit control Triton loads all that it finds, so it is shown no more.
         only = None if options.explicit_control else options.load_at_start
