@@ -126,6 +126,20 @@ known_failures:
     reason: >-
       A model-control call that fails often corrupts the caller's region. The server then aborts
       with boost's lock_exception.
+  - case: life/backends/runtime
+    kind: failed
+    reason: The config has no runtime field yet.
+  - case: life/backends/unknown
+    where: {runtime: named}
+    kind: failed
+    reason: The config has no runtime field yet.
+  - case: life/backends/unknown
+    where: {runtime: inferred}
+    kind: failed
+    reason: The error names the files that were looked for, in other words.
+  - case: life/methods/execute-raises
+    kind: failed
+    reason: The error says "for model instance" where later releases say "for model".
   - case: met/refusals/counter
     kind: [failed, crashed, timeout]
     intermittent: true
@@ -180,6 +194,24 @@ known_failures:
   - case: parm/request/types
     kind: failed
     reason: Floating-point request parameters are refused.
+  - case: proc/stubs/arguments
+    kind: failed
+    reason: A region's name ends in a counter, not in a UUID.
+  - case: proc/stubs/death-in-a-stream
+    kind: timeout
+    reason: The server waits for a decoupled execute without watching the stub.
+  - case: proc/stubs/death-in-auto-complete
+    kind: timeout
+    reason: The server waits for the auto-complete reply without watching the stub.
+  - case: proc/stubs/death-in-execute
+    kind: failed
+    reason: The error about a dead stub has the prefix of a failed execute.
+  - case: proc/stubs/no-restart
+    kind: failed
+    reason: The error about a dead stub has the prefix of a failed execute.
+  - case: proc/stubs/unload-after-a-lost-request
+    kind: failed
+    reason: The error about a dead stub has the prefix of a failed execute.
   - case: req/fields/correlation-id
     where: {sequence: text}
     kind: failed

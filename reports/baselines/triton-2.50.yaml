@@ -98,6 +98,30 @@ known_failures:
     kind: failed
     reason: >-
       Each family object counts its own references to a series, so the first to go removes it.
+  - case: proc/shutdown/on-a-signal
+    kind: failed
+    reason: The server aborts when it unloads an instance whose stub is dead or stopped.
+  - case: proc/stubs/dead-at-unload
+    kind: crashed
+    reason: The server aborts when it unloads an instance whose stub is dead or stopped.
+  - case: proc/stubs/death-in-a-stream
+    kind: timeout
+    reason: A request that meets a dead stub is never answered.
+  - case: proc/stubs/death-in-auto-complete
+    kind: timeout
+    reason: The server waits for the auto-complete reply without watching the stub.
+  - case: proc/stubs/death-in-execute
+    kind: timeout
+    reason: A request that meets a dead stub is never answered.
+  - case: proc/stubs/no-restart
+    kind: timeout
+    reason: A request that meets a dead stub is never answered.
+  - case: proc/stubs/stopped-at-unload
+    kind: crashed
+    reason: The server aborts when it unloads an instance whose stub is dead or stopped.
+  - case: proc/stubs/unload-after-a-lost-request
+    kind: timeout
+    reason: A request that meets a dead stub is never answered.
   - case: req/reshape/output-does-not-fit
     kind: failed
     reason: The declared dims are sent with data of another size.

@@ -98,6 +98,12 @@ known_failures:
     kind: failed
     reason: >-
       Each family object counts its own references to a series, so the first to go removes it.
+  - case: proc/stubs/death-in-auto-complete
+    kind: timeout
+    reason: The server waits for the auto-complete reply without watching the stub.
+  - case: proc/stubs/unload-after-a-lost-request
+    kind: timeout
+    reason: The request that met the dead stub is never released, so the model stays UNLOADING.
   - case: req/reshape/output-does-not-fit
     kind: failed
     reason: The declared dims are sent with data of another size.
