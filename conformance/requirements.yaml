@@ -1256,8 +1256,8 @@
   level: should
 - id: SHM-16
   says: >-
-    Shutdown is clean after an input did not fit the region. Triton never releases that request, so
-    it waits out its exit timeout, exits with status 1 and leaves the region.
+    Shutdown is clean after a returned output did not fit the region. Triton 2.51 never releases that
+    request, so it waits out its exit timeout, exits with status 1 and leaves the region.
   needs: [process-control, shm-limit]
   level: should
 

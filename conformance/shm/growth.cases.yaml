@@ -5,6 +5,7 @@ axes:
 
 shared:
   capped: &capped {load: [board, actor, actor_decoupled, caller], shm_limit: 8388608}
+  capped_alone: &capped_alone {load: [board, actor], shm_limit: 8388608, own_process: true, exit_timeout: 4}
   no_room: &no_room [Failed to increase the shared memory pool size, "'--shm-size'"]
   too_large: &too_large {dtype: UINT8, ramp: 9000000}
   small_request: &small_request
@@ -54,7 +55,7 @@ cases:
   - id: shm/growth/capped-input
     title: An input that cannot fit fails its request, and a small one then succeeds
     covers: [SHM-07]
-    server: &capped_and_killed {load: [board, actor], shm_limit: 8388608, own_process: true, exit_timeout: 4}
+    server: *capped
     steps:
       - {regions: actor, as: before}
       - infer: actor
@@ -65,22 +66,12 @@ cases:
       - {noted: executed, count: 0, expect: []}
       - {regions: actor, expect: {same_as: before}}
       - *small_request
-      # Whether it could shut down is the next case's question.
-      - kill: server
-
-  - id: shm/growth/shutdown-after-capped-input
-    title: Shutdown is clean after an input did not fit
-    covers: [SHM-16]
-    server: *capped_and_killed
-    steps:
-      - {infer: actor, inputs: {DATA: *too_large}, script: [], expect: {error: {contains: *no_room}}}
-      - {stop: server, expect: {status: 0, regions: [], processes: 0}}
 
   - id: shm/growth/capped-output
     title: A returned output that cannot fit fails its request, and a small one then succeeds
     covers: [SHM-07]
     matrix: {style: [plain, async]}
-    server: *capped
+    server: *capped_alone
     steps:
       - infer: actor
         style: $style
@@ -91,6 +82,18 @@ cases:
             contains: *no_room
             message: {starts_with: "Failed to process the request(s) for model 'actor_0', message: "}
       - *small_request
+      # Whether it could shut down is the next case's question.
+      - kill: server
+
+  - id: shm/growth/shutdown-after-capped-output
+    title: Shutdown is clean after a returned output did not fit
+    covers: [SHM-16]
+    server: *capped_alone
+    steps:
+      - infer: actor
+        script: [reply: {outputs: {DATA: *too_large}}]
+        expect: {error: {contains: *no_room}}
+      - {stop: server, expect: {status: 0, regions: [], processes: 0}}
 
   - id: shm/growth/capped-send
     title: A sent output that cannot fit raises in send, and the sender can still be used
@@ -125,7 +128,7 @@ cases:
     title: The failure does not tell a client the region's name
     covers: [SHM-08]
     since: {backend: "2.59.1"}
-    server: {<<: *capped_and_killed, backend_config: {shm-region-prefix-name: secret_}}
+    server: {<<: *capped_alone, backend_config: {shm-region-prefix-name: secret_}}
     steps:
       - infer: actor
         inputs: {DATA: *too_large}

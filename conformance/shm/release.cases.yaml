@@ -1,9 +1,15 @@
 shared:
   data: &data {dtype: UINT8, ramp: 200000}
-  # The same request before and after, so that it takes the same room itself.
-  note_free: &note_free
-    - {call: tools.free_memory, note: free}
+  measure: &measure
+    - {call: tools.free_memory, keep: free_before}
     - reply: {}
+  compare: &compare
+    - {call: tools.free_memory, as: free_after}
+    - {call: tools.subtract, args: [ref: free_before, ref: free_after], note: bytes lost}
+    - reply: {}
+  # A model can only measure during a request, beside messages of some hundred bytes that come and
+  # go. The check after every case is exact.
+  none_lost: &none_lost {noted: bytes lost, expect: {at_least: -2048, at_most: 2048}}
 
 cases:
   - id: shm/release/after-a-request
@@ -52,23 +58,21 @@ cases:
             - reply: {}
           replies: [{}]
     steps:
-      - {stream: actor_decoupled, script: *note_free, expect: [{}]}
+      - {stream: actor_decoupled, script: *measure, expect: [{}]}
       - {regions: actor_decoupled, as: size}
-      - {noted: free, as: before}
       - stream: actor_decoupled
         inputs: {DATA: *data}
         script: $request.script
         expect: $request.replies
-      - {stream: actor_decoupled, script: *note_free, expect: [{}]}
+      - {stream: actor_decoupled, script: *compare, expect: [{}]}
       - {regions: actor_decoupled, expect: {same_as: size}}
-      - {noted: free, expect: {same_as: before}}
+      - *none_lost
 
   - id: shm/release/after-a-cancellation
     title: Free memory is back to what it was after a cancelled request
     covers: [SHM-10]
     steps:
-      - {stream: actor_decoupled, script: *note_free, expect: [{}]}
-      - {noted: free, as: before}
+      - {stream: actor_decoupled, script: *measure, expect: [{}]}
       - stream: actor_decoupled
         inputs: {DATA: *data}
         script:
@@ -79,8 +83,8 @@ cases:
       - wait: running
       - cancel: request
       - {receive: request, expect: [error: {code: CANCELLED}]}
-      - {stream: actor_decoupled, script: *note_free, expect: [{}]}
-      - {noted: free, expect: {same_as: before}}
+      - {stream: actor_decoupled, script: *compare, expect: [{}]}
+      - *none_lost
 
   - id: shm/release/held-tensor
     title: A tensor that the model keeps holds its room until it is dropped

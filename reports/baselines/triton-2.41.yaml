@@ -439,16 +439,6 @@ known_failures:
     kind: timeout
     intermittent: true
     reason: The load can hang when auto_complete_config raises.
-  - case: shm/release/after-a-cancellation
-    kind: failed
-    intermittent: true
-    reason: >-
-      A decoupled instance keeps its latest message, so free memory depends on the request before.
-  - case: shm/release/after-a-request
-    kind: failed
-    intermittent: true
-    reason: >-
-      A decoupled instance keeps its latest message, so free memory depends on the request before.
   - case: tens/dlpack-export/bf16
     kind: failed
     reason: BF16 is not supported.

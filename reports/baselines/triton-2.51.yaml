@@ -130,9 +130,9 @@ known_failures:
     kind: [crashed, timeout]
     intermittent: true
     reason: The bare final flag reaches a BLS call that has been freed, and the server segfaults.
-  - case: shm/growth/shutdown-after-capped-input
+  - case: shm/growth/shutdown-after-capped-output
     kind: failed
-    reason: The request whose input did not fit is never released, so the exit timeout expires.
+    reason: The request whose output did not fit is never released, so the exit timeout expires.
   - case: shm/regions/none-after-death-in-flight
     kind: failed
     reason: The request that the stub died with is never released, so the exit timeout expires.

@@ -27,6 +27,4 @@ class Requirement(Struct, forbid_unknown_fields=True):
 @cache
 def requirements() -> dict[str, Requirement]:
     entries = read_yaml(bundled("conformance/requirements.yaml"))
-    for draft in sorted(bundled("drafts").glob("*.requirements.yaml")):
-        entries += read_yaml(draft) or []
     return {entry.id: entry for entry in convert(entries, list[Requirement], 1, "requirement")}

@@ -147,13 +147,7 @@ class Run:
         if given := self._config.option.pb_baseline:
             return read_baseline(self._here / given)
         own = bundled(f"reports/baselines/{self.target.baseline_name}.yaml")
-        parts = [own] * own.is_file() + sorted(bundled("drafts").glob(f"*.{own.name}"))
-        entries = [entry for part in parts for entry in read_baseline(part).entries]
-        return (
-            Baseline(own, entries, read_baseline(own).unclean_stop if own.is_file() else "")
-            if parts
-            else None
-        )
+        return read_baseline(own) if own.is_file() else None
 
     def _known_variants(self) -> Iterator[Variant]:
         """Every case that an entry could mean, so that a partial run makes none stale."""
