@@ -53,7 +53,7 @@ cases:
   - id: bls/exec/versions
     title: The default version is the highest that is ready, and a number selects exactly that one
     covers: [BLS-01, BLS-07, BLS-10, BLS-11]
-    models: {both: {from: versions_1_and_3}}
+    models: {both: {from: versioned, config: "version_policy { specific { versions: [1, 10] } }"}}
     steps:
       - load: both
       - infer: caller
@@ -61,17 +61,17 @@ cases:
           - {bls: {model: both, inputs: {IN: [0]}}, note: served}
           - {bls: {model: both, inputs: {IN: [0]}, options: {model_version: -1}}, note: served}
           - {bls: {model: both, inputs: {IN: [0]}, options: {model_version: 1}}, note: served}
-          - {bls: {model: both, inputs: {IN: [0]}, options: {model_version: 3}}, note: served}
+          - {bls: {model: both, inputs: {IN: [0]}, options: {model_version: 10}}, note: served}
           - {bls: {model: both, inputs: {IN: [0]}, options: {model_version: 2}}, note: refused}
           - {bls: {model: both, inputs: {IN: [0]}, options: {model_version: 0}}, note: refused}
           - reply: {}
       - noted: served
         count: 4
         expect:
-          - outputs: {VERSION: [3]}
-          - outputs: {VERSION: [3]}
+          - outputs: {VERSION: [10]}
+          - outputs: {VERSION: [10]}
           - outputs: {VERSION: [1]}
-          - outputs: {VERSION: [3]}
+          - outputs: {VERSION: [10]}
       - unload: both
       - infer: caller
         script: [{bls: {model: both, inputs: {IN: [0]}}, note: refused}, reply: {}]

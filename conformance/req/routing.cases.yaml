@@ -35,14 +35,14 @@ cases:
     title: The highest version serves unless one is named, and the response says which did
     covers: [REQ-02, REQ-05]
     models:
-      versioned: {from: two_versions}
+      versioned: {from: versioned, config: "version_policy { all {} }"}
     steps:
       - load: versioned
       - infer: versioned
-        expect: {model: versioned, version: 3, outputs: {FOLDER: [3]}}
+        expect: {model: versioned, version: 10, outputs: {VERSION: [10]}}
       - infer: versioned
         version: 1
-        expect: {model: versioned, version: 1, outputs: {FOLDER: [1]}}
+        expect: {model: versioned, version: 1, outputs: {VERSION: [1]}}
 
   - id: req/routing/unary-call-to-decoupled
     title: A decoupled model refuses a unary call

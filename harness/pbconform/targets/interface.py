@@ -52,9 +52,9 @@ def installed_capabilities() -> frozenset[Capability]:
 
 def refusal_to_start(status: int | None, log: str) -> TargetError:
     how = "does not answer" if status is None else f"exited with status {status}"
-    # Triton prints long tables after the errors that matter.
+    # Triton prints long tables, or its usage, after the errors that matter.
     lines = log.splitlines()
-    errors = [line for line in lines[:-15] if re.match(r"E\d{4} ", line)]
+    errors = [line for line in lines[:-15] if re.match(r"E\d{4} |Bad option|--", line)]
     return TargetError("\n".join([f"the server {how}. From its log:", *errors, *lines[-15:]]))
 
 
