@@ -45,7 +45,7 @@ def write(tmp_path):
         ("title: Adds", "title: !!python/name:os.system", 3, "tags such as"),
         ("title: Adds", "title: *nothing", 3, "no anchor &nothing"),
         ("title: Adds", "models: {m: {files: {../x: y}}}", 3, "key of files"),
-        ("    title", "\ttitle", 3, "invalid YAML"),
+        ("    title", "\ttitle", 3, "in '\\ttitle: Adds'"),
         ("[1, 2, 3, 4]", "[1, 2", 6, "invalid YAML"),
         ("expect:", "script: [{sned: {}}]\n        expect:", 7, "did you mean 'send'?"),
         ("expect:", "script: [{note: x}]\n        expect:", 7, "exactly one of"),

@@ -62,7 +62,11 @@ def read_yaml(path: Path) -> Any:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         began = error.context_mark.line + 1 if error.context_mark else line
         context = f" ({error.context} from line {began})" if began != line else ""
-        raise Mistake(line, f"invalid YAML: {error.problem}{context}") from None
+        # As a literal, so that a tab or a no-break space can be seen.
+        written = b"".join(data.splitlines()[line - 1 : line]).decode(errors="replace")
+        raise Mistake(
+            line, f"invalid YAML: {error.problem}{context}, in {written[:80]!r}"
+        ) from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise Mistake(line, f"{error.reason}; save the file as UTF-8") from None

@@ -151,8 +151,8 @@ class _CaseRun:
             running.clear_scratch()
             running.server.load(*(running.models - ready))
         # A reloaded model starts from other levels.
-        if not (scene.unloaded & running.models):
-            wait_until(lambda: not self._leaks(), patience)
+        reloaded = scene.unloaded & running.models
+        if not reloaded and not wait_until(lambda: not self._leaks(), patience):
             require(self._leaks())
 
     def _leaks(self) -> list[Mismatch]:

@@ -7,7 +7,6 @@ import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
 from importlib.util import find_spec
 from queue import Empty, SimpleQueue
 from typing import Any, Literal, NamedTuple
@@ -20,6 +19,7 @@ from pbconform.protocol.findings import Finding
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
 from pbconform.protocol.versions import Version
+from pbconform.targets.process_family import ProcessFamily
 
 Capability = Literal[
     "corrupt-ipc",
@@ -106,7 +106,7 @@ class Session(ABC):
         self.options = options
         # Appending, so that the server and its stubs can share it.
         self.log_file = tempfile.TemporaryFile("ab+", buffering=0)  # noqa: SIM115
-        self._seen: set[psutil.Process] = set()
+        self._family = ProcessFamily()
 
     @property
     @abstractmethod
@@ -199,16 +199,7 @@ class Session(ABC):
 
     def processes(self) -> list[psutil.Process]:
         """The live stubs and all that they started, including any that outlived the server."""
-        stubs = {stub.pid for stub in self.stubs()}
-        # psutil reads every process on the machine to list children, so ask it only once.
-        with suppress(psutil.NoSuchProcess):
-            for process in psutil.Process(self.pid).children(recursive=True) if stubs else ():
-                with suppress(psutil.NoSuchProcess):
-                    if process.pid in stubs or process.ppid() in stubs:
-                        stubs.add(process.pid)
-                        self._seen.add(process)
-        self._seen = set(filter(_is_alive, self._seen))
-        return list(self._seen)
+        return self._family.members({stub.pid for stub in self.stubs()})
 
     def shared_memory_in_use(self) -> int:
         return sum(region.used for region in self.regions())
@@ -240,9 +231,3 @@ class Target(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release what the target's sessions shared."""
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
