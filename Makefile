@@ -9,7 +9,7 @@ conformance: .venv/ready
 # Triton mostly sleeps while it loads and unloads, so more workers than cores pay off there.
 test: .venv/ready
 	$(BIN)/pytest -q -n 2
-	$(BIN)/pytest -q -n 4 conformance/ --pb-target triton:2.51
+	$(BIN)/pytest -q -n 6 conformance/ --pb-target triton:2.51
 
 lint: .venv/ready
 	$(BIN)/ruff format --check .

@@ -263,6 +263,8 @@ class TritonSession(Session):
             *(f"--backend-config=python,{k}={v}" for k, v in settings.items() if v is not None),
             *([] if options.auto_complete else ["--disable-auto-complete-config"]),
             f"--backend-directory={backends}",
+            # Its GPU monitor would write a log of its own into /var/log.
+            "--allow-gpu-metrics=false",
             f"--model-control-mode={'explicit' if options.explicit_control else 'none'}",
             *(f"--load-model={name}" for name in options.load_at_start if options.explicit_control),
             f"--exit-on-error={str(options.exit_on_error).lower()}",
