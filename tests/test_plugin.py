@@ -98,6 +98,9 @@ cases:
       - infer: actor
         inputs: {DATA: {ramp: 100}}
         script: [{value: {ref: inputs.DATA}, keep: held}, reply: {}]
+  - id: stub-dies
+    steps:
+      - {infer: actor, script: [{call: tools.exit_at_once, args: [3]}]}
   - id: uses-the-actor
     steps:
       - {infer: actor, script: [reply: {}]}
@@ -107,6 +110,7 @@ cases:
         "hangs": "timeout",
         "crashes": "crashed",
         "leaks": "failed",
+        "stub-dies": "failed",
         "uses-the-actor": "passed",
         "passes": "passed",
     }

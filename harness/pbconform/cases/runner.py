@@ -111,6 +111,7 @@ class _CaseRun:
         self._session = running.session
         self._scene = Scene(running, case.spec.timeout)
         self._before: Levels | None = None
+        self._stubs_before: set[str] = set()
 
     def run(self) -> tuple[Attempt, bool]:
         """The attempt, and whether the server is fit for another case."""
@@ -124,6 +125,8 @@ class _CaseRun:
             # After a failure, leftovers need not be waited for: the server is just replaced.
             restored = _guarded(lambda: self._restore(SETTLE_SECONDS if passed else 1), line)
             reusable = restored.observed == "passed" and not self._case.spec.keeps
+            # A dead stub is never restarted, and would fail every later case.
+            reusable = reusable and self._stubs_before <= self._instances()
             attempt = restored if passed else attempt
         if attempt.observed != "passed":
             self._explain(attempt)
@@ -131,6 +134,7 @@ class _CaseRun:
 
     def _play(self) -> None:
         self._before = self._session.levels()
+        self._stubs_before = self._instances()
         for name, spec in self._case.spec.models.items():
             try:
                 write_model(self._running.scratch / name, spec, self._case.repository, self._scene)
@@ -154,6 +158,9 @@ class _CaseRun:
         reloaded = scene.unloaded & running.models
         if not reloaded and not wait_until(lambda: not self._leaks(), patience):
             require(self._leaks())
+
+    def _instances(self) -> set[str]:
+        return {stub.instance for stub in self._session.stubs()}
 
     def _leaks(self) -> list[Mismatch]:
         assert self._before is not None
