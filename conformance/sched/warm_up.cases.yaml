@@ -92,7 +92,7 @@ cases:
   - id: sched/warm-up/error
     title: A sample that raises or is answered with an error fails the load
     covers: [SCHED-27]
-    # Triton 2.41 and older can crash as it gives up such a load.
+    # Triton can crash as it gives up such a load.
     server: &own_server {load: [board], own_process: true}
     matrix:
       failure:

@@ -212,6 +212,10 @@ known_failures:
     kind: failed
     reason: Floating-point request parameters are refused.
   - case: parm/request/taken-by-the-server
+    where: {id: "7"}
+    kind: failed
+    reason: A model's timeout() is 0 whatever the client asked for.
+  - case: parm/request/taken-by-the-server
     where: {id: seven}
     kind: failed
     reason: A correlation id cannot be a string.

@@ -116,6 +116,15 @@ known_failures:
     reason: >-
       The server pads a string id to a fixed size, and the backend then reads the padding as further
       elements and refuses the request.
+  - case: sched/warm-up/error
+    kind: crashed
+    intermittent: true
+    reason: The server sometimes segfaults as it gives up a load whose warm-up failed.
+  - case: sched/warm-up/wrong-sample
+    where: {sample: too-many-rows}
+    kind: crashed
+    intermittent: true
+    reason: The server sometimes segfaults as it gives up a load whose warm-up failed.
   - case: send/failures/already-final-non-decoupled
     kind: crashed
     intermittent: true

@@ -105,12 +105,15 @@ def stub_environment(python: Interpreter) -> Path:
     if python.version == THIS_PYTHON:
         paths += site.getsitepackages()
 
+    # To Triton a new __pycache__ is a change, so the next load would replace a model in use.
+    lines = [*paths, "import sys; sys.dont_write_bytecode = True"]
+
     def create(folder: Path) -> None:
         _run("create an environment", python.executable, "-m", "venv", "--without-pip", str(folder))
         packages = folder / f"lib/python{python.version}/site-packages"
-        (packages / "pbconform.pth").write_text("".join(f"{path}\n" for path in paths))
+        (packages / "pbconform.pth").write_text("".join(f"{line}\n" for line in lines))
 
-    return _once(f"venv-{python.version}-{_digest(python.executable, *paths)}", create)
+    return _once(f"venv-{python.version}-{_digest(python.executable, *lines)}", create)
 
 
 def _once(name: str, build: Callable[[Path], None]) -> Path:
