@@ -1426,9 +1426,9 @@
   needs: [model-control]
 - id: CTRL-08
   says: >-
-    A JSON config argument replaces config.pbtxt for that load, for instance to change the served
-    versions. Malformed JSON raises TritonModelException and leaves the loaded versions as they
-    were.
+    A JSON config argument replaces config.pbtxt, for instance to change the served versions, and a
+    later load without one changes nothing unless a file has changed. Malformed JSON raises
+    TritonModelException and leaves the loaded versions as they were.
   needs: [model-control]
 - id: CTRL-09
   says: >-

@@ -130,7 +130,7 @@ cases:
       - {noted: unknown, count: 3, expect: [false, false, false]}
 
   - id: ctrl/load/config
-    title: JSON replaces config.pbtxt for one load
+    title: JSON replaces config.pbtxt until the model's files change
     covers: [CTRL-08]
     server: *spare
     models: {switched: {from: versioned}}
@@ -148,6 +148,9 @@ cases:
       - {infer: switched, expect: {outputs: {VERSION: [2]}}}
       - {ready: switched, version: 10, expect: false}
       - {config: switched, expect: {has: {input: []}}}
+      - load: switched
+      - {infer: switched, expect: {outputs: {VERSION: [2]}}}
+      - {rewrite: switched/1/model.py, old: Answers, new: Replies}
       - load: switched
       - {infer: switched, expect: {outputs: {VERSION: [10]}}}
       - {index: switched, expect: [has: {state: READY}, has: {reason: unloaded}], eventually: true}

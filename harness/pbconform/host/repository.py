@@ -36,8 +36,9 @@ class Source:
         """The models that an ensemble needs."""
         return list(dict.fromkeys(s.model_name for s in self.config.ensemble_scheduling.step))
 
-    def is_same(self, other: "Source") -> bool:
-        return self.files == other.files and not (self.is_override or other.is_override)
+    def is_same(self, later: "Source") -> bool:
+        """Triton goes by the files alone, so an override outlasts a load that has none."""
+        return self.files == later.files and not later.is_override
 
     def agrees_on(self, version: int, other: "Source") -> bool:
         """Whether a version that was loaded from the other source can go on serving."""
