@@ -106,6 +106,9 @@ known_failures:
     reason: >-
       A model-control call that fails often corrupts the caller's region. The server then aborts
       with boost's lock_exception.
+  - case: ctrl/load/config
+    kind: failed
+    reason: A load without a config goes back to config.pbtxt, though no file has changed.
   - case: ctrl/load/in-auto-complete
     kind: timeout
     reason: Nothing answers a model-control call from the auto-complete stub, so the load hangs.
