@@ -1,4 +1,7 @@
-"""Test Triton Python models and backends, on a fast reference or on real Triton."""
+"""Test Triton Python models and backends, on a fast reference or on real Triton.
+
+PYTEST_DONT_REWRITE: the command imports this package before it starts pytest.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

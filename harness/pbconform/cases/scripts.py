@@ -3,6 +3,8 @@
 The actions are checked here and carried out in `model_zoo/actor/1/scripted`.
 """
 
+from __future__ import annotations
+
 import json
 import uuid
 from typing import Annotated, Any, Literal
@@ -48,7 +50,7 @@ class SendSpec(ResponseSpec):
 
 class RequestSpec(Part):
     model: str
-    script: list["Action"] | UnsetType = UNSET
+    script: list[Action] | UnsetType = UNSET
     style: Style = "plain"
     inputs: dict[str, Any] = {}
     outputs: list[str] = []
@@ -76,14 +78,14 @@ class Action(Part, rename={"as_": "as", "raise_": "raise", "return_": "return"})
     drop: str | UnsetType = UNSET
     wait: str | UnsetType = UNSET
     signal: str | UnsetType = UNSET
-    background: list["Action"] | UnsetType = UNSET
-    together: list[list["Action"]] | UnsetType = UNSET
+    background: list[Action] | UnsetType = UNSET
+    together: list[list[Action]] | UnsetType = UNSET
     repeat: Annotated[int, Meta(ge=1)] | UnsetType = UNSET
 
     args: list[Any] = []
     kwargs: dict[str, Any] = {}
     until: Any = UNSET
-    do: list["Action"] = []
+    do: list[Action] = []
     as_: str = ""
     keep: str = ""
     note: str = ""

@@ -6,7 +6,9 @@ import traceback
 from collections.abc import Iterable
 from types import FrameType
 
-_OWN_CODE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# Not the whole package: in a wheel it also holds the zoo's models.
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_OWN_CODE = tuple(os.path.join(_PACKAGE, layer, "") for layer in ("stub", "ipc", "protocol"))
 
 
 def describe_exception(error: BaseException) -> str:

@@ -123,13 +123,7 @@ class TritonSession(Session):
         return self.client.index()
 
     def metrics(self) -> str:
-        connection = http.client.HTTPConnection(_LOOPBACK, self._ports["metrics"], timeout=30)
-        try:
-            with closing(connection):
-                connection.request("GET", "/metrics")
-                return connection.getresponse().read().decode()
-        except (OSError, http.client.HTTPException) as error:
-            raise CrashError(f"the metrics page did not answer: {error}") from None
+        return self._get("metrics", "/metrics")
 
     def statistics(self, model: str, version: int | None = None) -> dict[str, Any]:
         return self.client.statistics(model, version)
@@ -183,6 +177,15 @@ class TritonSession(Session):
 
     def release(self) -> None:
         self._cleanup.close()
+
+    def _get(self, service: str, path: str) -> str:
+        connection = http.client.HTTPConnection(_LOOPBACK, self._ports[service], timeout=30)
+        try:
+            with closing(connection):
+                connection.request("GET", path)
+                return connection.getresponse().read().decode()
+        except (OSError, http.client.HTTPException) as error:
+            raise CrashError(f"{path} did not answer: {error}") from None
 
     def _region_files(self) -> list[Path]:
         if _PREFIX_KEY not in self.options.backend_config:
@@ -247,6 +250,9 @@ class TritonSession(Session):
         self._cleanup.callback(self.client.close)
         if not self.client.is_live():
             raise refusal_to_start(self.exit_status(), self.logs())
+        # A port listens before its one worker has opened its descriptors. An answer comes after.
+        self._get("http", "/v2/health/live")
+        self.metrics()
 
     def _tracing_flags(self) -> list[str]:
         url = self._cleanup.enter_context(trace_sink(_LOOPBACK))
@@ -265,6 +271,7 @@ class TritonSession(Session):
             f"--backend-directory={backends}",
             # Its GPU monitor would write a log of its own into /var/log.
             "--allow-gpu-metrics=false",
+            "--http-thread-count=1",
             f"--model-control-mode={'explicit' if options.explicit_control else 'none'}",
             *(f"--load-model={name}" for name in options.load_at_start if options.explicit_control),
             f"--exit-on-error={str(options.exit_on_error).lower()}",
