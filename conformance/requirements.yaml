@@ -772,6 +772,12 @@
     A BLS caller gets an ordinary response from a non-decoupled callee that sends its final flag in
     a call of its own. Triton 2.51 has freed the call by then, and crashes.
   level: should
+- id: SEND-25
+  says: >-
+    Shutdown is clean after a decoupled execute has raised with some of its batch finished and some
+    not. Triton 2.51 then releases none of the open requests, and waits out its exit timeout.
+  needs: [process-control]
+  level: should
 
 - id: ASYNC-01
   says: >-

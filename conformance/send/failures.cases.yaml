@@ -1,6 +1,3 @@
-axes:
-  company: [alone, batch]
-
 cases:
   - id: send/failures/decoupled-returns-a-value
     title: A decoupled execute that returns anything but None fails its open requests
@@ -34,10 +31,9 @@ cases:
   - id: send/failures/error-after-responses
     title: When execute raises, an open request gets one final error after what was sent
     covers: [SEND-10]
-    matrix: [company]
     steps:
-      - stream: actor_decoupled
-        company: $company
+      - &raises_after_two
+        stream: actor_decoupled
         script:
           - send: {outputs: {OUT: [1]}}
           - send: {outputs: {OUT: [2]}}
@@ -47,6 +43,24 @@ cases:
           - outputs: {OUT: [2]}
           - error: {contains: "ValueError: out of ideas"}
       - ready: actor_decoupled
+
+  - id: send/failures/beside-a-finished-request
+    title: The same holds in a batch whose other request has had its final flag
+    covers: [SEND-10]
+    server: &batching {load: [board, actor_decoupled_batched], own_process: true, exit_timeout: 4}
+    steps:
+      - {<<: *raises_after_two, company: batch}
+      - ready: actor_decoupled_batched
+      # Whether it could shut down is the next case's question.
+      - kill: server
+
+  - id: send/failures/shutdown-after-a-partly-finished-batch
+    title: Shutdown is clean after such a batch
+    covers: [SEND-25]
+    server: *batching
+    steps:
+      - {<<: *raises_after_two, company: batch}
+      - {stop: server, expect: {status: 0, regions: [], processes: 0}}
 
   - id: send/failures/whole-batch
     title: Every open request of the batch gets the error

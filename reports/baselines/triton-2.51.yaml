@@ -135,6 +135,9 @@ known_failures:
     reason: >-
       The caller's stub can keep a BLS stream that holds only an error, and so about 370 bytes of
       its region.
+  - case: send/failures/shutdown-after-a-partly-finished-batch
+    kind: failed
+    reason: One finished request stops the backend from releasing the others of a failed batch.
   - case: send/non-decoupled/separate-flag-through-bls
     kind: [crashed, timeout]
     intermittent: true

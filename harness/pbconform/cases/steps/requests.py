@@ -99,7 +99,8 @@ class Sending(Step, kw_only=True):
 
 def check_companions(scene: Scene) -> None:
     """Whatever a request did, the one beside it in its batch must have been served."""
-    for call, line in scene.companions:
+    while scene.companions:
+        call, line = scene.companions.pop()
         reply = scene.next_reply(call, "the answer to the other request of the batch")
         if not isinstance(reply, Response) or reply["OUT"].tolist() != [2]:
             wanted = "a response that reports a batch of 2"
@@ -161,6 +162,7 @@ class Stream(Sending, kw_only=True):
         call = self.start(scene, self.stream, streaming=True, stop_on_error=self.stop_on_error)
         if self.expect is not None:
             require(_read(self, scene, call, _located(self.expect), self.then))
+            check_companions(scene)
 
 
 def _named(step: Step, scene: Scene, name: str) -> Call:
