@@ -130,11 +130,7 @@ cases:
     assert results["leaks"]["mismatches"][0]["what"] == "processes after the case"
 
 
-@pytest.mark.parametrize(("excuse", "outcome"), [("", "error"), ("it hangs", "passed")])
-def test_a_server_must_stop_cleanly_unless_the_baseline_says_why_not(
-    run_cases, pytester, excuse, outcome
-):
-    pytester.makefile(".yaml", known=f"{{format: 1, known_failures: [], unclean_stop: '{excuse}'}}")
+def test_a_server_must_stop_cleanly(run_cases):
     text = """
 cases:
   - id: c
@@ -143,7 +139,7 @@ cases:
       - {infer: actor, script: [{value: {ref: sender}, keep: held}, signal: kept], as: open}
       - wait: kept
 """
-    assert outcomes(run_cases(text, "--pb-baseline=known.yaml")[1]) == {"c": outcome}
+    assert outcomes(run_cases(text)[1]) == {"c": "error"}
 
 
 def test_a_scripts_own_exception_fails_the_case_at_once(run_cases):

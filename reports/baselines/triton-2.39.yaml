@@ -1,6 +1,4 @@
 format: 1
-unclean_stop: >-
-  A decoupled request whose execute failed is never released, so its model never unloads.
 known_failures:
   - case: async/async-exec/blocking-exec-in-a-coroutine
     where: {model: caller_decoupled}

@@ -26,9 +26,8 @@ _CLEAN_STOP = {"status": 0, "regions": [], "processes": 0}
 
 
 class Runner:
-    def __init__(self, target: Target, check_stops: bool) -> None:
+    def __init__(self, target: Target) -> None:
         self._target = target
-        self._check_stops = check_stops
         self._tainted: set[ServerKey] = set()
         """Servers that a case has failed on. That case may be why one cannot stop cleanly."""
         self._servers: dict[ServerKey, RunningServer] = {}
@@ -91,7 +90,7 @@ class Runner:
     def _stop(self, key: ServerKey, line: int) -> None:
         running = self._servers.pop(key)
         try:
-            if key in self._tainted or not self._check_stops:
+            if key in self._tainted:
                 return
             left = stop_and_look(running.session)
             if left != _CLEAN_STOP:

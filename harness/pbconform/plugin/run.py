@@ -51,7 +51,7 @@ class Run:
         )
         config.add_cleanup(self.target.close)
         self._baseline = self._find_baseline()
-        self._runner = Runner(self.target, not (self._baseline and self._baseline.unclean_stop))
+        self._runner = Runner(self.target)
         config.add_cleanup(self._runner.close)
         self._following: Case | None = None
         self._results: list[CaseResult] = []

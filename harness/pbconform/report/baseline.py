@@ -38,7 +38,6 @@ class Entry(Struct, forbid_unknown_fields=True):
 class _File(Struct, forbid_unknown_fields=True):
     format: Literal[1]
     known_failures: list[Entry]
-    unclean_stop: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,8 +45,6 @@ class Baseline:
     path: Path
     entries: list[tuple[int, Entry]]
     """Each with its line."""
-    unclean_stop: str
-    """Why the target cannot be expected to shut down cleanly after a run of cases."""
 
     def entry_for(self, variant: Variant) -> Entry | None:
         return next((entry for _, entry in self.entries if entry.covers(variant)), None)
@@ -67,9 +64,8 @@ class Baseline:
 def read_baseline(path: Path) -> Baseline:
     try:
         document = read_yaml(path)
-        file = convert(document, _File, 1, "baseline")
+        entries = convert(document, _File, 1, "baseline").known_failures
     except Mistake as mistake:
         raise Mistake(mistake.line, mistake.text, path) from None
-    entries = file.known_failures
     lines = [line_of(document["known_failures"], index, 1) for index in range(len(entries))]
-    return Baseline(path, list(zip(lines, entries, strict=True)), file.unclean_stop)
+    return Baseline(path, list(zip(lines, entries, strict=True)))
