@@ -88,8 +88,7 @@
     An exception escaping execute fails every unfinished request of that batch with INTERNAL and
     "Failed to process the request(s) for model '<instance>', message: <ExceptionType>: <text>",
     followed by a blank line, "At:" and "<file>(<line>): <function>" frames, from the innermost
-    outwards and no further than a coroutine that has ended. The same text is logged as an error
-    and the instance serves the next request normally.
+    outwards. The same text is logged as an error and the instance serves the next request normally.
 - id: LIFE-15
   says: >-
     SystemExit raised in execute (sys.exit included) is handled like any other exception, giving

@@ -171,7 +171,7 @@ cases:
       - {noted: pid, expect: {same_as: before}}
 
   - id: life/methods/frames
-    title: The frames run from the innermost to execute, or to a coroutine that has ended
+    title: The frames run from the innermost outwards, to execute
     covers: [LIFE-14]
     models:
       witness: {from: witness}
@@ -185,7 +185,8 @@ cases:
               matches: "KeyError: 'nonsense'\n\nAt:\n  /.*/1/model\\.py\\(\\d+\\): answer\n(.*<listcomp>\n)?  /.*/1/model\\.py\\(\\d+\\): execute\n$"
       - infer: actor
         script: [raise: no luck]
-        expect: {error: {message: {matches: "At:\n  [^\n]*: _do_raise\n$"}}}
+        # Whether the callers of a finished coroutine follow depends on the Python version.
+        expect: {error: {message: {matches: "At:\n  [^\n]*: _do_raise\n"}}}
 
   - id: life/methods/execute-raises-in-a-batch
     title: An exception fails every request of the batch

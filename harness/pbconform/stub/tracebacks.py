@@ -18,7 +18,7 @@ def describe_exception(error: BaseException) -> str:
     except Exception:
         message = "<MESSAGE UNAVAILABLE DUE TO ANOTHER EXCEPTION>"
     text = f"{type(error).__name__}: {message}"
-    # It follows the callers of the innermost frame, so the list ends at a finished coroutine.
+    # It follows the callers of the innermost frame, which a finished coroutine may have lost.
     raised_in = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][-1:]
     frames = _model_frames(step for frame in raised_in for step in traceback.walk_stack(frame))
     if frames:
