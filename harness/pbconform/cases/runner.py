@@ -91,6 +91,7 @@ class Runner:
         running = self._servers.pop(key)
         try:
             if key in self._tainted:
+                self._tainted.remove(key)
                 return
             left = stop_and_look(running.session)
             if left != _CLEAN_STOP:
