@@ -202,6 +202,6 @@ class Repository:
     def _import_advice(self, error: LoadError) -> list[str]:
         if self._overlay is None or "No module named" not in error.message:
             return []
-        from pbconform.targets.triton_cache import why_packages_are_hidden
+        from pbconform.targets.stub_python import why_packages_are_hidden
 
         return [why_packages_are_hidden(self._session.stub_python) or _HOW_TO_REPLACE]

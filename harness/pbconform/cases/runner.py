@@ -23,16 +23,12 @@ from pbconform.yaml_files import Mistake
 _LOG_LIMIT = 100_000
 # Triton takes over a second for each instance in turn, and a stub that has used CUDA several.
 _UNLOAD_SECONDS = 30.0
-# Up to this backend, an execute that sends a tensor and then raises now and then keeps its model
-# from unloading. That would fail whichever case stops the shared server, so its stop is not judged.
-_KEEPS_REQUESTS_UNTIL = (2, 51, 0)
 _CLEAN_STOP = {"status": 0, "regions": [], "processes": 0}
 
 
 class Runner:
     def __init__(self, target: Target) -> None:
         self._target = target
-        self._keeps_requests = target.backend_version <= _KEEPS_REQUESTS_UNTIL
         self._servers: dict[ServerKey, RunningServer] = {}
         self._cannot_start: dict[ServerKey, Exception] = {}
 
@@ -98,7 +94,7 @@ class Runner:
     def _stop(self, key: ServerKey, line: int) -> None:
         running = self._servers.pop(key)
         try:
-            if running.is_tainted or (running.is_shared and self._keeps_requests):
+            if running.is_tainted or (running.is_shared and self._target.may_not_unload):
                 return
             left = stop_and_look(running.session)
             if left != _CLEAN_STOP:

@@ -8,10 +8,9 @@ from pbconform.cases.scripts import Hook, Part, Script
 from pbconform.cases.setup import Setup
 from pbconform.protocol.findings import FindingKind
 from pbconform.protocol.options import CUDA_POOL_SIZE
-from pbconform.protocol.versions import VERSION_PATTERN
 from pbconform.targets.interface import Capability
 
-VersionText = Annotated[str, Meta(pattern=VERSION_PATTERN)]
+VersionText = str
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
 Axis = Annotated[list[Any], Meta(min_length=1)] | Annotated[dict[str, Any], Meta(min_length=1)]
 Devices = Annotated[list[Literal["cpu", "gpu"]], Meta(min_length=1)]

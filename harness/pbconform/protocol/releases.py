@@ -1,77 +1,91 @@
-"""What a model may use that older Triton releases lack."""
+"""Answers questions about releases from their table: which one has a feature or a defect."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from pbconform.protocol.versions import Version, parse_version
+from pbconform.protocol.release_table import RELEASES, Part
+from pbconform.protocol.versions import (
+    NEWEST,
+    NEWEST_LISTED,
+    OLDEST_LISTED,
+    Version,
+    parse_version,
+    row_of,
+    show_release,
+    version_before,
+)
 
 
-class Feature(NamedTuple):
+class Versioned(Protocol):
+    """A server, with a backend that may be another release's."""
+
+    @property
+    def server_version(self) -> Version: ...
+
+    @property
+    def backend_version(self) -> Version: ...
+
+
+def version_of(part: Part, target: Versioned) -> Version:
+    return target.backend_version if part == "backend" else target.server_version
+
+
+class Trait(NamedTuple):
+    """A feature or a defect, with the releases that have it."""
+
+    part: Part
     what: str
-    since: str
-    """The first release that is known to have it."""
     otherwise: str
-    """What an older release does."""
-    missing_in: str = ""
-    """The last release that is known to lack it, if those between the two were never run."""
-    requirement: str = ""
-    """The entry of the catalogue whose `since` this is. The others follow cases and baselines."""
+    first: Version
+    mended: Version | None = None
+    """The first release without it again."""
 
-    def is_missing_in(self, release: Version) -> bool:
-        if self.missing_in:
-            return release[:2] <= parse_version(self.missing_in)[:2]
-        return release < parse_version(self.since)
+    def is_in(self, version: Version) -> bool:
+        return self.first <= version and (self.mended is None or version < self.mended)
+
+    def is_on(self, target: Versioned) -> bool:
+        return self.is_in(version_of(self.part, target))
+
+    @property
+    def releases(self) -> str:
+        """As in `2.61 (25.09) to 2.71 (26.07)`."""
+        first = show_release(self.first)
+        if self.mended is None:
+            return f"{first} and later"
+        last = version_before(self.mended)
+        return first if last == self.first else f"{first} to {show_release(last)}"
 
 
-_TYPE_ERROR = "raises TypeError"
-_NO_ATTRIBUTE = "raises AttributeError"
+_MENDED = {name: parse_version(row.version) for row in RELEASES for name in row.mends}
 
 FEATURES = {
-    "is-ready": Feature("is_ready()", "2.67", "never calls it", requirement="READY-04"),
-    "space-in-name": Feature("a name with a space", "2.60", "hangs as it loads the model"),
-    "bls-cancel": Feature(
-        "cancel() of a BLS iterator", "2.57", _NO_ATTRIBUTE, requirement="BLSC-01"
-    ),
-    "bls-error-code": Feature(
-        "the code of a BLS callee's error", "2.57", "always gives INTERNAL", requirement="BLS-13"
-    ),
-    "bls-stream-error": Feature(
-        "an error among the responses of a BLS stream",
-        "2.57",
-        "loses it, or hangs the caller",
-        requirement="BLS-18",
-    ),
-    "response-parameters": Feature(
-        "the parameters argument of InferenceResponse", "2.55", _TYPE_ERROR, requirement="PARM-08"
-    ),
-    "read-response-parameters": Feature(
-        "InferenceResponse.parameters()", "2.55", _NO_ATTRIBUTE, requirement="PARM-11"
-    ),
-    "non-ascii-name": Feature(
-        "a name outside ASCII", "2.52", "fails the load", requirement="LIFE-30"
-    ),
-    "plain-sender": Feature(
-        "a sender in a model that is not decoupled",
-        "2.50",
-        "raises TritonModelException",
-        missing_in="2.41",
-    ),
-    "text-correlation-id": Feature(
-        "a correlation id that is a str", "2.50", _TYPE_ERROR, missing_in="2.41"
-    ),
-    "trace-context": Feature("get_context() of a trace", "2.50", _NO_ATTRIBUTE, missing_in="2.41"),
-    "histogram": Feature("a histogram metric", "2.49", _NO_ATTRIBUTE),
-    "metric-buckets": Feature("the buckets argument of Metric", "2.49", _TYPE_ERROR),
-    "async-decoupled": Feature("async execute in a decoupled model", "2.45", "never runs it"),
-    "request-parameters": Feature(
-        "the parameters argument of InferenceRequest", "2.41", _TYPE_ERROR, missing_in="2.39"
-    ),
-    "transaction-policy": Feature(
-        "set_model_transaction_policy()", "2.41", _NO_ATTRIBUTE, missing_in="2.39"
-    ),
-    "optional-input": Feature(
-        "the optional key of add_input()", "2.41", "fails the load", missing_in="2.39"
-    ),
-    "release-flags": Feature("set_release_flags()", "2.40", _NO_ATTRIBUTE),
+    name: Trait(*change, parse_version(row.version))
+    for row in RELEASES
+    for name, change in row.adds.items()
+}
+DEFECTS = {
+    name: Trait(*change, parse_version(row.version), _MENDED.get(name))
+    for row in RELEASES
+    for name, change in row.breaks.items()
 }
 
-FIRST_WITH_NUMPY_2 = parse_version("2.52")
+
+def has_been_run(version: Version, device: str) -> bool:
+    """Whether the matrix has run on it. What the table says of any other release is inferred."""
+    row = row_of(version)
+    return row is not None and device in row.run_on
+
+
+def unlike_its_container(version: Version, who: str, python: str, numpy: str) -> str:
+    """A sentence, unless the release's stock container has this Python and this major NumPy."""
+    row = row_of(min(version, NEWEST_LISTED))
+    if row is None or version == NEWEST or version < OLDEST_LISTED:
+        return ""
+    differences = [(f"Python {python}", f"Python {row.python}")] * (python != row.python)
+    if numpy.partition(".")[0] != str(row.numpy):
+        differences.append((f"NumPy {numpy}", f"NumPy {row.numpy}"))
+    if not differences:
+        return ""
+    here, there = (" and ".join(side) for side in zip(*differences, strict=True))
+    return (
+        f"{who} run with {here}, but the container of Triton {show_release(version)} has {there}."
+    )

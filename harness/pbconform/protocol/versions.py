@@ -1,19 +1,77 @@
-"""Triton release numbers."""
+"""Triton's two names for a release: a version such as 2.51, and a container tag such as 24.10."""
 
 import re
+import time
+
+from pbconform.protocol.release_table import RELEASES, Release
 
 Version = tuple[int, int, int]
 
 NEWEST: Version = (9999, 0, 0)
-VERSION_PATTERN = r"^\d+\.\d+(\.\d+)?$"
+
+_VERSION = re.compile(r"2\.\d+(\.\d+)?", re.ASCII)
+_TAG = re.compile(r"[rR]?(\d\d\.(?:0[1-9]|1[0-2]))(-py3)?", re.ASCII)
 
 
-def parse_version(text: str) -> Version:
-    if not re.match(VERSION_PATTERN, text):
-        raise ValueError(f"{text!r} is not a Triton version such as 2.51 or 2.59.1")
+def _numbers(text: str) -> Version:
     major, minor, patch = map(int, [*text.split("."), "0"][:3])
     return major, minor, patch
 
 
+def _months(tag: str) -> int:
+    return 12 * int(tag[:2]) + int(tag[3:]) - 1
+
+
+_ROWS = {_numbers(release.version): release for release in RELEASES}
+_BY_TAG = {release.tag: version for version, release in _ROWS.items()}
+OLDEST_LISTED, NEWEST_LISTED = min(_ROWS), max(_ROWS)
+# After the table's end, each month is taken to bring one minor version.
+_MONTHS_AHEAD_OF_MINOR = _months(RELEASES[-1].tag) - NEWEST_LISTED[1]
+
+
+def parse_version(text: str) -> Version:
+    """Takes a version or a tag, which may be written as upstream's branch is: r24.10."""
+    if _VERSION.fullmatch(text):
+        return _numbers(text)
+    if found := _TAG.fullmatch(text):
+        tag = found[1]
+        if tag in _BY_TAG:
+            return _BY_TAG[tag]
+        if tag < RELEASES[0].tag:
+            raise ValueError(f"{text!r} is older than {RELEASES[0].tag}, the first known container")
+        if 2000 + int(tag[:2]) <= time.gmtime().tm_year + 1:
+            return 2, _months(tag) - _MONTHS_AHEAD_OF_MINOR, 0
+    raise ValueError(
+        f"{text!r} is neither a Triton version, such as 2.51, nor a container tag, such as 24.10"
+    )
+
+
+def row_of(version: Version) -> Release | None:
+    """A patch release that the table does not list counts as the one that it patches."""
+    return _ROWS.get(version) or _ROWS.get((*version[:2], 0))
+
+
+def tag_of(version: Version) -> str:
+    """Empty for a version that no container is known to have."""
+    if row := row_of(version):
+        return row.tag
+    if version == NEWEST or version < NEWEST_LISTED:
+        return ""
+    year, month = divmod(version[1] + _MONTHS_AHEAD_OF_MINOR, 12)
+    return f"{year}.{month + 1:02}"
+
+
+def version_before(version: Version) -> Version:
+    if version[:2] > (2, NEWEST_LISTED[1] + 1) and version != NEWEST:
+        return 2, version[1] - 1, 0
+    return max((listed for listed in _ROWS if listed < version), default=(2, version[1] - 1, 0))
+
+
 def show_version(version: Version) -> str:
     return "newest" if version == NEWEST else ".".join(map(str, version)).removesuffix(".0")
+
+
+def show_release(version: Version) -> str:
+    """Both names, as in `2.51 (24.10)`."""
+    tag = tag_of(version)
+    return f"{show_version(version)} ({tag})" if tag else show_version(version)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pbconform.protocol import messages as m
-from pbconform.protocol.releases import FEATURES, FIRST_WITH_NUMPY_2
+from pbconform.protocol.releases import FEATURES
 from pbconform.protocol.versions import parse_version
 from pbconform.stub.bls import ResponseIterator
 from pbconform.stub.context import context
@@ -71,10 +71,10 @@ class ReleaseChecks:
     def __init__(self, release: str) -> None:
         self._release = release
         version = parse_version(release)
-        self._missing = {name for name, each in FEATURES.items() if each.is_missing_in(version)}
+        self._missing = {name for name, each in FEATURES.items() if not each.is_in(version)}
         for name in self._missing & _USES.keys():
             self._wrap(name, *_USES[name])
-        if version < FIRST_WITH_NUMPY_2 and not np.__version__.startswith("1."):
+        if "numpy-2" in self._missing and not np.__version__.startswith("1."):
             text = (
                 f"The target is Triton {release} and the environment of '{context.model_name}' has "
                 f"NumPy {np.__version__}, so real outputs will be empty, with no error. "

@@ -22,7 +22,7 @@ from pbconform.protocol.errors import DeadlineError, InferenceError, TargetError
 from pbconform.protocol.findings import Diagnosis, Finding
 from pbconform.protocol.options import DeviceKind, ServerOptions
 from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
-from pbconform.protocol.versions import Version
+from pbconform.protocol.versions import Version, parse_version
 from pbconform.targets.process_family import ProcessFamily
 
 Capability = Literal[
@@ -74,6 +74,20 @@ def refusal_to_start(status: int | None, log: str) -> TargetError:
     lines = log.splitlines()
     errors = [line for line in lines[:-15] if re.match(r"E\d{4} |Bad option|--", line)]
     return TargetError("\n".join([f"the server {how}. From its log:", *errors, *lines[-15:]]))
+
+
+def read_version(text: str) -> Version:
+    try:
+        return parse_version(text)
+    except ValueError as error:
+        raise TargetError(str(error)) from None
+
+
+class Build(NamedTuple):
+    """A backend that is under test, in place of its server's own."""
+
+    path: str
+    sha256: str
 
 
 class Levels(NamedTuple):
@@ -277,6 +291,11 @@ class Target(ABC):
     """Those that it can run."""
     kept_per_stub = 0
     """Bytes of shared memory that a stub may keep after a request, which are no leak."""
+    may_not_unload = False
+    """A defect can keep any used model from unloading, so a shared server's stop tells nothing."""
+    build: Build | None = None
+    environment_note = ""
+    """How the Python or NumPy of its stubs differs from that of its release's container."""
     baseline_name: str | None
     """Its file in `reports/baselines`, without the suffix."""
 

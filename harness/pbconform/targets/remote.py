@@ -13,8 +13,8 @@ from pbconform.kserve.settings import Address, show_address
 from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError, TargetError
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.probes import Region, StubInfo
-from pbconform.protocol.versions import NEWEST, Version, parse_version, show_version
-from pbconform.targets.interface import Capability, Levels, Session, Target
+from pbconform.protocol.versions import NEWEST
+from pbconform.targets.interface import Capability, Levels, Session, Target, read_version
 from pbconform.targets.triton_cache import cache_dir
 from pbconform.targets.wire import WireSession
 
@@ -40,10 +40,11 @@ class RemoteTarget(Target):
                 client.unload(f"pbconform-{uuid.uuid4().hex}", QUERY_SECONDS)
                 self.capabilities |= {"model-control"}
         is_reference = "+pbconform" in reported
-        self.server_version = NEWEST if is_reference else _parsed(reported.removesuffix("dev"))
-        self.backend_version = _parsed(backend_version) if backend_version else self.server_version
-        stock = "reference" if is_reference else f"triton-{show_version(self.server_version)}"
-        self.baseline_name = None if backend_version else stock
+        self.server_version = NEWEST if is_reference else read_version(reported.removesuffix("dev"))
+        self.backend_version = self.server_version
+        if backend_version:
+            self.backend_version = read_version(backend_version)
+        self.baseline_name = "reference" if is_reference else "triton"
 
     def start(self, options: ServerOptions) -> Session:
         if options.backend_config:
@@ -113,10 +114,3 @@ def _addresses(name: str) -> dict[str, Address]:
         if url.hostname and url.port and url.path in ("", "/") and ports.keys() <= _FURTHER.keys():
             return {key: (url.hostname, port) for key, port in (ports | {"grpc": url.port}).items()}
     raise TargetError(f"{name!r} is not of the form grpc://host:8001[?http=8000&metrics=8002]")
-
-
-def _parsed(version: str) -> Version:
-    try:
-        return parse_version(version)
-    except ValueError as error:
-        raise TargetError(str(error)) from None

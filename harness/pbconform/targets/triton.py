@@ -1,74 +1,93 @@
 """Real Triton as a target: finds an installation, and the backend and Python to run in it."""
 
+import hashlib
 import os
 import shutil
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from pbconform.host.environments import THIS_PYTHON
 from pbconform.host.runtime import linked_python
 from pbconform.janitor import temporary_folder
 from pbconform.protocol.errors import TargetError
 from pbconform.protocol.options import DeviceKind, ServerOptions
-from pbconform.protocol.releases import FIRST_WITH_NUMPY_2
-from pbconform.protocol.versions import NEWEST, Version, parse_version, show_version
+from pbconform.protocol.releases import DEFECTS, FEATURES, unlike_its_container
+from pbconform.protocol.versions import NEWEST, Version, parse_version, show_release, show_version
 from pbconform.targets import triton_cache as cache
-from pbconform.targets.interface import LOCAL_CAPABILITIES, Session, Target, installed_capabilities
+from pbconform.targets.interface import LOCAL_CAPABILITIES, Build, Session, Target, read_version
+from pbconform.targets.stub_python import Interpreter, describe, find_interpreter, stub_environment
 from pbconform.targets.triton_session import Installation, TritonSession
 from pbconform.targets.wire import WIRE_CAPABILITIES
 
 _BACKEND_FILES = ("libtriton_python.so", cache.STUB, "triton_python_backend_utils.py")
+_FETCHABLE = ", ".join(show_release(parse_version(release)) for release in cache.WHEELS)
 
 
 class TritonTarget(Target):
-    capabilities = LOCAL_CAPABILITIES | WIRE_CAPABILITIES | {"tracing", "triton-binary"}
+    capabilities = LOCAL_CAPABILITIES | WIRE_CAPABILITIES | {"triton-binary"}
+    baseline_name = "triton"
 
     def __init__(
         self, name: str, where: str, backend_dir: str | Path | None, backend_version: str | None
     ) -> None:
         self.name = name
-        self._stub_python: cache.Interpreter | None = None
-        try:
-            declared = parse_version(backend_version) if backend_version else NEWEST
-        except ValueError as error:
-            raise TargetError(str(error)) from None
-        backend = _checked_backend(Path(backend_dir).absolute()) if backend_dir else None
-        release = where.removesuffix(".0") if where.count(".") == 2 else where
-        root = cache.fetch_release(release) if release in cache.RELEASES else _find_root(where)
+        declared = read_version(backend_version) if backend_version else NEWEST
+        build = _checked_backend(Path(backend_dir).absolute()) if backend_dir else None
+        root, release = _find(where)
         self.backends = frozenset(folder.name for folder in (root / "backends").iterdir())
         # A wheel keeps its libraries apart. An installation has no such folder, which is harmless.
         libraries = [root / "lib", root.parent.parent / "nvidia_pytriton.libs"]
-        self._installation = Installation(root, root / "backends/python", libraries)
-        self.server_version = (
-            parse_version(release) if release in cache.RELEASES else self._ask_version()
-        )
+        self._installation = Installation(root, libraries)
+        self.server_version = release or self._ask_version()
         # The server reports its own version whatever backend runs in it, so it is not believed.
-        self.backend_version = declared if backend else self.server_version
-        if self.backend_version < (2, 47, 0):
-            # Such a backend keeps a decoupled instance's latest message.
-            self.kept_per_stub = 80
-        if self.server_version >= (2, 68, 0):
+        self.backend_version = declared if build else self.server_version
+        if "--trace-config" in self._installation.usage():
+            self.capabilities |= {"tracing"}
+        if FEATURES["client-shm-flag"].is_on(self):
             self._installation = replace(self._installation, flags=("--allow-client-shm=true",))
-        shown = show_version(self.server_version)
-        self.baseline_name = None if backend else f"triton-{shown}"
+        if DEFECTS["latest-message-kept"].is_on(self):
+            self.kept_per_stub = 80
+        self.may_not_unload = DEFECTS["raise-after-send-keeps-model"].is_on(self)
+        with ExitStack() as undo:
+            # A copy, so that a rebuild during the run cannot change what its checksum stands for.
+            backend = undo.enter_context(temporary_folder()) / "python"
+            self._choose_python(root, build, backend)
+            self._cleanup = undo.pop_all()
+        if build:
+            self.build = Build(str(build), _checksum(backend))
 
-        is_wheel = (root / "python_backend_stubs").is_dir()
-        if is_wheel and not backend:
-            python = cache.find_interpreter(cache.RELEASES.get(shown, cache.RELEASES["2.51"])[1])
-            backend = cache.backend_with_stub(root, python.version)
-        elif backend or self.server_version < FIRST_WITH_NUMPY_2:
-            backend = backend or _checked_backend(self._installation.backend)
-            python = cache.find_interpreter([_python_of(backend / cache.STUB)])
-        else:
-            return
-        if python.version == THIS_PYTHON:
-            self.capabilities |= installed_capabilities()
-        self._stub_python = python
-        self._installation = replace(
-            self._installation,
-            backend=backend,
-            libraries=[Path(python.library_dir), *libraries],
-            stub_environment=cache.stub_environment(python),
+    def _choose_python(self, root: Path, build: Path | None, copy: Path) -> None:
+        """Puts the backend into `copy`, and sets up the environment that its stubs will have."""
+        source = build or root / "backends/python"
+        if not build and (root / "python_backend_stubs").is_dir():
+            wheel = cache.WHEELS.get(show_version(self.server_version))
+            stubs = sorted(os.listdir(root / "python_backend_stubs"))
+            python = find_interpreter(wheel.pythons if wheel else stubs)
+            source = cache.backend_with_stub(root, python.version)
+        _copy_backend(_checked_backend(source), copy)
+        self._installation = replace(self._installation, backend=copy)
+        linked = _python_of(source / cache.STUB)
+        self._needs_numpy_1 = not FEATURES["numpy-2"].is_on(self)
+        self._embedded: Interpreter | None = None
+        # In a container the first python3 on PATH is the one with the packages that models need.
+        stubs_python = None if build or self._needs_numpy_1 else describe("python3")
+        if not (stubs_python and stubs_python.version == linked and stubs_python.numpy):
+            self._embedded = find_interpreter([linked])
+            environment = stub_environment(self._embedded, self._needs_numpy_1)
+            libraries = [Path(self._embedded.library_dir), *self._installation.libraries]
+            self._installation = replace(
+                self._installation, libraries=libraries, stub_environment=environment
+            )
+            stubs_python = describe(str(environment / "bin/python3"))
+        if stubs_python is None:
+            raise TargetError(
+                f"the Python that was prepared for the stubs of {source} does not run"
+            )
+        if stubs_python.has_torch:
+            self.capabilities |= {"torch"}
+        release = self.server_version if self.backend_version == NEWEST else self.backend_version
+        self.environment_note = unlike_its_container(
+            release, "The stubs", stubs_python.version, stubs_python.numpy
         )
 
     def use_device(self, device: DeviceKind) -> None:
@@ -78,42 +97,79 @@ class TritonTarget(Target):
         if device == "gpu":
             # The message that shares the CUDA pool with a stub.
             self.kept_per_stub += 224
-        if device == "gpu" and self._stub_python:
+        if device == "gpu" and self._embedded:
             from cupy.cuda import runtime
 
             cuda = runtime.runtimeGetVersion() // 1000
-            environment = cache.stub_environment(self._stub_python, cuda)
+            environment = stub_environment(self._embedded, self._needs_numpy_1, cuda)
             self._installation = replace(self._installation, stub_environment=environment)
 
     def start(self, options: ServerOptions) -> Session:
+        if options.tracing and "tracing" not in self.capabilities:
+            raise TargetError(f"{self.name} was built without tracing")
         return TritonSession(self._installation, options)
+
+    def close(self) -> None:
+        self._cleanup.close()
 
     def _ask_version(self) -> Version:
         with temporary_folder() as empty:
             session = TritonSession(self._installation, ServerOptions(repositories=(str(empty),)))
             try:
-                return parse_version(session.grpc.server_version().removesuffix("dev"))
+                return read_version(session.grpc.server_version().removesuffix("dev"))
             finally:
                 session.close()
 
 
-def _find_root(where: str) -> Path:
+def _find(where: str) -> tuple[Path, Version | None]:
+    """The folder that holds `bin/tritonserver`, and its version if that is known unasked."""
     if not where:
         on_path = shutil.which("tritonserver")
         where = os.path.realpath(on_path) + "/../.." if on_path else "/opt/tritonserver"
     root = Path(os.path.abspath(os.path.expanduser(where)))
-    if not (root / "bin/tritonserver").is_file():
-        raise TargetError(
-            f"{root} holds no bin/tritonserver, and the releases that can be fetched are "
-            + ", ".join(cache.RELEASES)
+    try:
+        version = parse_version(where)
+    except ValueError as error:
+        version, problem = None, f"{root} holds no bin/tritonserver"
+        problem += "" if os.sep in where else f", and {error}"
+    else:
+        if show_version(version) in cache.WHEELS:
+            return cache.fetch_release(show_version(version)), version
+        problem = (
+            f"Triton {show_release(version)} has no wheel. Inside its container use the target "
+            "triton, or else name the folder of an installation"
         )
-    return root
+    if not (root / "bin/tritonserver").is_file():
+        raise TargetError(f"{problem}. The releases that can be fetched are {_FETCHABLE}.")
+    return root, None
 
 
 def _checked_backend(folder: Path) -> Path:
     if missing := [name for name in _BACKEND_FILES if not (folder / name).is_file()]:
         raise TargetError(f"{folder} is not a Python backend: it lacks {', '.join(missing)}")
     return folder
+
+
+def _copy_backend(source: Path, copy: Path) -> None:
+    """Only the files, since a build folder also holds the sources and objects of its libraries.
+
+    A Python package beside them is kept, because models can import it.
+    """
+    copy.mkdir()
+    for entry in source.iterdir():
+        if entry.is_file():
+            shutil.copy(entry, copy)
+        elif (entry / "__init__.py").is_file():
+            shutil.copytree(entry, copy / entry.name, copy_function=shutil.copy)
+    (copy / cache.STUB).chmod(0o755)
+
+
+def _checksum(backend: Path) -> str:
+    """The SHA-256 of the three files in a row, as `cat` and `sha256sum` give it."""
+    digest = hashlib.sha256()
+    for name in _BACKEND_FILES:
+        digest.update((backend / name).read_bytes())
+    return digest.hexdigest()
 
 
 def _python_of(stub: Path) -> str:

@@ -1,6 +1,7 @@
 """One running `tritonserver`, on loopback and with shared memory that can be told apart."""
 
 import os
+import shutil
 import socket
 import struct
 import subprocess
@@ -38,6 +39,7 @@ from pbconform.targets.wire import WireSession
 
 _SHM = Path("/dev/shm")
 _PREFIX_KEY = "shm-region-prefix-name"
+_TRITONS_PREFIX = "triton_python_backend_shm_region_"
 # A region begins with the header of Boost's best-fit allocator: its bytes in use, then its size.
 _ALLOCATOR_HEADER = struct.Struct("40xQQ")
 
@@ -45,10 +47,15 @@ _ALLOCATOR_HEADER = struct.Struct("40xQQ")
 @dataclass(frozen=True)
 class Installation:
     root: Path
-    backend: Path
     libraries: list[Path]
+    backend: Path | None = None
+    """Our own copy of the Python backend, in a temporary folder."""
     stub_environment: Path | None = None
     flags: tuple[str, ...] = ()
+
+    def usage(self) -> str:
+        """The server's list of its flags, which lacks those of the parts that were not built."""
+        return _run(self, self.root / "bin/tritonserver", ["--help"])[1]
 
 
 class TritonSession(WireSession):
@@ -83,6 +90,7 @@ class TritonSession(WireSession):
             super().load(model, timeout)
         finally:
             self._adopt_environments()
+            self._region_files()
 
     def stubs(self) -> list[StubInfo]:
         found: list[StubInfo] = []
@@ -111,6 +119,7 @@ class TritonSession(WireSession):
 
     def stop(self) -> int:
         self.processes()
+        self._region_files()
         self.hang_up()
         return self._process.stop(self.options.exit_timeout)
 
@@ -118,15 +127,8 @@ class TritonSession(WireSession):
         self._process.reap()
 
     def run_stub(self, arguments: list[str]) -> tuple[int, str]:
-        finished = subprocess.run(
-            [self._installation.backend / STUB, *arguments],
-            env=_environment(self._installation),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            timeout=START_SECONDS,
-        )
-        return finished.returncode, finished.stdout.decode(errors="replace")
+        assert self._installation.backend is not None
+        return _run(self._installation, self._installation.backend / STUB, arguments)
 
     def release(self) -> None:
         self._cleanup.close()
@@ -134,12 +136,20 @@ class TritonSession(WireSession):
     def _region_files(self) -> list[Path]:
         if _PREFIX_KEY not in self.options.backend_config:
             return sorted(_SHM.glob(self._own_prefix + "*"))
-        # Other servers may use the same prefix, so only regions that our stubs name are ours.
+        # Other servers may use the same prefix, so ours are those that our processes have named
+        # or opened. The server alone knows of a region whose stub never started.
         self.stubs()
+        prefix = self.options.backend_config[_PREFIX_KEY] or _TRITONS_PREFIX
+        with suppress(psutil.Error):
+            opened = [Path(file.path) for file in psutil.Process(self.pid).open_files()]
+            self._region_names.update(
+                path.name for path in opened if str(path).startswith(f"{_SHM}/{prefix}")
+            )
         return [_SHM / name for name in sorted(self._region_names)]
 
     def _kill(self) -> None:
         self.processes()
+        self._region_files()
         self._adopt_environments()
         self._process.kill()
         for process in self.processes():
@@ -247,16 +257,30 @@ class TritonSession(WireSession):
 def _stage_backends(installation: Installation, python_based: str | None, folder: Path) -> None:
     if python_based:
         stage(Path(python_based), folder)
-    stage(installation.backend, folder / "python")
-    with suppress(FileNotFoundError):
-        (folder / "python" / STUB).chmod(0o755)
+    folder.mkdir(exist_ok=True)
+    if installation.backend:
+        # Hard links, since the server refuses a library that a symbolic link leads out of here.
+        shutil.copytree(installation.backend, folder / "python", copy_function=os.link)
     for other in (installation.root / "backends").iterdir():
         if not (folder / other.name).exists():
             (folder / other.name).symlink_to(other)
 
 
+def _run(installation: Installation, program: Path, arguments: list[str]) -> tuple[int, str]:
+    finished = subprocess.run(
+        [program, *arguments],
+        env=_environment(installation),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        timeout=START_SECONDS,
+    )
+    return finished.returncode, finished.stdout.decode(errors="replace")
+
+
 def _environment(installation: Installation) -> dict[str, str]:
-    environment = os.environ.copy()
+    # To Triton a new __pycache__ is a change, so the next load would replace a model in use.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
 
     def put_first(name: str, folders: list[Path]) -> None:
         environment[name] = os.pathsep.join(
