@@ -809,6 +809,11 @@
     The server survives a non-decoupled model that sends a response and then the final flag for a
     unary gRPC call that has been cancelled. Triton 2.51 crashes.
   level: should
+- id: SEND-29
+  says: >-
+    A model can be unloaded after its execute has failed. Triton decides whether to release such a
+    batch by a flag that it never sets, so what shared memory held earlier can keep the model loaded.
+  level: should
 
 - id: ASYNC-01
   says: >-
@@ -1073,6 +1078,12 @@
     Once the callee's execute has returned and released the request, cancel() is silently without
     effect, even if a background thread of the callee is still sending.
   since: "2.57"
+- id: BLSC-07
+  says: >-
+    The iterator of a refused call is freed like any other. Triton's stub keeps the latest one, and
+    with it the shared memory of its cancel().
+  since: "2.57"
+  level: should
 
 - id: PARM-01
   says: >-

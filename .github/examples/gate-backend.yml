@@ -1,75 +1,63 @@
-# Gates a change to Triton's Python backend: builds it, runs pbconform's matrix on the build inside
-# a real server, and fails unless every shard ran and passed.
+# Gates a change to Triton's Python backend: runs pbconform's matrix on your build inside a real
+# server, and fails unless every shard ran and passed. It builds nothing itself.
 #
 # 1. Copy this file into .github/workflows/ of the backend's repository.
 # 2. Set the repository variable PBCONFORM to what pip should install, such as git+<url>@<commit>.
-# 3. Commit the build's known failures as conformance-baseline.yaml. To write that file, run the
-#    `pbconform run` below once without --pb-shard and with --pb-update-baseline.
-# 4. Make `verdict` a required check.
+# 3. In the job that builds the backend, upload the folder that holds libtriton_python.so,
+#    triton_python_backend_stub and triton_python_backend_utils.py as an artifact.
+# 4. Call this workflow after that job, and make its `verdict` a required check:
+#
+#      conformance:
+#        needs: build
+#        uses: ./.github/workflows/gate-backend.yml
+#        with: {artifact: python-backend, image: <Triton's container image>}
+#
+# The build is excused the known defects of the newest upstream backend, and nothing else.
 name: Conformance
 
 on:
-  pull_request:
+  workflow_call:
+    inputs:
+      artifact:
+        description: The artifact that holds the built backend
+        type: string
+        required: true
+      image:
+        description: The Triton container that the backend was built for, with its tag
+        type: string
+        required: true
+      runner:
+        description: A runner with Docker, and with the disk space for that container
+        type: string
+        default: ubuntu-24.04
 
 permissions:
   contents: read
 
 env:
   PBCONFORM: ${{ vars.PBCONFORM }}
-  # The stub is linked against this Python, so every job must have the same.
-  PYTHON_VERSION: "3.12"
 
 jobs:
-  build:
-    runs-on: ubuntu-24.04
-    timeout-minutes: 45
-    steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: ${{ env.PYTHON_VERSION }}
-      - name: Build the backend
-        run: |
-          sudo apt-get update
-          sudo apt-get install -y rapidjson-dev libarchive-dev zlib1g-dev
-          pip install numpy
-          cmake -S . -B build -DTRITON_ENABLE_GPU=OFF -DCMAKE_INSTALL_PREFIX="$PWD/install"
-          cmake --build build --target install --parallel 4
-          # An artifact would lose the stub's run bit.
-          tar -cf backend.tar -C install/backends python
-      - uses: actions/upload-artifact@v4
-        with:
-          name: backend
-          path: backend.tar
-
   shard:
-    needs: build
-    runs-on: ubuntu-24.04
+    runs-on: ${{ inputs.runner }}
+    container:
+      image: ${{ inputs.image }}
+      options: --shm-size=2g
     timeout-minutes: 45
     strategy:
       fail-fast: false
       matrix:
         shard: [1, 2, 3]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: ${{ env.PYTHON_VERSION }}
-      - uses: actions/cache@v4
-        with:
-          path: ~/.cache/pbconform
-          key: triton-2.51-${{ env.pythonLocation }}
       - uses: actions/download-artifact@v4
         with:
-          name: backend
+          name: ${{ inputs.artifact }}
+          path: python-backend
       - name: Run the matrix
         run: |
-          sudo apt-get update
-          sudo apt-get install -y libarchive-dev
-          pip install "$PBCONFORM" pytest-xdist
-          tar -xf backend.tar
-          pbconform run -q -n 4 --pb-target triton:2.51 --pb-backend-dir python \
-            --pb-baseline conformance-baseline.yaml \
+          # The container's own NumPy is 1.x, and the stubs should keep it.
+          pip install "$PBCONFORM" pytest-xdist "numpy<2"
+          pbconform run -q -n 4 --pb-target triton --pb-backend-dir python-backend \
             --pb-shard ${{ matrix.shard }}/${{ strategy.job-total }} --pb-report shard
       - if: always()
         uses: actions/upload-artifact@v4
@@ -86,7 +74,7 @@ jobs:
     steps:
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ env.PYTHON_VERSION }}
+          python-version: "3.12"
       - uses: actions/download-artifact@v4
         with:
           pattern: shard-*

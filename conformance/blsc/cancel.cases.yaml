@@ -148,8 +148,10 @@ cases:
     title: cancel() on a call that the server refused is harmless
     covers: [BLSC-04]
     since: {backend: "2.57"}
+    server: &own_caller {load: [board, caller]}
     steps:
-      - infer: caller
+      - &cancel_a_refused_call
+        infer: caller
         script:
           - {bls: {model: nobody, decoupled: true}, as: responses}
           - call: responses.cancel
@@ -158,6 +160,15 @@ cases:
       - noted: responses
         expect:
           - error: {code: INTERNAL, message: {contains: Error when running inference}}
+      # What it leaves behind is the next case's concern.
+      - discard: server
+
+  - id: blsc/cancel/refused-call-is-freed
+    title: The iterator of a refused call gives back the memory of its cancellation
+    covers: [BLSC-07]
+    since: {backend: "2.57"}
+    server: *own_caller
+    steps: [*cancel_a_refused_call]
 
   - id: blsc/cancel/only-that-call
     title: The caller's own request and another call to the same model are not cancelled

@@ -211,14 +211,15 @@ cases:
     steps:
       - infer: actor
         script: [{call: pb_utils.load_model, args: $fault.args, note: load}, reply: {}]
+      - logged: $fault.expect
+      - {ready: actor, version: 1}
+      # Last, and in two tests, since Triton can garble the server's part of the text (CTRL-13).
       - noted: load
         expect:
           raised: TritonModelException
-          message: >-
-            Failed to load model: Failed to process the request for model 'actor_0', message:
-            failed to load '${fault.model}', failed to poll from model repository
-      - logged: $fault.expect
-      - {ready: actor, version: 1}
+          message:
+            starts_with: "Failed to load model: Failed to process the request for model 'actor_0', message: "
+            ends_with: "message: failed to load '${fault.model}', failed to poll from model repository"
       - discard: server
 
   - id: ctrl/errors/version

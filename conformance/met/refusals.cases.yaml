@@ -1,5 +1,6 @@
 # Each call that the server refuses can abort Triton (MET-14), so every case has a server of its own
-# and makes few such calls.
+# and makes few such calls. One step tests all of a case's refusals, since a case ends at its first
+# failing step, and a refusal that Triton has garbled must not hide the wording of the next.
 shared:
   - &alone {load: [board, actor]}
   - &counter
@@ -27,23 +28,22 @@ cases:
           - *counter
           - {call: counters.Metric, args: [{}], as: metric}
           - {call: metric.increment, args: [2]}
-          - {call: metric.increment, args: [-1], note: decrement}
-          - {call: metric.set, args: [1], note: set}
+          - {call: metric.increment, args: [-1], note: attempts}
+          - {call: metric.set, args: [1], note: attempts}
           - {call: metric.value, note: value}
           - reply: {}
-      - noted: decrement
-        expect:
-          raised: TritonModelException
-          message:
-            starts_with: "Failed to increment metric value: Failed to process the request for model 'actor_0"
-            contains: can only be incremented monotonically by non-negative values
-      - noted: set
-        expect:
-          raised: TritonModelException
-          message:
-            starts_with: "Failed to set metric value: "
-            ends_with: TRITONSERVER_METRIC_KIND_COUNTER does not support Set
       - {noted: value, expect: 2.0}
+      - noted: attempts
+        count: 2
+        expect:
+          - raised: TritonModelException
+            message:
+              starts_with: "Failed to increment metric value: Failed to process the request for model 'actor_0"
+              contains: can only be incremented monotonically by non-negative values
+          - raised: TritonModelException
+            message:
+              starts_with: "Failed to set metric value: "
+              ends_with: TRITONSERVER_METRIC_KIND_COUNTER does not support Set
       - discard: server
 
   - id: met/refusals/observe
@@ -83,14 +83,17 @@ cases:
         value:
           name: value
           args: []
+          lead: "Failed to get metric value: "
           error: TRITONSERVER_METRIC_KIND_HISTOGRAM does not support Value
         increment:
           name: increment
           args: [1]
+          lead: "Failed to increment metric value: "
           error: TRITONSERVER_METRIC_KIND_HISTOGRAM does not support Increment
         set:
           name: set
           args: [1]
+          lead: "Failed to set metric value: "
           error: TRITONSERVER_METRIC_KIND_HISTOGRAM does not support Set
     steps:
       - infer: actor
@@ -100,7 +103,9 @@ cases:
           - {call: "metric.${operation.name}", args: $operation.args, note: attempt}
           - reply: {}
       - noted: attempt
-        expect: {raised: TritonModelException, message: {ends_with: $operation.error}}
+        expect:
+          raised: TritonModelException
+          message: {starts_with: $operation.lead, ends_with: $operation.error}
       - discard: server
 
   - id: met/refusals/boundaries
@@ -121,7 +126,9 @@ cases:
         expect:
           each:
             raised: TritonModelException
-            message: {ends_with: "message: Bucket Boundaries must be strictly sorted"}
+            message:
+              starts_with: "Error when creating Metric: "
+              ends_with: "message: Bucket Boundaries must be strictly sorted"
       - discard: server
 
   - id: met/refusals/labels
@@ -133,19 +140,20 @@ cases:
       - infer: actor
         script:
           - *gauge
-          - {call: gauges.Metric, args: [{version: 1}], note: number}
-          - {call: gauges.Metric, args: [{two words: a}], note: name}
+          - {call: gauges.Metric, args: [{version: 1}], note: attempts}
+          - {call: gauges.Metric, args: [{two words: a}], note: attempts}
           - {call: gauges.Metric, args: [{raw: {hex: "61"}}], note: bytes}
           - reply: {}
-      - noted: number
-        expect:
-          raised: TritonModelException
-          message:
-            starts_with: "Error when creating Metric: "
-            ends_with: attempt to access JSON non-string as string
-      - noted: name
-        expect: {raised: TritonModelException, message: {ends_with: Invalid label name}}
       - {noted: bytes, expect: {raised: TypeError, message: {contains: not JSON serializable}}}
+      - noted: attempts
+        count: 2
+        expect:
+          - raised: TritonModelException
+            message:
+              starts_with: "Error when creating Metric: "
+              ends_with: attempt to access JSON non-string as string
+          - raised: TritonModelException
+            message: {starts_with: "Error when creating Metric: ", ends_with: Invalid label name}
       - discard: server
 
   - id: met/refusals/family
@@ -159,19 +167,22 @@ cases:
           - *counter
           - call: pb_utils.MetricFamily
             args: [things, Level, ref: pb_utils.MetricFamily.GAUGE]
-            note: other kind
+            note: attempts
           - call: pb_utils.MetricFamily
             args: [two-words, Level, ref: pb_utils.MetricFamily.GAUGE]
-            note: name
+            note: attempts
           - reply: {}
-      - noted: other kind
+      - noted: attempts
+        count: 2
         expect:
-          raised: TritonModelException
-          message:
-            starts_with: "Error when creating MetricFamily: "
-            ends_with: Family name already exists with different type
-      - noted: name
-        expect: {raised: TritonModelException, message: {ends_with: Invalid metric name}}
+          - raised: TritonModelException
+            message:
+              starts_with: "Error when creating MetricFamily: "
+              ends_with: Family name already exists with different type
+          - raised: TritonModelException
+            message:
+              starts_with: "Error when creating MetricFamily: "
+              ends_with: Invalid metric name
       - discard: server
 
   - id: met/refusals/server-survives
@@ -187,8 +198,8 @@ cases:
           - {call: tools.count_refusals, args: [1000, ref: metric.increment, -1], note: refused}
           - {call: metric.value, note: value}
           - reply: {}
-      - {noted: refused, expect: 1000}
       - {noted: value, expect: 0.0}
+      - {noted: refused, expect: 1000}
       - discard: server
 
   - id: met/refusals/in-auto-complete

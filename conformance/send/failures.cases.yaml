@@ -64,6 +64,20 @@ cases:
       - {<<: *raises_after_two, company: batch}
       - {stop: server, expect: {status: 0, regions: [], processes: 0}}
 
+  - id: send/failures/unload-after-send-and-raise
+    title: A model whose execute has sent a tensor and then raised can be unloaded
+    covers: [SEND-29]
+    server: {}
+    timeout: 12
+    models: {raiser: {from: raises_after_send}}
+    steps:
+      - load: raiser
+      - repeat: 50
+        steps:
+          - stream: raiser
+            expect: [output_names: [OUT], error: {contains: "ValueError: out of ideas"}]
+      - unload: raiser
+
   - id: send/failures/whole-batch
     title: Every open request of the batch gets the error
     covers: [SEND-10]

@@ -72,6 +72,8 @@ cases:
       - load: add_sub
         expect:
           error: {contains: "Invalid shared memory region name: contains invalid characters"}
+      # Triton keeps the region that it had already made, which none-after-refused-name is about.
+      - discard: server
 
   - id: shm/regions/growth-steps
     title: A region grows by whole steps when an allocation does not fit, and never shrinks

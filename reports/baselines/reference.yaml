@@ -1,2 +1,2 @@
-format: 1
+format: 2
 known_failures: []

@@ -1,5 +1,6 @@
 """Reads a case file into cases that are ready to run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from pbconform.cases.schema import CaseSpec, Devices, FileSpec
 from pbconform.cases.setup import Setup
 from pbconform.cases.steps import Step, all_steps, parse_steps
 from pbconform.protocol.options import DeviceKind
-from pbconform.protocol.versions import parse_version, show_version
+from pbconform.protocol.spans import check_bound, why_outside
+from pbconform.protocol.versions import parse_version
 from pbconform.targets.interface import Capability, Target
 from pbconform.yaml_files import Mistake, convert, line_of, mistakes_in, nearest, read_yaml
 
@@ -73,17 +75,7 @@ class Case:
 
     def outside_versions(self, target: Target) -> str | None:
         """Why this target is expected to fail the case, if it is."""
-        for part, version in (
-            ("backend", target.backend_version),
-            ("server", target.server_version),
-        ):
-            has = f"the target's is {show_version(version)}"
-            first, last = getattr(self.spec.since, part, None), getattr(self.spec.until, part, None)
-            if first and version < parse_version(first):
-                return f"needs {part} {first}; {has}"
-            if last and version[:2] > parse_version(last)[:2]:
-                return f"holds up to {part} {last}; {has}"
-        return None
+        return why_outside(self.spec.since, self.spec.until, target)
 
 
 def load_cases(path: Path) -> list[Case]:
@@ -100,6 +92,7 @@ def _load(path: Path) -> list[Case]:
         if not repository.is_dir():
             line = line_of(document, "repository", 1)
             raise Mistake(line, f"the repository {repository} is not a folder")
+    _check_releases(parse_version, file, document, 1, "triton_version")
     uses_zoo = file.repository is None and file.load is None
     load = [] if uses_zoo else file.load
     cases: dict[str, Case] = {}
@@ -108,6 +101,7 @@ def _load(path: Path) -> list[Case]:
         for labels, filled in matrix.variants():
             spec = convert(filled, CaseSpec, line, "case")
             _check_covers(spec, filled, line)
+            _check_releases(check_bound, spec, filled, line, "since", "until")
             steps = parse_steps(filled["steps"], line)
             devices = spec.devices or file.devices or (None if file.repository else ["cpu"])
             setup = _setup_of(file, file_setup, spec, line)
@@ -142,6 +136,17 @@ def _setup_of(file: FileSpec, setup: Setup, spec: CaseSpec, line: int) -> Setup 
             "server that loads models on request",
         )
     return None
+
+
+def _check_releases(
+    check: Callable[[Any], object], spec: object, written: Any, line: int, *keys: str
+) -> None:
+    for key in keys:
+        try:
+            if (value := getattr(spec, key)) is not None:
+                check(value)
+        except ValueError as error:
+            raise Mistake(line_of(written, key, line), f"{key}: {error}") from None
 
 
 def _check_covers(spec: CaseSpec, written: Any, line: int) -> None:

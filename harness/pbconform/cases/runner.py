@@ -94,10 +94,13 @@ class Runner:
     def _stop(self, key: ServerKey, line: int) -> None:
         running = self._servers.pop(key)
         try:
-            if running.is_tainted or (running.is_shared and self._target.may_not_unload):
+            if running.is_tainted:
                 return
+            excused = self._target.regions_kept_by_defects(running.session)
             left = stop_and_look(running.session)
-            if left != _CLEAN_STOP:
+            # The exit timeout gives status 1, and leaves the region of each model that was kept.
+            is_known = left["status"] == 1 and set() < set(left["regions"]) <= excused
+            if left != _CLEAN_STOP and not is_known:
                 log = running.session.logs()[-2000:]
                 raise Failed(
                     [Mismatch(line, "the server's stop", str(_CLEAN_STOP), f"{left}\n{log}")]
@@ -183,7 +186,7 @@ class _CaseRun:
                 self._case.line,
                 f"{name.replace('_', ' ')} after the case",
                 f"at most {before}",
-                str(after),
+                f"{after} ({after - before} more)",
             )
             for name, before, after in levels
             if after > before and name not in self._case.spec.keeps

@@ -8,20 +8,15 @@ from pbconform.cases.scripts import Hook, Part, Script
 from pbconform.cases.setup import Setup
 from pbconform.protocol.findings import FindingKind
 from pbconform.protocol.options import CUDA_POOL_SIZE
+from pbconform.protocol.spans import Bound
 from pbconform.targets.interface import Capability
 
-VersionText = str
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
 Axis = Annotated[list[Any], Meta(min_length=1)] | Annotated[dict[str, Any], Meta(min_length=1)]
 Devices = Annotated[list[Literal["cpu", "gpu"]], Meta(min_length=1)]
 ModelName = Annotated[str, Meta(pattern=r"^[^/.\x00][^/\x00]*$")]
 # Relative, and without a step upwards.
 InnerPath = Annotated[str, Meta(pattern=r"^(?!/)(?!(.*/)?\.\.(/|$)).+$")]
-
-
-class Versions(Part):
-    backend: VersionText | None = None
-    server: VersionText | None = None
 
 
 class ServerSpec(Part):
@@ -67,8 +62,8 @@ class CaseSpec(Part):
     steps: Annotated[list[Any], Meta(min_length=1)]
     title: str = ""
     covers: list[str] = []
-    since: Versions | None = None
-    until: Versions | None = None
+    since: Bound = None
+    until: Bound = None
     needs: list[Capability] = []
     matrix: Any = None
     server: ServerSpec | None = None

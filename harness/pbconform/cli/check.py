@@ -25,13 +25,14 @@ def main(arguments: list[str]) -> int:
     from pbconform.yaml_files import Mistake
 
     try:
-        reports = _check(given)
+        reports, note = _check(given)
     except (Mistake, TargetError, ValueError) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
     show(_lines(reports, given.target))
+    show([note] if note else [])
     return int(any(report.outcome == "failed" for report in reports))
 
 
@@ -54,7 +55,9 @@ def _parser() -> argparse.ArgumentParser:
     ):
         add(flag, action="append", default=[], metavar=metavar, help=f"{text}; may be repeated")
     add("--target", "--pb-target", default="reference", help="such as triton:2.51")
-    add("--triton-version", metavar="X.Y", help="the release that the models are meant for")
+    add(
+        "--triton-version", metavar="RELEASE", help="the one that the models are for: 2.51 or 24.10"
+    )
     add("--device", choices=("cpu", "gpu"), default="cpu")
     add(
         "--timeout",
@@ -66,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _check(given: argparse.Namespace) -> list["ModelReport"]:
+def _check(given: argparse.Namespace) -> tuple[list["ModelReport"], str]:
     from pbconform.api import start
     from pbconform.api.typed_overrides import read_parameters, read_placeholders
     from pbconform.check.run import Check
@@ -104,7 +107,8 @@ def _check(given: argparse.Namespace) -> list["ModelReport"]:
                 capture_output=True,
             )
 
-        return Check(open_server, models, chosen or models, given.fake, samples).run()
+        reports = Check(open_server, models, chosen or models, given.fake, samples).run()
+        return reports, target.unlike_container(given.triton_version)
 
 
 def _lines(reports: list["ModelReport"], target: str) -> Iterator[str]:

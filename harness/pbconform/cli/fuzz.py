@@ -18,7 +18,7 @@ def main(arguments: list[str]) -> int:
     add("--against", required=True, metavar="TARGET", help="the oracle, such as triton:2.51")
     add("--target", default="reference", help="the target under test (default: reference)")
     add("--backend-dir", metavar="DIR", help="a Python backend build to run inside --target")
-    add("--backend-version", metavar="X.Y", help="that backend's version (default: the newest)")
+    add("--backend-version", metavar="RELEASE", help="that build's (default: the newest)")
     add("--programs", type=int, default=1000, metavar="N", help="how many (default: 1000)")
     add("--seed", type=int, default=random.randrange(10**6), help="repeats an earlier run")
     add("--shrink-seconds", type=float, default=60, metavar="S", help="for each (default: 60)")

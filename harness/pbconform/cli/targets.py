@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import closing
 
 from pbconform.protocol.errors import TargetError
-from pbconform.protocol.versions import show_version
+from pbconform.protocol.versions import show_release
 from pbconform.targets import TargetKind, open_target, target_kinds
 from pbconform.targets.builtin import usual_capabilities
 
@@ -18,7 +18,7 @@ def main(arguments: list[str]) -> int:
     try:
         for name in names:
             with closing(open_target(name)) as target:
-                server, backend = map(show_version, (target.server_version, target.backend_version))
+                server, backend = map(show_release, (target.server_version, target.backend_version))
                 _show(name, f"server {server}, backend {backend}", _listed(target.capabilities))
         for kind in () if names else target_kinds():
             _show(kind.form, kind.summary, _capabilities_of(kind))

@@ -93,7 +93,8 @@ class Caller(ScriptWriter):
             spec["options"] = draw(_OPTIONS)
         if streaming:
             spec["decoupled"] = True
-        if self._style == "async" and draw(st.booleans()):
+        may_await = self._plot.features.awaited_streams or not streaming
+        if self._style == "async" and draw(st.booleans()) and may_await:
             spec["awaited"] = True
         if (decoupled and not streaming) or rarely(draw, 8):
             self._spoil(spec)

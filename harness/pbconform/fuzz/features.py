@@ -3,31 +3,40 @@
 from typing import NamedTuple
 
 from pbconform.protocol.errors import TargetError
-from pbconform.protocol.versions import show_version
+from pbconform.protocol.releases import DEFECTS, FEATURES
+from pbconform.protocol.versions import show_release
 from pbconform.targets.interface import Target
-
-# Older backends have other sender rules, and crash on much of what a program tries.
-_OLDEST = (2, 50, 0)
 
 
 class Features(NamedTuple):
     response_parameters: bool
     full_bls_streams: bool
     """`cancel()`, errors anywhere in a stream, and a callee's error code."""
+    awaited_streams: bool
     stop_on_error: bool
-    """Now and then it segfaults the gRPC front of Triton 2.51. No later one has been tried."""
 
 
 def shared_features(*targets: Target) -> Features:
+    # Older backends have other sender rules, and crash on much of what a program tries.
+    least = FEATURES["plain-sender"]
     for target in targets:
         if "streaming" not in target.capabilities:
             raise TargetError(f"fuzzing needs streams and cancellation, which {target.name} lacks")
-    oldest = min(targets, key=lambda target: target.backend_version)
-    version = oldest.backend_version
-    if version < _OLDEST:
-        raise TargetError(
-            f"fuzzing needs backend {show_version(_OLDEST)} or later, "
-            f"and {oldest.name} has {show_version(version)}"
-        )
-    server = min(target.server_version for target in targets)
-    return Features(version >= (2, 55, 0), version >= (2, 57, 0), server >= (2, 52, 0))
+        if not least.is_on(target):
+            raise TargetError(
+                f"fuzzing needs backend {least.releases}, "
+                f"and {target.name} has {show_release(target.backend_version)}"
+            )
+
+    def all_have(*features: str) -> bool:
+        return all(FEATURES[name].is_on(target) for name in features for target in targets)
+
+    def none_has(defect: str) -> bool:
+        return not any(DEFECTS[defect].is_on(target) for target in targets)
+
+    return Features(
+        response_parameters=all_have("response-parameters"),
+        full_bls_streams=all_have("bls-cancel", "bls-error-code", "bls-stream-error"),
+        awaited_streams=none_has("awaited-stream-use-after-free"),
+        stop_on_error=all_have("grpc-error-header") and none_has("stream-freed-at-error"),
+    )

@@ -23,7 +23,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--pb-target",
         default="reference",
         metavar="TARGET",
-        help="reference (the default), triton:<version>, or another that `pbconform targets` lists",
+        help="reference (the default), triton:<release>, or another that `pbconform targets` lists",
     )
     add(
         "--pb-device",
@@ -33,7 +33,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="gpu gives servers the machine's GPUs, and runs the cases that need one",
     )
     add("--pb-backend-dir", metavar="DIR", help="a Python backend build to run inside that Triton")
-    add("--pb-backend-version", metavar="X.Y", help="that backend's version (default: the newest)")
+    add("--pb-backend-version", metavar="RELEASE", help="that build's (default: the newest)")
     add("--pb-baseline", metavar="FILE", help="known failures, in place of the target's own")
     add("--pb-update-baseline", action="store_true", help="rewrite the baseline to fit this run")
     add("--pb-report", metavar="DIR", help="write results.json, report.html and summary.md there")

@@ -34,17 +34,22 @@ def _given_baseline(config: pytest.Config) -> Baseline | None:
         return read_baseline(path)
 
 
-def find_baseline(config: pytest.Config, own_file: str | None) -> Baseline | None:
-    """The one that was given, or else the target's own."""
+def find_baseline(config: pytest.Config, name: str | None, is_build: bool) -> Baseline | None:
+    """The one that was given, or else the bundled one of that name."""
     if given := _given_baseline(config):
         return given
-    own = bundled(f"reports/baselines/{own_file}")
-    # The next install would undo a change to a wheel's copy.
+    # The next install would undo a change to a wheel's copy, and a build is no release.
     in_wheel = bundled(".").name == "data"
-    if config.option.pb_update_baseline and (in_wheel or not own.is_file()):
+    if config.option.pb_update_baseline and (in_wheel or is_build or name is None):
         raise pytest.UsageError("--pb-update-baseline needs --pb-baseline FILE to write to")
+    if name is None:
+        return None
+    own = bundled(f"reports/baselines/{name}.yaml")
+    if not own.is_file():
+        names = " or ".join(sorted(path.stem for path in bundled("reports/baselines").iterdir()))
+        raise pytest.UsageError(f"the target's baseline_name is '{name}'; use {names}, or None")
     with usage_errors(Mistake):
-        return read_baseline(own) if own.is_file() else None
+        return read_baseline(own)
 
 
 class KnownVariants:

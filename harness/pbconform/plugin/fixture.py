@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from pbconform.plugin.notes import ReportedNotes
+
 if TYPE_CHECKING:
     from pbconform.api import Server
     from pbconform.plugin.lease import Lease
@@ -18,7 +20,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("pb_placeholders", "its ${placeholders}, as [MODEL/]NAME=VALUE", "linelist")
     parser.addini("pb_parameters", "its config parameters, as MODEL/KEY=VALUE", "linelist")
     parser.addini("pb_scope", "how long pb_server's server lasts", default="function")
-    parser.addini("pb_triton_version", "the Triton release that the models are meant for")
+    parser.addini(
+        "pb_triton_version", "the release that the models are for: 2.51, or its tag 24.10"
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -26,6 +30,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "pb_allow(*kinds): findings that do not fail this test")
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(_BatchingNote())
+        config.pluginmanager.register(ReportedNotes())
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -70,6 +75,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
     if report.when == "teardown" and (lease := item.stash.get(_LEASE, None)):
         # Plain data, so that xdist can carry it to the controller.
         report.pb_batched = lease.batched
+        report.pb_note = lease.note
         del item.stash[_LEASE]
     return report
 

@@ -14,9 +14,8 @@ from pbconform.cases.runner import Runner
 from pbconform.cases.source import excerpts
 from pbconform.plugin.baselines import find_baseline
 from pbconform.plugin.run import current_run
+from pbconform.plugin.target_record import is_as_it_was_run, target_record
 from pbconform.protocol.results import CaseResult
-from pbconform.protocol.versions import show_version
-from pbconform.report.results_file import TargetRecord
 from pbconform.report.text import explain
 from pbconform.report.verdict import judge, judge_for_update
 
@@ -37,15 +36,10 @@ class Gate:
         self._config = config
         self._run = current_run(config)
         target = self._run.target
-        self._baseline = find_baseline(config, f"{target.baseline_name}.yaml")
-        self.target_record = TargetRecord(
-            target.name,
-            show_version(target.server_version),
-            show_version(target.backend_version),
-            sorted(target.capabilities),
-            self._baseline.path.name if self._baseline else None,
-            target.device,
-        )
+        self._baseline = find_baseline(config, target.baseline_name, bool(target.build))
+        # The bundled baseline holds for the releases that were run, each with its own backend.
+        self._may_be_fixed = not config.option.pb_baseline and not is_as_it_was_run(target)
+        self.target_record = target_record(target, self._baseline, bool(config.option.pb_baseline))
         self._runner = Runner(target)
         config.add_cleanup(self._runner.close)
         self._following: Case | None = None
@@ -54,14 +48,17 @@ class Gate:
             config.addinivalue_line("markers", f"{family}: covers a {family.upper()} requirement")
 
     def run_case(self, item: pytest.Item, case: Case) -> None:
-        outside = case.outside_versions(self._run.target)
-        entry = self._baseline.entry_for((case.spec.id, case.labels)) if self._baseline else None
+        target, baseline = self._run.target, self._baseline
+        outside = case.outside_versions(target)
+        entry = baseline.entry_for((case.spec.id, case.labels), target) if baseline else None
         attempt = self._runner.run(case, self._following, races=bool(entry and entry.intermittent))
-        if self._config.option.pb_update_baseline and not outside:
-            verdict = judge_for_update(attempt.observed, entry)
+        if self._config.option.pb_update_baseline:
+            verdict = judge_for_update(attempt, outside, entry)
         else:
-            excused = case.advisory and self._baseline is None
-            verdict = judge(attempt.observed, outside, entry, excused)
+            is_advisory = case.advisory and baseline is None
+            verdict = judge(
+                attempt, outside, entry, is_advisory=is_advisory, may_be_fixed=self._may_be_fixed
+            )
         result = CaseResult(
             id=case.id,
             title=case.spec.title,
@@ -102,6 +99,8 @@ class Gate:
         # Plain data, so that xdist can carry it to the controller.
         report.pb_result = msgspec.to_builtins(result)
         report.pb_target = msgspec.to_builtins(self.target_record)
+        if (case := _case_of(item)) and case.setup:
+            report.pb_note = self._run.target.unlike_container(case.setup.triton_version)
         if result.fails_run:
             report.outcome, report.longrepr = "failed", explain(result)
         elif result.outcome == "unsupported":

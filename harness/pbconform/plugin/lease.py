@@ -29,6 +29,8 @@ class Lease:
     def __init__(self, item: pytest.Item, target: Target) -> None:
         self.batched: dict[str, bool] = {}
         """For each model with a dynamic batcher that has run: whether an execute got a batch."""
+        self.note = ""
+        """How the models' Python or NumPy differs from that of their release's container."""
         self._item = item
         self._target = target
         self._server: Server | None = None
@@ -54,6 +56,7 @@ class Lease:
         else:
             self._log_start = len(server.logs())
         self._server, self._fakes, self._timeout = server, server.fakes, server.timeout
+        self.note = self._target.unlike_container(options["triton_version"])
         server.allow(*allowed)
         # What the load found, such as a NumPy that the release lacks, makes the test pointless.
         self._spoilt = True

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import pytest
@@ -10,8 +10,10 @@ import pytest
 from pbconform.cases.loading import SUFFIX
 from pbconform.cases.requirements import requirements
 from pbconform.plugin.baselines import KnownVariants, find_baseline
+from pbconform.plugin.notes import say_once
 from pbconform.plugin.run import usage_errors
 from pbconform.protocol.results import FAILURE_KINDS, CaseResult
+from pbconform.protocol.versions import NEWEST, Version, parse_version
 from pbconform.report.baseline import Baseline
 from pbconform.report.baseline_text import write_revision
 from pbconform.report.baseline_update import revise
@@ -20,6 +22,18 @@ from pbconform.report.results_file import Journal, Results, RunRecord, TargetRec
 from pbconform.report.text import count_outcomes, one_line
 
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
+
+
+class _Versions(NamedTuple):
+    """Those of a target that only the workers may have opened."""
+
+    server_version: Version
+    backend_version: Version
+
+    @classmethod
+    def of(cls, target: TargetRecord) -> "_Versions":
+        shown = (target.server_version, target.backend_version)
+        return cls(*(NEWEST if text == "newest" else parse_version(text) for text in shown))
 
 
 class Recorder:
@@ -76,13 +90,20 @@ class Recorder:
         self._run.finished = session.exitstatus in _COMPLETE and not stopped
         results = self._results
         if results.cases and results.target.baseline:
-            baseline = find_baseline(self._config, results.target.baseline)
+            name = Path(results.target.baseline).stem
+            baseline = find_baseline(self._config, name, bool(results.target.build))
             known = KnownVariants(self._config, (case.file for case in results.cases))
             if baseline and self._config.option.pb_update_baseline:
                 self._update(baseline, known)
             elif baseline:
                 for stale in baseline.stale(known):
                     self._fail(f"stale baseline: {stale}")
+                if vague := sum(not entry.patterns for _, entry in baseline.entries):
+                    note = (
+                        f"{baseline.path.name}: {vague} of its entries excuse any failure of their "
+                        "kind. --pb-update-baseline adds what each looks like."
+                    )
+                    self._notes.append((note, "yellow"))
         if self._run.problems and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         if self._folder:
@@ -97,6 +118,8 @@ class Recorder:
         for case in sorted(cases, key=lambda case: case.id):
             if case.observed in FAILURE_KINDS and _is_advisory(case):
                 terminalreporter.line(f"should, but {case.observed}: {case.id}", yellow=True)
+        for note in self._results.notes:
+            say_once(terminalreporter, one_line(note, 1000))
         for note, colour in self._notes:
             terminalreporter.line(note, **{colour: True})
         terminalreporter.line(count_outcomes(cases))
@@ -111,7 +134,9 @@ class Recorder:
                 f"{baseline.path} was not updated: {stale[0]}, or mend {known.unreadable[0]}"
             )
         else:
-            revision = revise(entries, self._results.cases, known.found())
+            revision = revise(
+                entries, self._results.cases, known.found(), _Versions.of(self._results.target)
+            )
             try:
                 changes = write_revision(baseline, revision) or ["no change"]
             except OSError as error:

@@ -9,6 +9,7 @@ from msgspec import Struct
 FindingKind = Literal[
     "api-missing",
     "bls-cycle",
+    "broken-in-release",
     "cancel-ignored",
     "crashes-triton",
     "error-lost",

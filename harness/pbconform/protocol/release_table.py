@@ -7,6 +7,7 @@ A defect lasts from the row that breaks it to the row that mends it. One that no
 the newest Triton. Those in the first row may be older than that release.
 """
 
+from functools import partial
 from typing import Literal, NamedTuple
 
 Part = Literal["server", "backend"]
@@ -18,6 +19,8 @@ class Change(NamedTuple):
     what: str
     otherwise: str = ""
     """For a feature that findings report: what a release without it does."""
+    breaks: str = ""
+    """For a defect that findings report: what a model must use to meet it."""
 
 
 class Release(NamedTuple):
@@ -33,14 +36,8 @@ class Release(NamedTuple):
     mends: tuple[str, ...] = ()
 
 
-def _server(what: str, otherwise: str = "") -> Change:
-    return Change("server", what, otherwise)
-
-
-def _backend(what: str, otherwise: str = "") -> Change:
-    return Change("backend", what, otherwise)
-
-
+_server = partial(Change, "server")
+_backend = partial(Change, "backend")
 _TYPE_ERROR = "raises TypeError"
 _NO_ATTRIBUTE = "raises AttributeError"
 _FAILS_THE_LOAD = "fails the load"
@@ -50,8 +47,10 @@ _CPU = ("cpu",)
 RELEASES = (
     Release("23.10", "2.39", "3.10", run_on=_CPU, breaks={
         "latest-message-kept": _backend("A decoupled instance keeps its latest message."),
-        "raise-after-send-keeps-model": _backend(
-            "An execute that sends a tensor and then raises can keep its model from unloading."),
+        "refusal-read-after-free": _backend("x"),
+        "cancelled-call-keeps-model": _server("x"),
+        "failed-execute-keeps-model": _server("x"),
+        "stream-freed-at-error": _server("x"),
     }),
     Release("23.11", "2.40", "3.10", adds={
         "request-parameters": _backend("the parameters argument of InferenceRequest", _TYPE_ERROR),
@@ -108,7 +107,7 @@ RELEASES = (
         "non-ascii-name": _backend("a name outside ASCII", _FAILS_THE_LOAD),
         "locale-encoding": _backend("stubs that follow the locale"),
         "model-metrics": _server("model_metrics in its config", _FAILS_THE_LOAD),
-    }, mends=("raise-after-send-keeps-model",)),
+    }),
     Release("24.12", "2.53", "3.12"),
     Release("25.01", "2.54", "3.12", adds={
         "sequence-id-kind-check": _server("a check that a sequence id suits the CORRID control"),
@@ -140,8 +139,11 @@ RELEASES = (
         "model-file-check": _backend("a failed load for a missing model file"),
     }),
     Release("25.09", "2.61", "3.12", breaks={
-        "ordering-ignored": _server("preserve_ordering has no effect."),
-        "iterative-sequence-broken": _server("A rescheduled request is released as if it had ended."),
+        "ordering-ignored": _server(
+            "Responses leave as they are finished, whatever preserve_ordering says.",
+            breaks="preserve_ordering"),
+        "iterative-sequence-broken": _server(
+            "A rescheduled request loses its release callbacks.", breaks="iterative_sequence"),
     }),
     Release("25.10", "2.62", "3.12", adds={
         "bytes-bounds-check": _backend("bounds checks as BYTES are decoded"),
@@ -163,6 +165,10 @@ RELEASES = (
         "client-shm-flag": _server("the flag --allow-client-shm"),
         "server-follows-models": _server("a server's readiness that follows its models' checks"),
         "nothing-after-stream-error": _server("silence after an error has ended a stream"),
+    }, breaks={
+        "awaited-stream-use-after-free": _backend(
+            "An awaited BLS stream reads a variable whose function has returned, which can kill "
+            "the stub.", breaks="async_exec(decoupled=True)"),
     }),
     Release("26.05", "2.69", "3.12", adds={
         "output-twice-check": _server("a refusal of an output that is requested twice"),
@@ -171,7 +177,7 @@ RELEASES = (
     Release("26.06", "2.70", "3.12", run_on=_CPU, adds={
         "archive-escape-check": _backend("environment archives that stay inside their folder"),
     }),
-    Release("26.07", "2.71", "3.12"),
+    Release("26.07", "2.71", "3.12", mends=("awaited-stream-use-after-free",)),
     Release("26.08", "2.72", "3.12", mends=("ordering-ignored",)),
 )
 # fmt: on

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple, Protocol
 
+from pbconform.protocol.findings import FindingKind
 from pbconform.protocol.release_table import RELEASES, Part
 from pbconform.protocol.versions import (
     NEWEST,
     NEWEST_LISTED,
-    OLDEST_LISTED,
     Version,
     parse_version,
     row_of,
@@ -35,6 +35,7 @@ class Trait(NamedTuple):
     part: Part
     what: str
     otherwise: str
+    breaks: str
     first: Version
     mended: Version | None = None
     """The first release without it again."""
@@ -69,23 +70,50 @@ DEFECTS = {
 }
 
 
+def finding_for(name: str, model: str, version: Version) -> tuple[FindingKind, str] | None:
+    """What to tell a model that depends on this feature, or on what this defect breaks."""
+    release = f"Triton {show_release(version)}"
+    if defect := DEFECTS.get(name):
+        text = (
+            f"'{model}' uses {defect.breaks}, which is broken in {release}: {defect.what} "
+            f"The defect is in {defect.releases}."
+        )
+        return ("broken-in-release", text) if defect.is_in(version) else None
+    feature = FEATURES[name]
+    text = (
+        f"'{model}' uses {feature.what}, which {release} lacks: it {feature.otherwise}. "
+        f"Triton {show_release(feature.first)} has it."
+    )
+    return None if feature.is_in(version) else ("api-missing", text)
+
+
 def has_been_run(version: Version, device: str) -> bool:
     """Whether the matrix has run on it. What the table says of any other release is inferred."""
     row = row_of(version)
     return row is not None and device in row.run_on
 
 
-def unlike_its_container(version: Version, who: str, python: str, numpy: str) -> str:
-    """A sentence, unless the release's stock container has this Python and this major NumPy."""
-    row = row_of(min(version, NEWEST_LISTED))
-    if row is None or version == NEWEST or version < OLDEST_LISTED:
-        return ""
-    differences = [(f"Python {python}", f"Python {row.python}")] * (python != row.python)
-    if numpy.partition(".")[0] != str(row.numpy):
-        differences.append((f"NumPy {numpy}", f"NumPy {row.numpy}"))
-    if not differences:
-        return ""
-    here, there = (" and ".join(side) for side in zip(*differences, strict=True))
-    return (
-        f"{who} run with {here}, but the container of Triton {show_release(version)} has {there}."
-    )
+class Packages(NamedTuple):
+    """The versions that models run with."""
+
+    python: str
+    numpy: str
+
+    def __str__(self) -> str:
+        return f"Python {self.python}, NumPy {self.numpy}"
+
+    def unlike_container(self, version: Version) -> str:
+        """A sentence, unless that release's stock container has this Python and major NumPy."""
+        row = row_of(min(version, NEWEST_LISTED))
+        if row is None or version == NEWEST:
+            return ""
+        pairs = []
+        if self.python != row.python:
+            pairs.append((f"Python {self.python}", f"Python {row.python}"))
+        if self.numpy.partition(".")[0] != str(row.numpy):
+            pairs.append((f"NumPy {self.numpy}", f"NumPy {row.numpy}"))
+        if not pairs:
+            return ""
+        here, there = (" and ".join(side) for side in zip(*pairs, strict=True))
+        container = f"the stock container of Triton {show_release(version)}"
+        return f"Models run with {here} here, but {container} has {there}."

@@ -1,4 +1,4 @@
-"""A target's known failures."""
+"""The known failures of a target, or of a range of releases."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -9,25 +9,58 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from pbconform.protocol.results import FailureKind
-from pbconform.yaml_files import Mistake, convert, line_of, mistakes_in, read_yaml
+from pbconform.protocol.releases import DEFECTS, Versioned
+from pbconform.protocol.results import Attempt, FailureKind
+from pbconform.protocol.spans import Bound, check_bound, why_outside
+from pbconform.protocol.versions import parse_version
+from pbconform.report.symptoms import looks_like, symptoms_of
+from pbconform.yaml_files import Mistake, convert, line_of, mistakes_in, nearest, read_yaml
 
 Variant = tuple[str, Mapping[str, str]]
 """A case's id as written, and its label on each axis."""
+
+_Text = Annotated[str, Meta(pattern=r"\S")]
 
 
 class Entry(Struct, forbid_unknown_fields=True):
     case: str
     kind: FailureKind | Annotated[list[FailureKind], Meta(min_length=1)]
-    reason: Annotated[str, Meta(pattern=r"\S")]
+    reason: _Text | None = None
     where: dict[str, str | list[str]] = {}
     """Only the variants with these labels."""
     intermittent: bool = False
     """The target itself races, so a pass is no surprise."""
+    looks_like: _Text | Annotated[list[_Text], Meta(min_length=1)] | None = None
+    """Patterns for its symptoms. Without any, as in format 1, every failure of its kind fits."""
+    defect: str | None = None
+    """One from the table of releases, which gives the entry its releases and its reason."""
+    since: Bound = None
+    until: Bound = None
+    not_on: list[str] = []
+    """The releases within its range whose server does not fail so."""
 
     @property
     def kinds(self) -> list[FailureKind]:
         return [self.kind] if isinstance(self.kind, str) else self.kind
+
+    @property
+    def patterns(self) -> list[str]:
+        return [self.looks_like] if isinstance(self.looks_like, str) else self.looks_like or []
+
+    @property
+    def why(self) -> str:
+        return " ".join(filter(None, [self.defect and DEFECTS[self.defect].what, self.reason]))
+
+    @property
+    def has_range(self) -> bool:
+        return bool(self.defect or self.since or self.until or self.not_on)
+
+    def applies_to(self, target: Versioned) -> bool:
+        return (
+            (self.defect is None or DEFECTS[self.defect].is_on(target))
+            and why_outside(self.since, self.until, target) is None
+            and target.server_version not in map(parse_version, self.not_on)
+        )
 
     def covers(self, variant: Variant) -> bool:
         case, labels = variant
@@ -36,9 +69,20 @@ class Entry(Struct, forbid_unknown_fields=True):
             for axis, wanted in self.where.items()
         )
 
+    def unknown_symptoms(self, attempt: Attempt) -> list[str]:
+        return [
+            symptom
+            for symptom in symptoms_of(attempt)
+            if not any(looks_like(symptom, pattern) for pattern in self.patterns or ["*"])
+        ]
+
+    def excuses(self, attempt: Attempt) -> bool:
+        return attempt.observed in self.kinds and not self.unknown_symptoms(attempt)
+
 
 class BaselineFile(Struct, forbid_unknown_fields=True):
-    format: Literal[1]
+    format: Literal[1, 2]
+    """In 2, every entry must have `looks_like`."""
     known_failures: list[Entry]
 
 
@@ -48,9 +92,12 @@ class Baseline:
     entries: list[tuple[int, Entry]]
     """Each with its line."""
 
-    def entry_for(self, variant: Variant) -> Entry | None:
-        entries = self._by_case.get(variant[0], ())
-        return next((entry for _, entry in entries if entry.covers(variant)), None)
+    def entry_for(self, variant: Variant, target: Versioned) -> Entry | None:
+        """The first that fits is the one that counts."""
+        for _, entry in self._by_case.get(variant[0], ()):
+            if entry.covers(variant) and entry.applies_to(target):
+                return entry
+        return None
 
     def stale(self, variants: Iterable[Variant]) -> list[Mistake]:
         """A complaint for each entry that matches no case. Reads no further than it must."""
@@ -76,6 +123,27 @@ class Baseline:
 def read_baseline(path: Path) -> Baseline:
     with mistakes_in(path):
         document = read_yaml(path)
-        entries = convert(document, BaselineFile, 1, "baseline").known_failures
-    lines = [line_of(document["known_failures"], index, 1) for index in range(len(entries))]
-    return Baseline(path, list(zip(lines, entries, strict=True)))
+        file = convert(document, BaselineFile, 1, "baseline")
+        written = document["known_failures"]
+        entries = [(line_of(written, n, 1), entry) for n, entry in enumerate(file.known_failures)]
+        for (line, entry), keys in zip(entries, written, strict=True):
+            _check(entry, file.format, keys, line)
+    return Baseline(path, entries)
+
+
+def _check(entry: Entry, format: int, written: object, line: int) -> None:
+    if entry.defect is not None and entry.defect not in DEFECTS:
+        text = f"unknown defect '{entry.defect}'; {nearest(entry.defect, DEFECTS)}"
+        raise Mistake(line_of(written, "defect", line), text)
+    if not entry.why:
+        raise Mistake(line, "an entry needs a 'reason', or the name of a 'defect'")
+    if format > 1 and not entry.patterns:
+        raise Mistake(line, "an entry needs 'looks_like', which --pb-update-baseline writes")
+    for key in ("since", "until", "not_on"):
+        try:
+            if key == "not_on":
+                list(map(parse_version, entry.not_on))
+            else:
+                check_bound(getattr(entry, key))
+        except ValueError as error:
+            raise Mistake(line_of(written, key, line), f"{key}: {error}") from None

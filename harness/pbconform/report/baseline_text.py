@@ -6,12 +6,14 @@ import textwrap
 from collections.abc import Iterator
 from itertools import pairwise
 
+from msgspec import to_builtins
+
 from pbconform.report.baseline import Baseline, Entry, read_baseline
 from pbconform.report.baseline_update import Revision
 from pbconform.yaml_files import Mistake, plain_value
 
 _WIDTH = 100
-_OPENING = "format: 1\nknown_failures:\n"
+_OPENING = "format: 2\nknown_failures:\n"
 
 
 def write_revision(baseline: Baseline, revision: Revision) -> list[str]:
@@ -25,7 +27,11 @@ def write_revision(baseline: Baseline, revision: Revision) -> list[str]:
     entries = [entry for entry, _ in pieces]
     partial = path.with_name(f"{path.name}.partial")
 
+    # A file keeps format 1 until a run has shown what each of its failures looks like.
+    format = 2 if all(entry.patterns for entry in entries) else 1
+
     def written(head: str, body: str) -> bool:
+        head = re.sub(r"(?m)^(\ufeff?format: *)\d", rf"\g<1>{format}", head)
         head = re.sub(r"(?m)^(known_failures:)( *\[ *\])?", r"\1" if body else r"\1 []", head)
         partial.write_text(head + body, "utf-8", newline="\r\n" if "\r\n" in old else "\n")
         try:
@@ -71,34 +77,47 @@ def _with_comments(lines: list[str], first: int) -> int:
 def _changes(baseline: Baseline, revision: Revision) -> Iterator[str]:
     for (_, old), successors in zip(baseline.entries, revision.successors, strict=True):
         if not successors:
-            yield f"removed {_name(old)}, whose reason was: {old.reason}"
+            yield f"removed {_name(old)}, whose reason was: {old.why}"
         elif successors != [old]:
             yield f"changed {_name(old)} to {' and '.join(map(_name, successors))}"
+            new = {pattern: None for entry in successors for pattern in entry.patterns}
+            yield from (f"  which looks like: {text}" for text in new if text not in old.patterns)
     for entry in revision.added:
         yield f"added {_name(entry)}, which needs a reason"
+        yield from (f"  which looks like: {text}" for text in entry.patterns)
 
 
 def _name(entry: Entry) -> str:
     where = f" where {_flow(entry.where)}" if entry.where else ""
+    where += f" but not on {' or '.join(entry.not_on)}" if entry.not_on else ""
     return f"{entry.case}{where} ({' or '.join(entry.kinds)})"
 
 
 def _text_of(entry: Entry, indent: str) -> str:
+    room = _WIDTH - len(indent)
     lines = [f"- case: {_flow(entry.case)}"]
-    if entry.where:
-        lines.append(f"  where: {_flow(entry.where)}")
-    lines.append(f"  kind: {_flow(entry.kind)}")
-    if entry.intermittent:
-        lines.append("  intermittent: true")
-    reason, room = entry.reason, _WIDTH - len(indent)
-    if not reason.isprintable() or reason != " ".join(reason.split()):
-        lines.append(f"  reason: {_quoted(reason)}")
-    elif _is_plain(reason, r"[\w ,.'()/-]") and len(f"  reason: {reason}") <= room:
-        lines.append(f"  reason: {reason}")
-    else:
-        folded = textwrap.wrap(reason, room - 4, break_long_words=False, break_on_hyphens=False)
-        lines += ["  reason: >-", *(f"    {line}" for line in folded)]
+    for key in ("where", "defect", "since", "until", "not_on", "kind", "intermittent"):
+        if value := to_builtins(getattr(entry, key)):
+            lines.append(f"  {key}: {'true' if value is True else _flow(value)}")
+    if isinstance(entry.looks_like, list):
+        lines.append("  looks_like:")
+        lines += [line for text in entry.looks_like for line in _prose("    -", text, room)]
+    elif entry.looks_like:
+        lines += _prose("  looks_like:", entry.looks_like, room)
+    if entry.reason:
+        lines += _prose("  reason:", entry.reason, room)
     return "".join(f"{indent}{line}\n" for line in lines)
+
+
+def _prose(lead: str, text: str, room: int) -> list[str]:
+    if not text.isprintable() or text != " ".join(text.split()):
+        return [f"{lead} {_quoted(text)}"]
+    if _is_plain(text, r"[\w ,.'()/*-]") and len(f"{lead} {text}") <= room:
+        return [f"{lead} {text}"]
+    margin = " " * (len(lead) - len(lead.lstrip()) + 2)
+    width = room - len(margin)
+    folded = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    return [f"{lead} >-", *(margin + line for line in folded)]
 
 
 def _flow(value: object) -> str:

@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pbconform.protocol.results import FAILURE_KINDS, CaseResult
+from pbconform.protocol.releases import Versioned
+from pbconform.protocol.results import FAILURE_KINDS, CaseResult, FailureKind
+from pbconform.protocol.spans import Versions
+from pbconform.protocol.versions import NEWEST, show_version
 from pbconform.report.baseline import Entry, Variant
-from pbconform.report.text import gist
+from pbconform.report.symptoms import looks_like, pattern_for, symptoms_of
 
 _Labels = tuple[tuple[str, str], ...]
 _Where = dict[str, str | list[str]]
@@ -22,20 +25,49 @@ class Revision(NamedTuple):
 
 
 def revise(
-    entries: Iterable[Entry], results: Iterable[CaseResult], variants: Iterable[Variant]
+    entries: Iterable[Entry],
+    results: Iterable[CaseResult],
+    variants: Iterable[Variant],
+    target: Versioned,
 ) -> Revision:
     """`variants` are all those of the cases concerned, whether or not they ran."""
     cases: defaultdict[str, _Case] = defaultdict(_Case)
     for name, labels in variants:
         cases[name].results[tuple(labels.items())] = None
     for result in results:
-        telling = result.observed == "passed" or result.observed in FAILURE_KINDS
-        telling &= not result.outside_versions
+        # `since` already says that a case outside its versions gives a wrong answer.
+        shown = ("timeout", "crashed") if result.outside_versions else ("passed", *FAILURE_KINDS)
         known, key = cases[result.id.partition("[")[0]].results, tuple(result.labels.items())
         if not ((earlier := known.get(key)) and earlier.observed in FAILURE_KINDS):
-            known[key] = result if telling else None
-    successors = [cases[entry.case].successors(entry) for entry in entries]
-    return Revision(successors, [new for name in sorted(cases) for new in cases[name].new(name)])
+            known[key] = result if result.observed in shown else None
+    entries = list(entries)
+    successors = [_revise(entry, cases[entry.case], target) for entry in entries]
+    added = [new for name in sorted(cases) for new in cases[name].new(name)]
+    if any(entry.has_range for entry in entries):
+        added = [_only_on(target, entry) for entry in added]
+    return Revision(successors, added)
+
+
+def _revise(entry: Entry, case: "_Case", target: Versioned) -> list[Entry]:
+    if not case.covered_by(entry):
+        return []
+    if not entry.applies_to(target):
+        return [entry]
+    successors = case.successors(entry)
+    if successors == [entry] or not entry.has_range or target.server_version == NEWEST:
+        return successors
+    # The run says nothing about the entry's other releases, so they keep it.
+    here = [_only_on(target, successor) for successor in successors]
+    if entry == _only_on(target, entry):
+        return here
+    return [*here, replace(entry, not_on=[*entry.not_on, show_version(target.server_version)])]
+
+
+def _only_on(target: Versioned, entry: Entry) -> Entry:
+    if target.server_version == NEWEST:
+        return entry
+    release = Versions(server=show_version(target.server_version))
+    return replace(entry, since=release, until=release, not_on=[])
 
 
 class _Case:
@@ -44,24 +76,24 @@ class _Case:
         """By variant. None if the run says nothing about it."""
         self._claimed: set[_Labels] = set()
 
+    def covered_by(self, entry: Entry) -> list[_Labels]:
+        return [key for key in self.results if entry.covers((entry.case, dict(key)))]
+
     def successors(self, entry: Entry) -> list[Entry]:
-        covered = [key for key in self.results if entry.covers((entry.case, dict(key)))]
         # The first entry that covers a variant is the one that counts.
-        own = {key: self._observed(key) for key in covered if key not in self._claimed}
+        own = {key: self.results[key] for key in self.covered_by(entry) if key not in self._claimed}
         # A twin on a GPU that did not run goes with its original, unless the entry is for it.
         if unnamed := self._optional_axes() - entry.where.keys():
             own = {key: seen for key, seen in own.items() if seen or unnamed.isdisjoint(dict(key))}
-        left = {key: seen for key, seen in own.items() if seen != "passed" or entry.intermittent}
-        if not covered or (own and not left):
+        left = {
+            key: seen
+            for key, seen in own.items()
+            if seen is None or seen.observed != "passed" or entry.intermittent
+        }
+        if own and not left:
             return []
         self._claimed.update(left)
-        seen = set(left.values())
-        if any(kind in seen and kind not in entry.kinds for kind in FAILURE_KINDS):
-            # The old kinds stay while some variant may still show one.
-            stay = entry.intermittent or None in seen or not seen.isdisjoint(entry.kinds)
-            kinds = [*entry.kinds] if stay else []
-            kinds += [kind for kind in FAILURE_KINDS if kind in seen and kind not in kinds]
-            entry = replace(entry, kind=kinds[0] if len(kinds) == 1 else kinds)
+        entry = _fitted(entry, list(left.values()))
         if len(left) == len(own):
             return [entry]
         return [replace(entry, where=where) for where in self._select(list(left))]
@@ -74,14 +106,9 @@ class _Case:
                 if result and result.observed == kind and key not in self._claimed
             }
             for where in self._select(list(failures)):
-                entry = Entry(name, kind, "", where)
-                first = next(
-                    seen for seen in failures.values() if entry.covers((name, seen.labels))
-                )
-                yield replace(entry, reason=f"Not explained yet. {gist(first)}")
-
-    def _observed(self, key: _Labels) -> str | None:
-        return result.observed if (result := self.results[key]) else None
+                entry = Entry(name, kind, "Not explained yet.", where)
+                covered = [each for each in failures.values() if entry.covers((name, each.labels))]
+                yield _describing(entry, [], [], covered)
 
     def _optional_axes(self) -> set[str]:
         """Those that only some variants have, as the device is."""
@@ -111,6 +138,36 @@ class _Case:
             covers = Entry("", "failed", "", where).covers
             left = {key: None for key in left if not covers(("", dict(key)))}
             yield where
+
+
+def _fitted(entry: Entry, seen: list[CaseResult | None]) -> Entry:
+    """The entry, changed so that it excuses these results and says how they look."""
+    failures = [result for result in seen if result and result.observed != "passed"]
+    excused = [result for result in failures if entry.excuses(result)]
+    if len(excused) == len(failures) and (entry.patterns or not failures):
+        return entry
+    # What it excused before stays excused while some variant may still fail in that way.
+    may_recur = entry.intermittent or None in seen or bool(excused)
+    fitted = _describing(entry, entry.kinds * may_recur, entry.patterns * may_recur, failures)
+    # Without patterns it excused any look, and nobody knows that of a variant which did not run.
+    return replace(fitted, looks_like=None) if None in seen and not entry.patterns else fitted
+
+
+def _describing(
+    entry: Entry, kinds: list[FailureKind], patterns: list[str], failures: list[CaseResult]
+) -> Entry:
+    """With these kinds and patterns, and whichever others the failures need."""
+    observed = {failure.observed for failure in failures}
+    kinds = kinds + [kind for kind in FAILURE_KINDS if kind in observed and kind not in kinds]
+    patterns = list(patterns)
+    for symptom in chain(*map(symptoms_of, failures)):
+        if not any(looks_like(symptom, pattern) for pattern in patterns):
+            patterns.append(pattern_for(symptom))
+    return replace(
+        entry,
+        kind=kinds[0] if len(kinds) == 1 else kinds,
+        looks_like=patterns[0] if len(patterns) == 1 else patterns,
+    )
 
 
 def _variants_in(box: Mapping[str, list[str]]) -> Iterable[_Labels]:

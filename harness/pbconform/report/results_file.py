@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 
 from pbconform.protocol.results import CaseResult
+from pbconform.protocol.versions import parse_version, show_release
 
 NAME = "results.json"
 
@@ -27,12 +28,44 @@ class TargetRecord(msgspec.Struct, omit_defaults=True):
     capabilities: list[str]
     baseline: str | None
     device: str = "cpu"
+    build_path: str = ""
+    """The folder of the backend under test, if there is one."""
+    build_sha256: str = ""
+    stubs: str = ""
+    """The Python and NumPy that models run with, where the target knows them."""
+    notes: list[str] = []
+    """What a reader should know about the target, though it fails nothing."""
+
+    @property
+    def server(self) -> str:
+        return _with_tag(self.server_version)
+
+    @property
+    def backend(self) -> str:
+        return _with_tag(self.backend_version)
+
+    @property
+    def build(self) -> str:
+        return f"{self.build_path}, SHA-256 {self.build_sha256}" if self.build_path else ""
 
     @property
     def label(self) -> str:
-        own_backend = self.backend_version == self.server_version
-        backend = "" if own_backend else f" with backend {self.backend_version}"
-        return self.name + backend + _DEVICE_LABELS.get(self.device, "")
+        """Without folders, since the shards of a run may have their Triton in different ones."""
+        label, kind = self.name, self.name.partition(":")[0]
+        if self.server_version and kind in ("triton", "grpc"):
+            label = f"triton:{self.server}" if kind == "triton" else f"{label}, {self.server}"
+        if self.backend_version != self.server_version:
+            label += f" with backend {self.backend}"
+        if self.build_sha256:
+            label += f", build {self.build_sha256[:8]}"
+        return label + _DEVICE_LABELS.get(self.device, "")
+
+
+def _with_tag(version: str) -> str:
+    try:
+        return show_release(parse_version(version))
+    except ValueError:
+        return version
 
 
 class RunRecord(msgspec.Struct):
@@ -80,6 +113,20 @@ class Results(msgspec.Struct, kw_only=True):
         elif not self._has_run_a_case:
             remarks.append("No case ran.")
         return remarks
+
+    @property
+    def notes(self) -> list[str]:
+        """What is worth knowing, and changes no verdict."""
+        fixed: dict[str, list[str]] = {}
+        for case in in_order(self.cases):
+            # Only a pass that the baseline did not expect has a reason.
+            if case.outcome == "passed" and case.reason:
+                fixed.setdefault(case.reason, []).append(case.id)
+        return [
+            *([f"The build under test is {self.target.build}."] if self.target.build else []),
+            *self.target.notes,
+            *(f"Fixed here, since {', '.join(ids)} passed: {why}" for why, ids in fixed.items()),
+        ]
 
 
 def locate(path: Path) -> Path:

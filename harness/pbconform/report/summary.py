@@ -26,7 +26,7 @@ def _one_run(table: Table) -> Iterator[str]:
     shard = ", shard {}/{}".format(*run.run.shard) if run.run.shard else ""
     yield f"# pbconform on {_text(label)}{shard}: {run.verdict}"
     yield f"{count_outcomes(run.cases)}." if run.cases else ""
-    yield _bullets(map(_text, run.remarks))
+    yield _bullets(_text(line, 600) for line in [*run.remarks, *run.notes])
     outcomes = list(tally(run.cases))
     counts = {family: tally(cells(rows, 0)) for family, rows in table.families.items()}
     yield _grid(
@@ -38,12 +38,14 @@ def _one_run(table: Table) -> Iterator[str]:
 def _several_runs(table: Table) -> Iterator[str]:
     labels, runs = [_text(label) for label in table.runs], list(table.runs.values())
     counts = [tally(run.cases) for run in runs]
+    stubs = [_text(run.target.stubs) for run in runs]
     yield "# Compatibility"
     yield "Written by `pbconform report` from a run on each target."
     yield _grid(
         ["", *labels],
         [
             ["Verdict", *(run.verdict for run in runs)],
+            *([["Stubs", *stubs]] if any(stubs) else []),
             ["Date", *(_text(run.run.started[:10]) or "unknown" for run in runs)],
             *(
                 [outcome, *(str(of.get(outcome, "")) for of in counts)]
@@ -53,9 +55,9 @@ def _several_runs(table: Table) -> Iterator[str]:
         ],
     )
     yield _bullets(
-        f"{label}: {_text(remark)}"
+        f"{label}: {_text(remark, 600)}"
         for label, run in zip(labels, runs, strict=True)
-        for remark in run.remarks
+        for remark in [*run.remarks, *run.notes]
     )
     yield "## Families"
     yield (

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from pbconform.protocol.results import FAILURE_KINDS, Observed, Outcome
+from pbconform.protocol.results import FAILURE_KINDS, Attempt, Outcome
 from pbconform.report.baseline import Entry
+from pbconform.report.text import one_line
 
 
 class Verdict(NamedTuple):
@@ -13,9 +14,19 @@ class Verdict(NamedTuple):
 
 
 def judge(
-    observed: Observed, outside_versions: str | None, entry: Entry | None, excused: bool
+    attempt: Attempt,
+    outside_versions: str | None,
+    entry: Entry | None,
+    *,
+    is_advisory: bool = False,
+    may_be_fixed: bool = False,
 ) -> Verdict:
-    """`excused` is for a `should` on a target that has no baseline."""
+    """`is_advisory` is for a `should` on a target that has no baseline.
+
+    `may_be_fixed` is for a baseline that was not made from this very target, so that a pass is
+    good news rather than a stale entry.
+    """
+    observed = attempt.observed
     if observed in ("unsupported", "error"):
         return Verdict(observed, fails_run=observed == "error")
     if observed == "passed":
@@ -23,22 +34,38 @@ def judge(
             return Verdict("passed", False)
         if outside_versions:
             return Verdict("unexpected-pass", True, f"expected to fail: {outside_versions}")
+        if entry is not None and may_be_fixed:
+            return Verdict("passed", False, entry.why)
         if entry is not None:
-            return Verdict("unexpected-pass", True, f"in the baseline: {entry.reason}")
+            return Verdict("unexpected-pass", True, f"in the baseline: {entry.why}")
         return Verdict("passed", False)
-    if outside_versions:
+    if outside_versions and observed == "failed":
         return Verdict("known-failure", False, outside_versions)
-    if entry is not None and observed in entry.kinds:
-        return Verdict("known-failure", False, entry.reason)
     if entry is not None:
-        return Verdict(observed, True, f"the baseline expects {' or '.join(entry.kinds)} instead")
-    if excused:
+        return _against(entry, attempt)
+    if is_advisory:
         return Verdict(observed, False, "only a 'should', and the target has no baseline")
+    if outside_versions:
+        return Verdict(observed, True, f"{outside_versions}. That excuses only a wrong answer.")
     return Verdict(observed, True)
 
 
-def judge_for_update(observed: Observed, entry: Entry | None) -> Verdict:
+def _against(entry: Entry, attempt: Attempt) -> Verdict:
+    if attempt.observed not in entry.kinds:
+        reason = f"the baseline expects {' or '.join(entry.kinds)} instead"
+    elif unknown := entry.unknown_symptoms(attempt):
+        known = "".join(f"\n  {pattern}" for pattern in entry.patterns)
+        reason = f"the baseline excuses only{known}\nand not\n  {one_line(unknown[0], 600)}"
+    else:
+        return Verdict("known-failure", False, entry.why)
+    return Verdict(attempt.observed, True, reason)
+
+
+def judge_for_update(
+    attempt: Attempt, outside_versions: str | None, entry: Entry | None
+) -> Verdict:
     """The verdict under the baseline that this run is about to write."""
-    if observed in FAILURE_KINDS:
-        return Verdict("known-failure", False, entry.reason if entry else "new in the baseline")
-    return judge(observed, None, None, excused=False)
+    if attempt.observed in FAILURE_KINDS:
+        reason = entry.why if entry else outside_versions or "new in the baseline"
+        return Verdict("known-failure", False, reason)
+    return judge(attempt, outside_versions, entry if outside_versions else None)

@@ -1,84 +1,130 @@
-"""Reports what a model uses that the release it is meant for lacks. The call itself still works.
+"""Reports what a model uses that its release lacks or has broken. The call itself still works.
 
 Methods are wrapped only for such a release, so they cost nothing otherwise.
 """
 
+import json
 from collections.abc import Callable
 from functools import wraps
 from inspect import iscoroutinefunction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pbconform.protocol import messages as m
-from pbconform.protocol.releases import FEATURES
-from pbconform.protocol.versions import parse_version
+from pbconform.protocol.releases import FEATURES, finding_for
+from pbconform.protocol.versions import parse_version, show_release
 from pbconform.stub.bls import ResponseIterator
 from pbconform.stub.context import context
 from pbconform.stub.metrics import MetricFamily
 from pbconform.stub.model_config import ModelConfig
 from pbconform.stub.request import InferenceRequest, InferenceTrace
 from pbconform.stub.response import InferenceResponse, TritonError
+from pbconform.stub.sender import InferenceResponseSender
+from pbconform.stub.tensor import Tensor
 from pbconform.stub.tracebacks import call_site, definition_of
 
 
-def _always(*_: Any, **__: Any) -> bool:
-    return True
+class _Call(NamedTuple):
+    owner: Any
+    """The object whose method was called."""
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
+    result: Any = None
+
+    def gives(self, name: str, position: int) -> bool:
+        """Even as None, since the older signature has no such argument."""
+        return name in self.keywords or len(self.arguments) > position
+
+    def argument(self, name: str, position: int) -> Any:
+        return (
+            self.arguments[position] if len(self.arguments) > position else self.keywords.get(name)
+        )
 
 
-def _given(name: str, position: int) -> Callable[..., bool]:
-    """Even as None, since the older signature has no such argument."""
-    return lambda _, *arguments, **keywords: name in keywords or len(arguments) > position
+class _Use(NamedTuple):
+    trait: str
+    owner: type
+    method: str
+    applies: Callable[[_Call], object] = lambda call: True
+    is_tested_first: bool = False
+    """Otherwise the test runs once the call has succeeded, and sees its result."""
 
 
-def _is_amid_responses(stream: ResponseIterator) -> bool:
-    latest = stream._responses[stream._index - 1]
-    return latest.has_error() and not (stream._finished and len(stream._responses) == 1)
+def _is_amid_responses(call: _Call) -> bool:
+    stream = call.owner
+    return call.result.has_error() and not (stream._finished and len(stream._responses) == 1)
 
 
-# Each feature's method, and a test of the arguments, which runs once the call has succeeded.
-_USES: dict[str, tuple[type, str, Callable[..., bool]]] = {
-    "bls-cancel": (ResponseIterator, "cancel", _always),
-    "bls-error-code": (
+def _has_unrequested_output(call: _Call) -> bool:
+    response = call.argument("response", 0)
+    if not (isinstance(response, InferenceResponse) and call.owner._open_on):
+        return False
+    return any(tensor.name() not in call.owner._requested for tensor in response._tensors)
+
+
+def _has_a_float(call: _Call) -> bool:
+    return float in map(type, json.loads(call.result).values())
+
+
+_USES = (
+    _Use("bls-cancel", ResponseIterator, "cancel"),
+    _Use(
+        "bls-error-code",
         TritonError,
         "code",
-        lambda error: error._from_callee and error._failure.code != "INTERNAL",
+        lambda call: call.owner._from_callee and call.owner._failure.code != "INTERNAL",
     ),
-    "bls-stream-error": (ResponseIterator, "__next__", _is_amid_responses),
-    "response-parameters": (InferenceResponse, "__init__", _given("parameters", 2)),
-    "read-response-parameters": (InferenceResponse, "parameters", _always),
-    "plain-sender": (
+    _Use("bls-stream-error", ResponseIterator, "__next__", _is_amid_responses),
+    _Use(
+        "awaited-stream-use-after-free",
+        InferenceRequest,
+        "async_exec",
+        lambda call: call.argument("decoupled", 0),
+    ),
+    _Use("response-parameters", InferenceResponse, "__init__", lambda c: c.gives("parameters", 2)),
+    _Use("read-response-parameters", InferenceResponse, "parameters"),
+    _Use(
+        "plain-sender",
         InferenceRequest,
         "get_response_sender",
-        lambda request: request._sender._state == "unanswered",
+        lambda call: call.owner._sender._state == "unanswered",
     ),
-    "text-correlation-id": (
+    _Use("sender-prunes", InferenceResponseSender, "send", _has_unrequested_output, True),
+    _Use(
+        "text-correlation-id",
         InferenceRequest,
         "__init__",
-        lambda request, *_, **__: isinstance(request.correlation_id(), str),
+        lambda call: isinstance(call.owner.correlation_id(), str),
     ),
-    "trace-context": (InferenceTrace, "get_context", _always),
-    "histogram": (MetricFamily, "__init__", lambda family, *_, **__: family._kind == "histogram"),
-    "metric-buckets": (MetricFamily, "Metric", _given("buckets", 1)),
-    "request-parameters": (InferenceRequest, "__init__", _given("parameters", 10)),
-    "transaction-policy": (ModelConfig, "set_model_transaction_policy", _always),
-    "optional-input": (ModelConfig, "add_input", lambda _, input: "optional" in input),
-    "release-flags": (InferenceRequest, "set_release_flags", _always),
-}
+    _Use("trace-context", InferenceTrace, "get_context"),
+    _Use("histogram", MetricFamily, "__init__", lambda call: call.owner._kind == "histogram"),
+    _Use("metric-buckets", MetricFamily, "Metric", lambda call: call.gives("buckets", 1)),
+    _Use("bf16", Tensor, "to_dlpack", lambda call: call.owner._dtype == "BF16"),
+    _Use("bf16", Tensor, "from_dlpack", lambda call: call.result._dtype == "BF16"),
+    _Use("float-parameters", InferenceRequest, "parameters", _has_a_float),
+    _Use("request-timeout", InferenceRequest, "timeout", lambda call: call.result),
+    _Use("request-parameters", InferenceRequest, "__init__", lambda c: c.gives("parameters", 10)),
+    _Use("transaction-policy", ModelConfig, "set_model_transaction_policy"),
+    _Use(
+        "optional-input", ModelConfig, "add_input", lambda c: "optional" in c.argument("input", 0)
+    ),
+    _Use("release-flags", InferenceRequest, "set_release_flags"),
+)
 
 
 class ReleaseChecks:
     def __init__(self, release: str) -> None:
-        self._release = release
-        version = parse_version(release)
-        self._missing = {name for name, each in FEATURES.items() if not each.is_in(version)}
-        for name in self._missing & _USES.keys():
-            self._wrap(name, *_USES[name])
-        if "numpy-2" in self._missing and not np.__version__.startswith("1."):
+        self._version = version = parse_version(release)
+        for use in _USES:
+            if finding_for(use.trait, context.model_name, version):
+                self._wrap(use)
+        numpy_2 = FEATURES["numpy-2"]
+        if not numpy_2.is_in(version) and not np.__version__.startswith("1."):
             text = (
-                f"The target is Triton {release} and the environment of '{context.model_name}' has "
-                f"NumPy {np.__version__}, so real outputs will be empty, with no error. "
-                "Pin numpy<2, or upgrade to Triton 2.52 or later."
+                f"The target is Triton {show_release(version)} and the environment of "
+                f"'{context.model_name}' has NumPy {np.__version__}, so real outputs will be "
+                f"empty, with no error. Pin numpy<2, or upgrade to Triton {show_release(numpy_2.first)}."
             )
             context.link.post(m.Notice("numpy-unsupported", text, ""))
 
@@ -92,23 +138,20 @@ class ReleaseChecks:
         if not context.model_name.isascii():
             self._report("non-ascii-name", "")
 
-    def _wrap(self, name: str, owner: type, method: str, applies: Callable[..., bool]) -> None:
-        original = getattr(owner, method)
+    def _wrap(self, use: _Use) -> None:
+        original = getattr(use.owner, use.method)
 
         @wraps(original)
-        def checked(*arguments: Any, **keywords: Any) -> Any:
-            result = original(*arguments, **keywords)
-            if applies(*arguments, **keywords):
-                self._report(name, call_site())
+        def checked(owner: Any, /, *arguments: Any, **keywords: Any) -> Any:
+            call = _Call(owner, arguments, keywords)
+            applied = use.is_tested_first and use.applies(call)
+            result = original(owner, *arguments, **keywords)
+            if applied if use.is_tested_first else use.applies(call._replace(result=result)):
+                self._report(use.trait, call_site())
             return result
 
-        setattr(owner, method, checked)
+        setattr(use.owner, use.method, checked)
 
-    def _report(self, name: str, where: str) -> None:
-        if name in self._missing:
-            feature = FEATURES[name]
-            text = (
-                f"'{context.model_name}' uses {feature.what}, which Triton {self._release} lacks: "
-                f"it {feature.otherwise}. Triton {feature.since} has it."
-            )
-            context.link.post(m.Notice("api-missing", text, where))
+    def _report(self, trait: str, where: str) -> None:
+        if found := finding_for(trait, context.model_name, self._version):
+            context.link.post(m.Notice(*found, where))

@@ -13,7 +13,7 @@ def pbconform_targets() -> list[TargetKind]:
         TargetKind("reference:http", "The reference, through its HTTP front", _served),
         TargetKind("triton", "Triton on PATH or in /opt/tritonserver", _triton, takes_backend=True),
         TargetKind(
-            "triton:<version or folder>",
+            "triton:<version, tag or folder>",
             "A Triton release, fetched once, or an installation",
             _triton,
             takes_backend=True,

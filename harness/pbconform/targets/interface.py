@@ -11,10 +11,12 @@ from importlib.util import find_spec
 from queue import Empty, SimpleQueue
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import psutil
 
 from pbconform import clock
 from pbconform.children import how_it_ended
+from pbconform.host.environments import THIS_PYTHON
 from pbconform.interrupts import repeat_dropped_interrupts
 from pbconform.ipc.device import count_gpus
 from pbconform.protocol.client import Reply, Request, Response
@@ -22,7 +24,8 @@ from pbconform.protocol.errors import DeadlineError, InferenceError, TargetError
 from pbconform.protocol.findings import Diagnosis, Finding
 from pbconform.protocol.options import DeviceKind, ServerOptions
 from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
-from pbconform.protocol.versions import Version, parse_version
+from pbconform.protocol.releases import Packages
+from pbconform.protocol.versions import NEWEST, Version, parse_version
 from pbconform.targets.process_family import ProcessFamily
 
 Capability = Literal[
@@ -291,11 +294,9 @@ class Target(ABC):
     """Those that it can run."""
     kept_per_stub = 0
     """Bytes of shared memory that a stub may keep after a request, which are no leak."""
-    may_not_unload = False
-    """A defect can keep any used model from unloading, so a shared server's stop tells nothing."""
     build: Build | None = None
-    environment_note = ""
-    """How the Python or NumPy of its stubs differs from that of its release's container."""
+    stub_packages: Packages | None = None
+    """What its models run with, where that is not simply this environment."""
     baseline_name: str | None
     """Its file in `reports/baselines`, without the suffix."""
 
@@ -314,6 +315,24 @@ class Target(ABC):
         if device == "gpu":
             self.capabilities |= {"cuda"}
         self.device = device
+
+    def unlike_container(self, meant_for: str | None = None) -> str:
+        """A sentence, if models run with another Python or NumPy than their release's container.
+
+        That release is a real Triton's own, and otherwise the one that the models are meant for.
+        """
+        if self.stub_packages:
+            has_release = self.backend_version != NEWEST
+            return self.stub_packages.unlike_container(
+                self.backend_version if has_release else self.server_version
+            )
+        if meant_for and self.server_version == NEWEST:
+            return Packages(THIS_PYTHON, np.__version__).unlike_container(parse_version(meant_for))
+        return ""
+
+    def regions_kept_by_defects(self, session: Session) -> set[str]:
+        """Those of the models that a known defect may now keep from unloading."""
+        return set()
 
     @abstractmethod
     def start(self, options: ServerOptions) -> Session: ...

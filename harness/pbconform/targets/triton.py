@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 from contextlib import ExitStack
 from dataclasses import replace
@@ -11,7 +12,7 @@ from pbconform.host.runtime import linked_python
 from pbconform.janitor import temporary_folder
 from pbconform.protocol.errors import TargetError
 from pbconform.protocol.options import DeviceKind, ServerOptions
-from pbconform.protocol.releases import DEFECTS, FEATURES, unlike_its_container
+from pbconform.protocol.releases import DEFECTS, FEATURES, Packages
 from pbconform.protocol.versions import NEWEST, Version, parse_version, show_release, show_version
 from pbconform.targets import triton_cache as cache
 from pbconform.targets.interface import LOCAL_CAPABILITIES, Build, Session, Target, read_version
@@ -20,6 +21,7 @@ from pbconform.targets.triton_session import Installation, TritonSession
 from pbconform.targets.wire import WIRE_CAPABILITIES
 
 _BACKEND_FILES = ("libtriton_python.so", cache.STUB, "triton_python_backend_utils.py")
+_FAILED_EXECUTE = re.compile(r"Failed to process the request\(s\) for model '(.*?)'")
 _FETCHABLE = ", ".join(show_release(parse_version(release)) for release in cache.WHEELS)
 
 
@@ -30,10 +32,10 @@ class TritonTarget(Target):
     def __init__(
         self, name: str, where: str, backend_dir: str | Path | None, backend_version: str | None
     ) -> None:
-        self.name = name
         declared = read_version(backend_version) if backend_version else NEWEST
         build = _checked_backend(Path(backend_dir).absolute()) if backend_dir else None
         root, release = _find(where)
+        self.name = f"triton:{show_version(release)}" if release else name
         self.backends = frozenset(folder.name for folder in (root / "backends").iterdir())
         # A wheel keeps its libraries apart. An installation has no such folder, which is harmless.
         libraries = [root / "lib", root.parent.parent / "nvidia_pytriton.libs"]
@@ -47,14 +49,13 @@ class TritonTarget(Target):
             self._installation = replace(self._installation, flags=("--allow-client-shm=true",))
         if DEFECTS["latest-message-kept"].is_on(self):
             self.kept_per_stub = 80
-        self.may_not_unload = DEFECTS["raise-after-send-keeps-model"].is_on(self)
         with ExitStack() as undo:
             # A copy, so that a rebuild during the run cannot change what its checksum stands for.
             backend = undo.enter_context(temporary_folder()) / "python"
             self._choose_python(root, build, backend)
             self._cleanup = undo.pop_all()
         if build:
-            self.build = Build(str(build), _checksum(backend))
+            self.build = Build(str(backend_dir), _checksum(backend))
 
     def _choose_python(self, root: Path, build: Path | None, copy: Path) -> None:
         """Puts the backend into `copy`, and sets up the environment that its stubs will have."""
@@ -85,10 +86,7 @@ class TritonTarget(Target):
             )
         if stubs_python.has_torch:
             self.capabilities |= {"torch"}
-        release = self.server_version if self.backend_version == NEWEST else self.backend_version
-        self.environment_note = unlike_its_container(
-            release, "The stubs", stubs_python.version, stubs_python.numpy
-        )
+        self.stub_packages = Packages(stubs_python.version, stubs_python.numpy)
 
     def use_device(self, device: DeviceKind) -> None:
         if device == "simulated":
@@ -108,6 +106,16 @@ class TritonTarget(Target):
         if options.tracing and "tracing" not in self.capabilities:
             raise TargetError(f"{self.name} was built without tracing")
         return TritonSession(self._installation, options)
+
+    def regions_kept_by_defects(self, session: Session) -> set[str]:
+        assert isinstance(session, TritonSession)
+        stubs, models = session.stubs(), set()
+        if DEFECTS["failed-execute-keeps-model"].is_on(self):
+            failed = set(_FAILED_EXECUTE.findall(session.logs()))
+            models |= {stub.model for stub in stubs if stub.instance in failed}
+        if DEFECTS["cancelled-call-keeps-model"].is_on(self):
+            models |= session.cancelled_models
+        return {stub.region for stub in stubs if stub.model in models}
 
     def close(self) -> None:
         self._cleanup.close()

@@ -218,6 +218,16 @@ class TritonSession(WireSession):
         # A port listens before its one worker has opened its descriptors. An answer comes after.
         self.http.exchange("GET", "/v2/health/live")
         self.metrics()
+        # Counted as open before a case, these two connections would hide descriptors that it leaks.
+        wait_until(self._has_no_http_connection, START_SECONDS)
+
+    def _has_no_http_connection(self) -> bool:
+        ports = (self._ports["http"], self._ports["metrics"])
+        with suppress(psutil.NoSuchProcess):
+            for connection in psutil.Process(self.pid).net_connections("tcp4"):
+                if connection.status != psutil.CONN_LISTEN and connection.laddr[1] in ports:
+                    return False
+        return True
 
     def _tracing_flags(self) -> list[str]:
         url = self._cleanup.enter_context(trace_sink(LOOPBACK))

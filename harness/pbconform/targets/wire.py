@@ -21,8 +21,10 @@ Start = Callable[[Callable[[Reply | CrashError], None]], Callable[[], object]]
 
 
 class _WireCall(Call):
-    def __init__(self, model: str, start: Start) -> None:
+    def __init__(self, model: str, start: Start, cancelled_models: set[str]) -> None:
         self._model = model
+        self._asked = {model}
+        self._cancelled_models = cancelled_models
         self._replies: SimpleQueue[Reply | CrashError] = SimpleQueue()
         self._cancel = start(self._replies.put)
 
@@ -33,18 +35,24 @@ class _WireCall(Call):
         return reply
 
     def cancel(self) -> None:
+        self._cancelled_models.update(self._asked)
         self._cancel()
 
 
 class _SharedStream(_WireCall):
     """A gRPC stream that stays open for more requests."""
 
-    def __init__(self, client: GrpcClient, headers: Mapping[str, str]) -> None:
+    def __init__(
+        self, client: GrpcClient, headers: Mapping[str, str], cancelled_models: set[str]
+    ) -> None:
         self._unsent: SimpleQueue[Request | None] = SimpleQueue()
-        super().__init__("", partial(client.open_stream, iter(self._unsent.get, None), headers))
+        start = partial(client.open_stream, iter(self._unsent.get, None), headers)
+        super().__init__("", start, cancelled_models)
 
     def send(self, request: Request | None) -> None:
         """None closes the client's side."""
+        if request is not None:
+            self._asked.add(request.model)
         self._unsent.put(request)
 
     def cancel(self) -> None:
@@ -64,6 +72,8 @@ class WireSession(Session):
 
     def connect(self, addresses: Mapping[str, Address]) -> None:
         self.addresses = addresses
+        self.cancelled_models: set[str] = set()
+        """Those with a call that we have cancelled."""
         if "http" in addresses:
             self.client = self.http = HttpClient(addresses["http"])
         if "grpc" in addresses:
@@ -74,10 +84,10 @@ class WireSession(Session):
             self.client.close()
 
     def submit(self, request: Request) -> Call:
-        return _WireCall(request.model, partial(self.client.submit, request))
+        return _WireCall(request.model, partial(self.client.submit, request), self.cancelled_models)
 
     def open_stream(self, headers: Mapping[str, str]) -> Call:
-        return _SharedStream(self.grpc, headers)
+        return _SharedStream(self.grpc, headers, self.cancelled_models)
 
     def infer(self, request: Request, timeout: float) -> Response:
         return self.client.infer(request, timeout)

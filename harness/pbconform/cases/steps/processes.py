@@ -48,6 +48,15 @@ def _look(session: Session, status: int | None) -> dict[str, Any]:
     }
 
 
+def _can_be_reaped(pid: int) -> bool:
+    """Only then can its parent tell that it has ended. Its command line goes a little earlier."""
+    try:
+        process = psutil.Process(pid)
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
+    except psutil.NoSuchProcess:
+        return True
+
+
 class Regions(Probe, kw_only=True):
     """The name and size of the regions of a model's live instances, or of `all` regions."""
 
@@ -155,7 +164,7 @@ class Kill(Step, kw_only=True):
         def gone() -> bool:
             if self.kill == "server":
                 return session.exit_status() is not None
-            return all(stub.pid != pid for stub in session.stubs())
+            return all(stub.pid != pid for stub in session.stubs()) and _can_be_reaped(pid)
 
         (os.killpg if self.group else os.kill)(pid, signal.Signals[self.signal])
         if self.signal in _DEADLY:

@@ -102,7 +102,11 @@ def describe(value):
 
 
 def describe_exception(error):
-    return {"raised": type(error).__name__, "message": str(error)}
+    message = str(error)
+    if isinstance(error, UnicodeDecodeError):
+        # A backend's exception whose text is garbled turns into this one, which still has the text.
+        message = error.object.decode(errors="backslashreplace")
+    return {"raised": type(error).__name__, "message": message}
 
 
 def _describe_response(response):

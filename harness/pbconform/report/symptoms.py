@@ -1,0 +1,63 @@
+"""What a failure looks like, as lines that a baseline's `looks_like` patterns must all match.
+
+A wrong answer has a line for each mismatch. A hang says what did not come. A crash says how the
+server ended and, if it aborted, why.
+"""
+
+import re
+import sys
+from fnmatch import fnmatchcase
+
+from pbconform.protocol.results import Attempt
+from pbconform.report.text import one_line
+
+# What the C++ runtime prints before it aborts.
+_UNCAUGHT = re.compile(r"terminate called after throwing an instance of '(.*)'")
+# What differs from run to run, or from machine to machine.
+_PASSING = re.compile(
+    r"""
+      (?<![\w.])/[\w.-]+/[^\s'",;:]*                  # an absolute path
+    | pbconform-\d+-[\w-]*                            # a name with our prefix
+    | [0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}       # a UUID
+    | \b0x[0-9a-f]{6,}                                # an address
+    | \b[IWE]\d{4}\ [\d:.]+\ \d+                       # the time and pid of a log record
+    | \b\d{4,}\b                                      # a pid, a port or a count of bytes
+    | (?<=within\ )\d+\.\d+                           # what was left of the case's time
+    """,
+    re.VERBOSE,
+)
+# Times and levels, whose values are never the same twice.
+_MEASURED = re.compile(r"(seconds taken: expected .*, observed |.* after the case: ).*")
+# The beginning of an expectation is enough to tell which one failed.
+_LONG_EXPECTATION = re.compile(r"(?<=: expected .{50}).{20,}?(?=, observed )")
+# Enough for the whole of Triton's longer messages. A traceback may follow, which is left out.
+_PATTERN_LENGTH = 300
+
+
+def symptoms_of(attempt: Attempt) -> list[str]:
+    if attempt.observed == "failed" and attempt.mismatches:
+        lines = [
+            f"{wrong.what}: expected {wrong.expected}, observed {wrong.observed}"
+            for wrong in attempt.mismatches
+        ]
+    elif attempt.observed == "crashed" and (uncaught := _UNCAUGHT.search(attempt.log)):
+        lines = [f"{attempt.problem}, after an uncaught {uncaught[1]}"]
+    else:
+        # The stubs' stacks follow a timeout after an empty line.
+        lines = [attempt.problem.partition("\n\n")[0]]
+    return list(dict.fromkeys(one_line(line, sys.maxsize) for line in lines))
+
+
+def looks_like(symptom: str, pattern: str) -> bool:
+    """The whole line must match. `*` stands for any text, and `?` for any one character."""
+    return fnmatchcase(symptom, " ".join(pattern.split()).replace("[", "[[]"))
+
+
+def pattern_for(symptom: str) -> str:
+    """One that the same failure will match in another run."""
+    if measured := _MEASURED.fullmatch(symptom):
+        return f"{measured[1]}*"
+    pattern = _PASSING.sub("*", _LONG_EXPECTATION.sub("*", symptom, count=1))
+    if len(pattern) > _PATTERN_LENGTH:
+        pattern = pattern[:_PATTERN_LENGTH].rstrip() + "*"
+    return pattern or "*"
