@@ -162,7 +162,7 @@
 - id: LIFE-27
   says: >-
     A load request whose model name would leave the repository is refused with INVALID_ARG and
-    "model name must not contain path traversal characters".
+    "invalid model name '<name>', model name must not contain path traversal characters".
   needs: [model-control]
   since: "2.67"
 - id: LIFE-28
@@ -181,6 +181,12 @@
     model with a name outside ASCII loads. Earlier stubs are always in the C locale.
   needs: [process-control]
   since: "2.52"
+- id: LIFE-31
+  says: >-
+    The name in a load request is checked without the ASCII white space around it. If nothing is
+    left, the request is refused with INVALID_ARG and "Model name cannot be empty."
+  needs: [model-control]
+  since: "2.68"
 
 - id: CONF-01
   says: >-
@@ -341,6 +347,34 @@
     A version that failed to load keeps it so, and keeps its reason in the index, even after an
     unload. A request for that version fails as UNAVAILABLE with "version <n> is not at ready state".
   needs: [model-control]
+- id: CONF-30
+  says: >-
+    A label_filename that leads out of the model's folder, by ".." or through a link, fails the load
+    as UNSUPPORTED with "is outside model directory", whether or not the file exists.
+  needs: [model-control]
+  since: "2.66"
+- id: CONF-31
+  says: >-
+    A label_filename may hold ".." and pass through links, if it ends in the model's folder.
+  needs: [model-control]
+- id: CONF-32
+  says: >-
+    A batchstrategy.so in the version's folder, or else in the model's, is opened as a custom
+    batching library, and one that is no library fails the load with "unable to load shared
+    library". With a sequence batcher the file is passed over, and the parameter
+    TRITON_BATCH_STRATEGY_PATH fails the load with "cannot be specified with sequence batcher".
+  needs: [model-control]
+- id: CONF-33
+  says: >-
+    A TRITON_BATCH_STRATEGY_PATH outside the model's folder fails the load with "Batching library
+    path escapes". A relative one is taken from the server's working directory.
+  needs: [model-control]
+  since: "2.70"
+- id: CONF-34
+  says: >-
+    A config may have model_metrics, and the loaded model's config shows its families and buckets.
+  needs: [model-control]
+  since: "2.52"
 
 - id: REQ-01
   says: >-
@@ -1395,6 +1429,12 @@
     first, and the other's metric then points at freed memory.
   needs: [metrics]
   level: should
+- id: MET-17
+  says: >-
+    The gauge nv_model_load_duration_secs has the seconds that each version of a model took to load.
+    For an ensemble it stays 0.
+  needs: [metrics]
+  since: "2.52"
 
 - id: LOG-01
   says: >-
@@ -1669,6 +1709,22 @@
     A request that a queue policy rejects for its timeout is answered even while every instance is
     busy. It counts as failed, and raises nv_inference_request_failure with reason "REJECTED".
   needs: [metrics]
+- id: SCHED-35
+  says: >-
+    A failed ensemble request ends when its running steps have, with the last error that a step gave.
+    "in ensemble '<ensemble>', " stands before it once, and once more for each response or separate
+    final flag that a step sent after it.
+  since: "2.66"
+- id: SCHED-36
+  says: >-
+    With max_inflight_requests, a request to an ensemble has at most that many requests open at each
+    step. The others wait, and none is lost or reordered.
+  since: "2.63"
+- id: SCHED-37
+  says: >-
+    max_inflight_requests is one limit for each step, which all requests to the ensemble share. A
+    step's request counts until its final flag.
+  since: "2.68"
 
 - id: PROC-01
   says: >-

@@ -104,4 +104,20 @@ cases:
     steps:
       - load: $name
         expect:
-          error: {code: INVALID_ARG, contains: model name must not contain path traversal characters}
+          error:
+            code: INVALID_ARG
+            message: invalid model name '${name}', model name must not contain path traversal characters
+
+  - id: life/names/trimmed
+    title: White space around a name does not count when a load request is checked
+    covers: [LIFE-31]
+    needs: [grpc-rules]
+    since: {server: "2.68"}
+    steps:
+      - load: " \t"
+        expect: {error: {code: INVALID_ARG, message: {starts_with: Model name cannot be empty.}}}
+      - load: " .. "
+        expect: {error: {code: INVALID_ARG, message: {starts_with: "invalid model name ' .. ', "}}}
+      # A no-break space is not white space to Triton.
+      - load: "\u00A0"
+        expect: {error: {code: INTERNAL, contains: failed to poll from model repository}}

@@ -135,6 +135,66 @@ cases:
         expect: {error: {code: $code, message: "in ensemble 'chain', no luck"}}
       - {noted: ran, count: 1, expect: [true]}
 
+  - id: sched/ensembles/last-error
+    title: The client gets the last error, with the ensemble's name for each step event from it on
+    covers: [SCHED-35]
+    since: {server: "2.66"}
+    # Earlier releases answer at the first error, and go on to use the request.
+    server: &spare {load: [board, actor, caller, add_sub, actor_decoupled]}
+    models:
+      twice:
+        <<: *ensemble
+        # The model has one instance, so the steps end in this order.
+        config: |
+          platform: "ensemble"
+          input [{ name: "SCRIPT" data_type: TYPE_STRING dims: 1 }, { name: "TEXT" data_type: TYPE_STRING dims: -1 }]
+          output [{ name: "A" data_type: TYPE_INT32 dims: -1 }, { name: "B" data_type: TYPE_INT32 dims: -1 }]
+          ensemble_scheduling {
+            step {
+              model_name: "actor" model_version: -1
+              input_map { key: "SCRIPT" value: "SCRIPT" }
+              output_map { key: "OUT" value: "A" }
+            }
+            step {
+              model_name: "actor" model_version: -1
+              input_map [{ key: "SCRIPT" value: "SCRIPT" }, { key: "TEXT" value: "TEXT" }]
+              output_map { key: "EXTRA" value: "B" }
+            }
+          }
+      streaming:
+        <<: *ensemble
+        config: |
+          platform: "ensemble"
+          input { name: "SCRIPT" data_type: TYPE_STRING dims: 1 }
+          output { name: "A" data_type: TYPE_INT32 dims: -1 }
+          ensemble_scheduling {
+            step {
+              model_name: "actor_decoupled" model_version: -1
+              input_map { key: "SCRIPT" value: "SCRIPT" }
+              output_map { key: "OUT" value: "A" }
+            }
+          }
+    steps:
+      - load: [twice, streaming]
+      - infer: twice
+        inputs: {TEXT: [a]}
+        script:
+          - {call: request.requested_output_names, as: names}
+          - {call: names.pop, as: asked}
+          - {call: pb_utils.TritonError, args: [ref: asked], as: error}
+          - {call: pb_utils.InferenceResponse, kwargs: {error: {ref: error}}, as: response}
+          - return: [ref: response]
+        expect: {error: {message: "in ensemble 'twice', EXTRA"}}
+      - stream: streaming
+        script:
+          - send: {error: {message: first}}
+          - send: {error: {message: second}}
+          - send: {outputs: {OUT: [1]}}
+          - send: {final: true}
+        expect:
+          - error:
+              message: in ensemble 'streaming', in ensemble 'streaming', in ensemble 'streaming', second
+
   - id: sched/ensembles/refused-step
     title: An output of the wrong type is caught when the next step takes it
     covers: [SCHED-22]
@@ -247,7 +307,7 @@ cases:
   - id: sched/ensembles/unloaded-under-way
     title: A request keeps the models of its later steps alive
     covers: [SCHED-25]
-    server: &spare {load: [board, actor, caller, add_sub]}
+    server: *spare
     models: *chain
     steps:
       - load: chain

@@ -12,7 +12,7 @@ from pbconform.cases.scene import Scene
 from pbconform.cases.schema import ModelSpec
 from pbconform.host.config_text import parse_config_text
 from pbconform.protocol.errors import StatusError
-from pbconform.targets.staging import stage
+from pbconform.targets.staging import stage_model
 
 
 def write_model(folder: Path, spec: ModelSpec, repository: Path, scene: Scene) -> None:
@@ -24,28 +24,39 @@ def write_model(folder: Path, spec: ModelSpec, repository: Path, scene: Scene) -
         source = next((place for place in places if place.is_dir()), None)
         if source is None:
             raise ValueError(f"there is no model '{spec.source}' to copy")
-        stage(source, folder)
+        stage_model(source, folder)
     config = folder / "config.pbtxt"
     if spec.config or config.exists():
         _merge_config(config, spec.config)
     if spec.hooks:
         style = "async" if spec.async_hooks else "plain"
         hooks = scene.board.envelope(style=style, hooks=spec.hooks)
-        (folder / "hooks.json").write_text(json.dumps(hooks))
+        _replace(folder / "hooks.json", json.dumps(hooks))
     for name, text in spec.files.items():
         path = folder / name
         if path.is_dir() and text is None:
             shutil.rmtree(path)
         elif name.endswith("/"):
             path.mkdir(parents=True, exist_ok=True)
-        else:
-            # Unlinked first, since a large file is a link to the user's own.
+        elif text is None:
             path.unlink(missing_ok=True)
-            if text is not None:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(text.encode())
-                if text.startswith("#!"):
-                    path.chmod(0o755)
+        else:
+            _replace(path, text)
+            if text.startswith("#!"):
+                path.chmod(0o755)
+    for name, target in spec.links.items():
+        _make_link(folder, name, target)
+
+
+def _make_link(folder: Path, name: str, target: str) -> None:
+    path = folder / name
+    if not path.parent.resolve().is_relative_to(folder.resolve()):
+        raise ValueError(f"links: '{name}' lies behind a link that leaves the model's folder")
+    if path.is_dir():
+        raise ValueError(f"links: '{name}' is a folder")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    path.symlink_to(target)
 
 
 def _merge_config(path: Path, changes: str) -> None:
@@ -60,5 +71,11 @@ def _merge_config(path: Path, changes: str) -> None:
         raise ValueError(f"config: {error}") from None
     except StatusError as error:
         raise ValueError(error.message.replace(str(path), "its source's config.pbtxt")) from None
+    _replace(path, text_format.MessageToString(config))
+
+
+def _replace(path: Path, text: str) -> None:
+    # Unlinked first, since a staged file may be a link to the user's own.
     path.unlink(missing_ok=True)
-    path.write_bytes(text_format.MessageToString(config).encode())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())

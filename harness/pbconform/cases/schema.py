@@ -59,6 +59,8 @@ class ModelSpec(Part, rename={"source": "from"}):
     """Merged over the source's config."""
     files: dict[InnerPath, str | None] = {}
     """Written as they are. Null removes a file, and a name that ends in a slash is a folder."""
+    links: dict[InnerPath, Annotated[str, Meta(min_length=1)]] = {}
+    """Symbolic links and their targets. They are made last, so no file is written through one."""
     hooks: dict[Hook, Script] = {}
     async_hooks: bool = False
 

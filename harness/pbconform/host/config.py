@@ -8,6 +8,7 @@ from tritonclient.grpc import model_config_pb2
 
 from pbconform.host.config_text import parse_config_text
 from pbconform.host.ensemble_config import validate_steps
+from pbconform.host.named_files import unreadable
 from pbconform.host.scheduler_config import (
     normalize_scheduling,
     unimplemented_scheduling,
@@ -35,7 +36,7 @@ def read_config(name: str, folder: Path, override: str, auto_complete: bool, pat
     if not override and path.exists():
         parse_config_text(path, config)
     elif not override and not auto_complete:
-        raise _unreadable(path)
+        raise unreadable(path)
     config.name = config.name or name
     infer_backend(config, folder)
     normalize(config)
@@ -120,8 +121,8 @@ def validate(config: Config) -> None:
     _validate_metrics(config)
 
 
-def validate_resources(config: Config, folder: Path, gpus: int) -> None:
-    """What Triton checks when it loads a version: its devices and label files."""
+def validate_groups(config: Config, gpus: int) -> None:
+    """What Triton checks when it begins to load a version."""
     for group in config.instance_group:
         subject = f"instance group {group.name} of model {config.name}"
         if group.kind == _Group.KIND_GPU:
@@ -136,9 +137,6 @@ def validate_resources(config: Config, folder: Path, gpus: int) -> None:
                 f"{subject} and platform {config.platform}specifies profile field which is only "
                 "supported for TensorRT models"
             )
-    for output in config.output:
-        if output.label_filename and not (path := folder / output.label_filename).exists():
-            raise _unreadable(path)
 
 
 def validate_tensors(config: Config) -> None:
@@ -158,7 +156,6 @@ def refuse_unimplemented(config: Config) -> None:
     in_use = {
         **unimplemented_scheduling(config),
         "data_type": any(t.data_type not in known_types for t in (*config.input, *config.output)),
-        "max_inflight_requests": getattr(config.ensemble_scheduling, "max_inflight_requests", 0),
         "model_repository_agents": config.model_repository_agents.agents,
         "passive": any(group.passive for group in config.instance_group),
     }
@@ -170,12 +167,6 @@ def refuse_unimplemented(config: Config) -> None:
 
 def instance_kind(group: Any) -> str:
     return str(_Group.Kind.Name(group.kind)).removeprefix("KIND_")
-
-
-def _unreadable(path: Path) -> StatusError:
-    return StatusError(
-        "INTERNAL", f"failed to open text file for read {path}: No such file or directory"
-    )
 
 
 def _new_config() -> Config:

@@ -2,12 +2,16 @@
 
 Tensors pass from step to step as descriptors, so their data is never copied. The n-th value of
 each ensemble tensor belongs to the n-th *round*: a decoupled step starts one with each response.
+
+At a step's limit, Triton blocks the thread that brought the step's last input. Nothing may block
+here, so the calls that this thread would go on to send wait in a *backlog* for that source.
 """
 
 import json
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -16,6 +20,7 @@ from pbconform.host.model import Model
 from pbconform.host.request import Request
 from pbconform.host.schedulers.base import Scheduler
 from pbconform.host.services import Services
+from pbconform.host.step_limit import PATIENCE_SECONDS, StepLimit
 from pbconform.host.tensor_config import own_dims
 from pbconform.host.validation import refusal
 from pbconform.ipc.device import DeviceBlock
@@ -35,6 +40,7 @@ class _Step:
     """From the model's names to the ensemble's, as `outputs` is."""
     outputs: dict[str, str]
     reads: frozenset[str]
+    limit: StepLimit
 
 
 class _Sequence(NamedTuple):
@@ -69,6 +75,8 @@ class _StepScheduler(Scheduler):
         self.batches = config.max_batch_size > 0
         self.inputs = [entry.name for entry in config.input]
         self.output_dims = {entry.name: own_dims(entry) for entry in config.output}
+        # An older tritonclient lacks the field, and refuses a config that has it.
+        places = getattr(config.ensemble_scheduling, "max_inflight_requests", 0)
         self.steps = [
             _Step(
                 step.model_name,
@@ -76,8 +84,9 @@ class _StepScheduler(Scheduler):
                 dict(sorted(step.input_map.items())),
                 dict(sorted(step.output_map.items())),
                 frozenset(step.input_map.values()),
+                StepLimit(services, places, config.name, index),
             )
-            for step in config.ensemble_scheduling.step
+            for index, step in enumerate(config.ensemble_scheduling.step)
         ]
         readers = Counter(name for step in self.steps for name in step.inputs.values())
         readers.update(self.output_dims.keys())
@@ -148,7 +157,10 @@ class _Run:
         self._rounds: Counter[str] = Counter()
         # What each step, and under None the client, has been given so far for each round.
         self._gathered: dict[tuple[_Step | None, int], dict[str, _Value]] = {}
+        # By the step whose response made them ready, or under None the client's request.
+        self._backlogs: dict[_Step | None, deque[_StepCall]] = {}
         self._failure: m.Failure | None = None
+        self._prefixes = 0
         self._answered = False
         self._stalled = False
 
@@ -173,10 +185,6 @@ class _Run:
             self._advance({})
 
     def _take(self, call: _StepCall, result: m.Result | None, final: bool) -> None:
-        if final:
-            del self.calls[call]
-            # Its `deliver` refers to it, and tensors must not wait for the cycle collector.
-            call.inference.inputs = []
         values = {}
         if result is not None and result.error is not None:
             self._fail(StatusError(result.error.code, result.error.message))
@@ -190,7 +198,16 @@ class _Run:
                 made = {tensor.name: tensor for tensor in result.outputs}
                 for own, name in call.step.outputs.items():
                     values[name] = _Value(made.get(own), call.rows, sequence)
-        self._advance(values)
+        if final:
+            # It still counts meanwhile, so that whatever takes its place cannot end the run.
+            call.step.limit.give_back()
+            self._remove(call)
+        self._advance(values, call.step)
+
+    def _remove(self, call: _StepCall) -> None:
+        del self.calls[call]
+        # Its `deliver` refers to it, and tensors must not wait for the cycle collector.
+        call.inference.inputs = []
 
     def _check_device_outputs(self, result: m.Result) -> None:
         services, name = self._scheduler.services, self._request.model.name
@@ -198,7 +215,7 @@ class _Run:
             services.findings.append(Finding("crashes-triton", name, f"In '{name}', {problem}"))
             raise StatusError("INTERNAL", problem)
 
-    def _advance(self, values: dict[str, _Value]) -> None:
+    def _advance(self, values: dict[str, _Value], source: _Step | None = None) -> None:
         calls, response = [], None
         for name in self._scheduler.read_twice.intersection(values):
             if (tensor := values[name].tensor) and isinstance(tensor.data, DeviceBlock):
@@ -216,6 +233,9 @@ class _Run:
             else:
                 for outputs in self._gather(None, self._wanted, values, rounds):
                     response = self._response(outputs)
+        if self._failure is not None:
+            # Triton puts the ensemble's name before the error anew at each event.
+            self._prefixes += 1
         # All are counted before any is sent, since a step may answer at once.
         self.calls.update(dict.fromkeys(calls))
         if not self.calls:
@@ -223,15 +243,58 @@ class _Run:
         elif response is not None:
             self._answered = True
             self._request.respond(response, False)
-        for call in calls:
+        if source in self._backlogs:
+            self._backlogs[source].extend(calls)
+        elif calls:
+            self._backlogs[source] = deque(calls)
+            self._work_off(source)
+
+    def _work_off(self, source: _Step | None) -> None:
+        backlog = self._backlogs[source]
+        while backlog:
+            call = backlog.popleft()
             call.cancelled = self._request.cancelled
-            self._send(call)
+            if self._failure is not None:
+                self._withdraw(call)
+            elif call.step.limit.take(call.cancelled):
+                self._send(call)
+            else:
+                self._note_self_blocking(call, source)
+                call.step.limit.wait(partial(self._resume, call, source))
+                return
+        del self._backlogs[source]
+
+    def _resume(self, call: _StepCall, source: _Step | None) -> None:
+        """Triton sends a call that has waited, even if the request has failed meanwhile."""
+        self._send(call)
+        self._work_off(source)
 
     def _send(self, call: _StepCall) -> None:
         try:
             call.model.enqueue(call)
         except StatusError as error:
-            self._take(call, m.Result([], m.Failure(error.code or "INTERNAL", error.message)), True)
+            self._fail(error)
+            call.step.limit.give_back()
+            self._withdraw(call)
+
+    def _withdraw(self, call: _StepCall) -> None:
+        self._remove(call)
+        if not self.calls:
+            self._prefixes += 1
+            self._finish(None)
+
+    def _note_self_blocking(self, call: _StepCall, source: _Step | None) -> None:
+        model, name = call.model, self._request.model.name
+        is_own_source = source is not None and self._models[source] is model
+        # With a dynamic batcher, Triton may leave the wait to a pool's thread.
+        has_one_thread = len(model.instances) == 1 and not model.config.HasField("dynamic_batching")
+        if is_own_source and has_one_thread:
+            text = (
+                f"In '{name}', one step of '{model.name}' feeds another that is at its "
+                "max_inflight_requests. Triton waits for a place on the thread of the only "
+                f"instance, which alone could free one, for {PATIENCE_SECONDS} s."
+            )
+            self._scheduler.services.findings.append(Finding("hangs-triton", name, text))
 
     def _gather(
         self,
@@ -291,9 +354,8 @@ class _Run:
         return result
 
     def _fail(self, error: StatusError) -> None:
-        """The client hears of it once the steps under way have ended."""
-        text = f"in ensemble '{self._request.model.name}', {error.message}"
-        self._failure = self._failure or m.Failure(error.code or "INTERNAL", text)
+        """The client hears of the last error, once the steps under way have ended."""
+        self._failure, self._prefixes = m.Failure(error.code or "INTERNAL", error.message), 0
 
     def _note_pruning(self) -> None:
         name, scheduler = self._request.model.name, self._scheduler
@@ -308,8 +370,8 @@ class _Run:
         request = self._request
         del self._scheduler.runs[request]
         self._gathered.clear()
-        if response is None and not (self._answered or request.model.decoupled):
-            if self._failure is None and not self._stalled:
+        if not (response or self._failure or self._answered or request.model.decoupled):
+            if not self._stalled:
                 self._note_pruning()
             self._fail(
                 refusal(
@@ -320,6 +382,8 @@ class _Run:
             )
         counters, began = request.model.counters, request.arrived
         if self._failure:
+            prefix = f"in ensemble '{request.model.name}', " * max(self._prefixes, 1)
+            self._failure.message = prefix + self._failure.message
             counters.count_failure(request, "OTHER")
         else:
             counters.count_execution([request], began, began, monotonic(), False)

@@ -4,9 +4,10 @@ import json
 from concurrent import futures
 from dataclasses import replace
 from pathlib import Path
+from time import monotonic
 
 from pbconform.host import config as configs
-from pbconform.host import runtime
+from pbconform.host import named_files, runtime
 from pbconform.host.backend_options import read_backend_options
 from pbconform.host.instance import Instance
 from pbconform.host.model import Model
@@ -26,7 +27,7 @@ class VersionLoader:
         self._config = type(config)()
         self._config.CopyFrom(config)
         configs.place_groups(self._config, services.gpus)
-        configs.validate_resources(self._config, folder, services.gpus)
+        configs.validate_groups(self._config, services.gpus)
         self._file = folder / str(version) / (config.default_model_filename or "model.py")
         options = services.options
         self._backend_file = runtime.find_backend_file(
@@ -37,7 +38,7 @@ class VersionLoader:
 
     def load(self) -> Model:
         """No process is left if this raises. Waits end when the host kills its stubs."""
-        config = self._config
+        config, began = self._config, monotonic()
         configs.refuse_unimplemented(config)
         if path := runtime.environment_path(config, self._folder):
             self._services.log.write("INFO", f"Using Python execution env {path}")
@@ -47,6 +48,10 @@ class VersionLoader:
         if self._services.options.auto_complete:
             self._auto_complete()
         configs.validate_tensors(config)
+        named_files.check_labels(config, self._folder)
+        named_files.refuse_batching_library(
+            config, self._folder, self._version, self._services.options.backend_directory
+        )
         try:
             for group in config.instance_group:
                 for index in range(group.count):
@@ -67,6 +72,7 @@ class VersionLoader:
         except StatusError:
             self._abandon()
             raise
+        model.counters.load_seconds = monotonic() - began
         return model
 
     def _auto_complete(self) -> None:

@@ -17,6 +17,7 @@ from pbconform.host.ensemble import Ensemble
 from pbconform.host.ensemble_config import validate_connections
 from pbconform.host.loading import VersionLoader
 from pbconform.host.model import Model
+from pbconform.host.named_files import check_labels
 from pbconform.host.registry import Registry
 from pbconform.host.repository import Source, check_name, choose_versions, poll
 from pbconform.host.services import Services
@@ -258,7 +259,7 @@ class ModelManager:
         def make(version: int) -> Model:
             configs.refuse_unimplemented(config)
             configs.validate_tensors(config)
-            configs.validate_resources(config, wanted.source.folder, 0)
+            check_labels(config, wanted.source.folder)
             return Ensemble(self._services, config, version, self._registry.find)
 
         try:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import string
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -55,10 +56,16 @@ class Source:
 
 
 def check_name(name: str) -> None:
-    if not name.strip():
-        raise StatusError("INVALID_ARG", "model name cannot be empty")
-    if name == ".." or "/" in name:
-        raise StatusError("INVALID_ARG", "model name must not contain path traversal characters")
+    trimmed = name.strip(string.whitespace)
+    if not trimmed:
+        raise StatusError(
+            "INVALID_ARG", "Model name cannot be empty. Please enter a valid name to deploy."
+        )
+    if trimmed == ".." or "/" in trimmed:
+        raise StatusError(
+            "INVALID_ARG",
+            f"invalid model name '{name}', model name must not contain path traversal characters",
+        )
 
 
 def poll(options: ServerOptions, name: str, config: str, files: Mapping[str, bytes]) -> Source:

@@ -45,6 +45,8 @@ class Counters:
         self._executions: defaultdict[tuple[int, int], _Compute] = defaultdict(_Compute)
         """By their rows, and by how many of their requests succeeded."""
         self.success_seconds = self.failure_seconds = self.queue_seconds = 0.0
+        self.load_seconds = 0.0
+        """It stays zero for an ensemble, whose load Triton does not time."""
         self._last: float | None = None
 
     def count_failure(self, request: "Request", reason: FailureReason) -> None:
@@ -116,48 +118,51 @@ class Counters:
 
 
 _FAMILIES = {
-    "request_success": "Requests that execute handled without failing",
-    "request_failure": "Requests that failed, by reason",
-    "count": "Rows in the successful requests",
-    "exec_count": "Calls of execute",
-    "request_duration_us": "Microseconds that successful requests took",
-    "queue_duration_us": "Microseconds that successful requests waited",
-    "compute_input_duration_us": "Microseconds spent passing on their inputs",
-    "compute_infer_duration_us": "Microseconds that they spent in execute",
-    "compute_output_duration_us": "Microseconds spent delivering their outputs",
-    "pending_request_count": "Requests that have not reached execute yet",
+    "nv_inference_request_success": "Requests that execute handled without failing",
+    "nv_inference_request_failure": "Requests that failed, by reason",
+    "nv_inference_count": "Rows in the successful requests",
+    "nv_inference_exec_count": "Calls of execute",
+    "nv_inference_request_duration_us": "Microseconds that successful requests took",
+    "nv_inference_queue_duration_us": "Microseconds that successful requests waited",
+    "nv_inference_compute_input_duration_us": "Microseconds spent passing on their inputs",
+    "nv_inference_compute_infer_duration_us": "Microseconds that they spent in execute",
+    "nv_inference_compute_output_duration_us": "Microseconds spent delivering their outputs",
+    "nv_inference_pending_request_count": "Requests that have not reached execute yet",
+    "nv_model_load_duration_secs": "Seconds that the version took to load",
 }
+_GAUGES = ("nv_inference_pending_request_count", "nv_model_load_duration_secs")
 
 
 def render_statistics(models: Iterable["Model"]) -> str:
-    """The nv_inference_* part of the Prometheus page."""
+    """The server's own part of the Prometheus page."""
     lines: defaultdict[str, list[str]] = defaultdict(list)
     for model in models:
         labels = {f"_{key}": text for key, text in model.config.metric_tags.items()}
         labels |= {"model": model.name, "version": str(model.version)}
         for family, more, value in _samples(model.counters):
             ordered = tuple(sorted((labels | more).items()))
-            lines[family].append(sample_line(f"nv_inference_{family}", ordered, value) + "\n")
+            lines[family].append(sample_line(family, ordered, value) + "\n")
     return "".join(
-        f"# HELP nv_inference_{family} {_FAMILIES[family]}\n"
-        f"# TYPE nv_inference_{family} {'gauge' if family.startswith('pending') else 'counter'}\n"
+        f"# HELP {family} {_FAMILIES[family]}\n"
+        f"# TYPE {family} {'gauge' if family in _GAUGES else 'counter'}\n"
         + "".join(samples)
         for family, samples in lines.items()
     )
 
 
-def _samples(counters: Counters) -> Iterable[tuple[str, dict[str, str], int]]:
+def _samples(counters: Counters) -> Iterable[tuple[str, dict[str, str], float]]:
     succeeded = counters.succeeded()
-    yield "request_success", {}, succeeded.count
+    yield "nv_inference_request_success", {}, succeeded.count
     for reason, number in counters.failures.items():
-        yield "request_failure", {"reason": reason}, number
-    yield "count", {}, counters.rows
-    yield "exec_count", {}, counters.executions()
-    yield "request_duration_us", {}, int(counters.success_seconds * 1e6)
-    yield "queue_duration_us", {}, int(counters.queue_seconds * 1e6)
+        yield "nv_inference_request_failure", {"reason": reason}, number
+    yield "nv_inference_count", {}, counters.rows
+    yield "nv_inference_exec_count", {}, counters.executions()
+    yield "nv_inference_request_duration_us", {}, int(counters.success_seconds * 1e6)
+    yield "nv_inference_queue_duration_us", {}, int(counters.queue_seconds * 1e6)
     for phase in _PHASES:
-        yield f"{phase}_duration_us", {}, int(getattr(succeeded, phase) * 1e6)
-    yield "pending_request_count", {}, counters.pending
+        yield f"nv_inference_{phase}_duration_us", {}, int(getattr(succeeded, phase) * 1e6)
+    yield "nv_inference_pending_request_count", {}, counters.pending
+    yield "nv_model_load_duration_secs", {}, counters.load_seconds
 
 
 def _duration(count: int, seconds: float) -> dict[str, int]:

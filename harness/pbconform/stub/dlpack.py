@@ -21,6 +21,7 @@ from pbconform.stub.tracebacks import call_site, notice_crash
 CPU, CUDA, _CUDA_HOST = 1, 2, 3
 
 _FRESH = b"dltensor"
+_VERSIONED = b"dltensor_versioned"
 # The standard's name is "used_dltensor". A capsule keeps only the pointer to this constant.
 _CONSUMED = b"used_dlpack"
 
@@ -126,7 +127,12 @@ def exporters() -> list[Any]:
 def consume(source: Any) -> tuple[DType, tuple[int, ...], Array | DeviceBlock]:
     """The memory of a capsule or a producer. In an array, BF16 comes as its bits."""
     capsule = source if type(source) is _Capsule else _ask_for_capsule(source)
-    if (name := _get_name(capsule)) != _FRESH:
+    if (name := _get_name(capsule)) == _VERSIONED:
+        _fatal(
+            "was given a versioned capsule of DLPack 1.0, which Triton misreads as the older "
+            "structure. Call __dlpack__ without max_version"
+        )
+    if name != _FRESH:
         _fatal(f"was given a capsule named {name!r}, whose memory may have been freed")
     managed = _managed(capsule)
     shape = tuple(managed.shape[: managed.ndim])

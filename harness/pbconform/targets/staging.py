@@ -2,26 +2,34 @@
 
 import os
 import shutil
-from collections.abc import Container
+from collections.abc import Callable, Container
 from pathlib import Path
 
 from pbconform.folders import CONFIG_FILE, fingerprint, overlaid
 
-# Weights are linked. Python files never are, since code often looks for files beside itself.
 _LINK_ABOVE = 8 << 20
+# Weights have a zero byte well within this many, and text has none.
+_SNIFF_BYTES = 8192
 
 
 def stage(source: Path, destination: Path) -> None:
-    shutil.copytree(
-        source,
-        destination,
-        ignore=shutil.ignore_patterns("__pycache__"),
-        copy_function=_copy_or_link,
-        ignore_dangling_symlinks=True,
-    )
-    for folder, _, _ in os.walk(destination):
-        # A copy of a read-only folder could not be removed.
-        os.chmod(folder, 0o700)
+    """Copies through links, and links only large weights."""
+    _copy_tree(source, destination, _copy_or_link)
+
+
+def stage_model(source: Path, destination: Path) -> None:
+    """A file that lies outside the model's folder stays outside, since Triton may refuse it."""
+    home = source.resolve()
+
+    def place(file: str, copy: str) -> None:
+        real = Path(file).resolve()
+        # Python files are never linked, since code often looks for files beside itself.
+        if real.is_relative_to(home) or file.endswith(".py"):
+            _copy_or_link(file, copy)
+        else:
+            os.symlink(real, copy)
+
+    _copy_tree(source, destination, place)
 
 
 class StagedRepository:
@@ -64,14 +72,34 @@ class StagedRepository:
         if files != self._staged.get(copy.name):
             shutil.rmtree(copy, ignore_errors=True)
             self._staged[copy.name] = files
-            stage(source, copy)
+            stage_model(source, copy)
             if config.parent != source:
                 (copy / CONFIG_FILE).unlink(missing_ok=True)
                 shutil.copy(config, copy / CONFIG_FILE)
 
 
+def _copy_tree(source: Path, destination: Path, place: Callable[[str, str], None]) -> None:
+    shutil.copytree(source, destination, ignore=_left_out, copy_function=place)
+    for folder, _, _ in os.walk(destination):
+        # A copy of a read-only folder could not be removed.
+        os.chmod(folder, 0o700)
+
+
+def _left_out(folder: str, names: list[str]) -> list[str]:
+    # copytree's own test for a dangling link takes most relative links for dangling.
+    return [n for n in names if n == "__pycache__" or not os.path.exists(os.path.join(folder, n))]
+
+
 def _copy_or_link(source: str, destination: str) -> None:
-    if os.path.getsize(source) > _LINK_ABOVE and not source.endswith(".py"):
+    if _is_weights(source):
         os.symlink(os.path.abspath(source), destination)
     else:
         shutil.copy2(source, destination)
+
+
+def _is_weights(path: str) -> bool:
+    """Triton refuses a link in place of a backend's library, or of a label file, which is text."""
+    if os.path.getsize(path) <= _LINK_ABOVE or Path(path).match("libtriton_*.so"):
+        return False
+    with open(path, "rb") as file:
+        return b"\0" in file.read(_SNIFF_BYTES)
