@@ -375,6 +375,11 @@
     A config may have model_metrics, and the loaded model's config shows its families and buckets.
   needs: [model-control]
   since: "2.52"
+- id: CONF-35
+  says: >-
+    A dangling link directly in a model's folder fails the poll, with "failed to stat file <link>" in
+    the log. One further down counts as a missing file.
+  needs: [model-control, server-log]
 
 - id: REQ-01
   says: >-

@@ -1,7 +1,6 @@
 """Every field of ModelConfig is implemented, harmless or refused by name."""
 
 import pytest
-from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 import pbconform
@@ -32,6 +31,7 @@ IMPLEMENTED = {
     "sequence_batching.control_input.control": """
         kind int32_false_true fp32_false_true bool_false_true data_type
     """,
+    "ensemble_scheduling": "max_inflight_requests",
     "ensemble_scheduling.step": """
         model_name model_version input_map.key input_map.value output_map.key output_map.value
     """,
@@ -51,7 +51,7 @@ HARMLESS = {
     "input.is_non_linear_format_io": "Triton refuses it outside TensorRT",
     "output.is_shape_tensor": "Triton refuses it outside TensorRT",
     "output.is_non_linear_format_io": "Triton refuses it outside TensorRT",
-    "output.label_filename": "must exist; only the classification extension reads it",
+    "output.label_filename": "must lie in the model's folder; only classification reads it",
     "instance_group.profile": "Triton refuses it outside TensorRT",
     "instance_group.gpus": "Triton refuses it without a GPU",
     "instance_group.secondary_devices": "read by TensorRT",
@@ -62,19 +62,6 @@ HARMLESS = {
     "ensemble_scheduling.step.model_namespace": "no target turns on namespaces",
 }
 
-ENSEMBLE = """
-    platform: "ensemble"
-    input { name: "X" data_type: TYPE_INT32 dims: -1 }
-    output { name: "Y" data_type: TYPE_INT32 dims: -1 }
-    ensemble_scheduling {
-      max_inflight_requests: 1
-      step {
-        model_name: "step" model_version: -1
-        input_map { key: "X" value: "X" } output_map { key: "Y" value: "Y" }
-      }
-    }
-"""
-
 REFUSED = {
     "model_repository_agents": 'model_repository_agents { agents { name: "checksum" } }',
     "instance_group.passive": "instance_group [{}, { passive: true }]",
@@ -83,7 +70,6 @@ REFUSED = {
           state { input_name: "I" output_name: "O" data_type: TYPE_INT32 dims: 1 }
         }
     """,
-    "ensemble_scheduling.max_inflight_requests": ENSEMBLE,
 }
 
 
@@ -118,11 +104,6 @@ def test_every_field_is_classified_once():
 
 @pytest.mark.parametrize("field", REFUSED)
 def test_a_refused_field_fails_the_load_by_name(field, write_model):
-    if not any(covers(field, each) for each in FIELDS):
-        pytest.skip("the installed tritonclient is older than this field")
-    write_model("step", "pass")
     repository = write_model("model", "pass", REFUSED[field])
-    if text_format.Parse(REFUSED[field], ModelConfig()).platform:
-        (repository / "model/config.pbtxt").write_text(REFUSED[field])
     with pytest.raises(pbconform.LoadError, match=f"does not implement .*{field.split('.')[-1]}"):
         pbconform.start(repository, load=["model"]).close()

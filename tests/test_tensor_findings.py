@@ -11,6 +11,11 @@ def foreign(array):
     capsule = array.__dlpack__()
     ctypes.pythonapi.PyCapsule_SetDestructor(ctypes.py_object(capsule), None)
     return capsule
+# NumPy 1 makes no versioned capsule, so this one only has the name.
+def versioned(array, name=b"dltensor_versioned"):
+    capsule = foreign(array)
+    ctypes.pythonapi.PyCapsule_SetName(ctypes.py_object(capsule), name)
+    return capsule
 numbers = np.arange(4, dtype=np.int32)
 """
 
@@ -22,6 +27,7 @@ numbers = np.arange(4, dtype=np.int32)
         ("numbers.__dlpack__()", "NumPy array"),
         ("foreign(numbers[::-1])", "reads past"),
         ("used", "named b'used_dlpack'"),
+        ("versioned(numbers)", "versioned capsule of DLPack 1.0"),
     ],
 )
 def test_a_fatal_import_fails_the_request_despite_an_except_clause(write_model, source, text):

@@ -1,7 +1,6 @@
 shared:
   # A failed load leaves a server not ready for good, so these keep off the shared one.
   server: &spare {load: [board]}
-  labelled: &labelled 'output { name: "X" data_type: TYPE_FP32 dims: 1 label_filename: "${labels.name}" }'
 
 cases:
   - id: conf/files/labels-outside
@@ -17,7 +16,10 @@ cases:
         linked-folder: {name: lists/labels.txt, links: {lists: ../neighbour}}
     models:
       neighbour: {files: {labels.txt: "cat\n"}}
-      borrower: {from: bare, config: *labelled, links: $labels.links}
+      borrower:
+        from: bare
+        config: 'output { name: "X" data_type: TYPE_FP32 dims: 1 label_filename: "${labels.name}" }'
+        links: $labels.links
     steps:
       - load: borrower
         expect:
@@ -31,18 +33,30 @@ cases:
     title: A label file may be reached through a link that stays in the model's folder
     covers: [CONF-31]
     server: *spare
-    matrix:
-      labels:
-        linked: {name: 1/../labels.txt}
     models:
       owner:
         from: bare
-        config: *labelled
+        config: 'output { name: "X" data_type: TYPE_FP32 dims: 1 label_filename: "1/../labels.txt" }'
         files: {1/names.txt: "cat\n"}
         links: {labels.txt: 1/names.txt}
     steps:
       - load: owner
       - {infer: owner, outputs: [OUT], expect: {outputs: {OUT: [1]}}}
+
+  - id: conf/files/dangling-link
+    title: A dangling link fails the poll in the model's own folder, and is passed over below it
+    covers: [CONF-35]
+    server: *spare
+    models:
+      shallow: {from: bare, links: {weights.bin: ../absent.bin}}
+      deep:
+        from: bare
+        config: 'output { name: "X" data_type: TYPE_FP32 dims: 1 label_filename: "1/labels.txt" }'
+        links: {1/labels.txt: ../../absent.txt}
+    steps:
+      - {load: shallow, expect: {error: {code: INTERNAL, contains: failed to poll from model repository}}}
+      - logged: {contains: [failed to stat file, /shallow/weights.bin]}
+      - {load: deep, expect: {error: {code: INVALID_ARG, contains: failed to open text file for read}}}
 
   - id: conf/files/batching-library
     title: A custom batching library is looked for and opened, and cannot serve sequences

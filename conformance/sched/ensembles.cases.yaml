@@ -139,8 +139,6 @@ cases:
     title: The client gets the last error, with the ensemble's name for each step event from it on
     covers: [SCHED-35]
     since: {server: "2.66"}
-    # Earlier releases answer at the first error, and go on to use the request.
-    server: &spare {load: [board, actor, caller, add_sub, actor_decoupled]}
     models:
       twice:
         <<: *ensemble
@@ -307,7 +305,7 @@ cases:
   - id: sched/ensembles/unloaded-under-way
     title: A request keeps the models of its later steps alive
     covers: [SCHED-25]
-    server: *spare
+    server: &spare {load: [board, actor, caller, add_sub]}
     models: *chain
     steps:
       - load: chain

@@ -3,8 +3,6 @@ cases:
     title: The responses of a decoupled step reach the next step one at a time, and all in order
     covers: [SCHED-36]
     since: {server: "2.63"}
-    # Earlier releases fail the load, which leaves a server not ready.
-    server: &spare {load: [board, actor, actor_decoupled]}
     models:
       pairing:
         from: actor
@@ -48,7 +46,6 @@ cases:
     title: A step's limit is shared by all requests, and a place is free again at the final flag
     covers: [SCHED-37]
     since: {server: "2.68"}
-    server: *spare
     models:
       gated:
         files:

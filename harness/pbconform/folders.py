@@ -37,4 +37,7 @@ def fingerprint(folder: Path, config: Path | None = None) -> frozenset[tuple[str
             if os.path.exists(path):
                 status = os.stat(path)
                 found.add((path, status.st_mtime_ns, status.st_size))
+            else:
+                # A dangling link can fail a load, so its removal is a change.
+                found.add((path, 0, 0))
     return frozenset(found)

@@ -8,7 +8,7 @@ from tritonclient.grpc import model_config_pb2
 
 from pbconform.host.config_text import parse_config_text
 from pbconform.host.ensemble_config import validate_steps
-from pbconform.host.named_files import unreadable
+from pbconform.host.named_files import check_entries, unreadable
 from pbconform.host.scheduler_config import (
     normalize_scheduling,
     unimplemented_scheduling,
@@ -38,6 +38,7 @@ def read_config(name: str, folder: Path, override: str, auto_complete: bool, pat
     elif not override and not auto_complete:
         raise unreadable(path)
     config.name = config.name or name
+    check_entries(folder)
     infer_backend(config, folder)
     normalize(config)
     validate(config)

@@ -1,4 +1,4 @@
-"""Checks the label files and the batching library of a model, as Triton does when it loads one."""
+"""Checks a model's links, label files and batching library, as Triton does when it loads one."""
 
 import os
 from pathlib import Path
@@ -10,6 +10,13 @@ _LIBRARY_KEY = "TRITON_BATCH_STRATEGY_PATH"
 _LIBRARY_FILE = "batchstrategy.so"
 _ELF_MAGIC = b"\x7fELF"
 _ELF_HEADER_BYTES = 64
+
+
+def check_entries(folder: Path) -> None:
+    """Triton asks of each entry whether it is a folder, which fails for a dangling link."""
+    for entry in sorted(folder.iterdir()):
+        if not os.path.exists(entry):
+            raise StatusError("INTERNAL", f"failed to stat file {entry}")
 
 
 def check_labels(config: Any, folder: Path) -> None:

@@ -144,8 +144,7 @@ def render_statistics(models: Iterable["Model"]) -> str:
             lines[family].append(sample_line(family, ordered, value) + "\n")
     return "".join(
         f"# HELP {family} {_FAMILIES[family]}\n"
-        f"# TYPE {family} {'gauge' if family in _GAUGES else 'counter'}\n"
-        + "".join(samples)
+        f"# TYPE {family} {'gauge' if family in _GAUGES else 'counter'}\n" + "".join(samples)
         for family, samples in lines.items()
     )
 

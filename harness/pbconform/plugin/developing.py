@@ -40,6 +40,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    # pytest's own debugger goes this way too. The public `capfd.disabled()` leaves stdin captured.
     if capture := config.pluginmanager.get_plugin("capturemanager"):
         config.add_cleanup(partial(setattr, caller, "uncaptured", caller.uncaptured))
         caller.uncaptured = partial(_uncaptured, capture)

@@ -3,7 +3,7 @@
 import argparse
 import re
 from collections.abc import Generator
-from typing import Any
+from dataclasses import replace
 
 import pytest
 
@@ -38,7 +38,8 @@ def has_remote_workers(config: pytest.Config) -> bool:
 
 def make_arguments_portable(config: pytest.Config, valued: list[str]) -> None:
     """xdist takes any argument that names a file here for a test path, which it must copy over."""
-    given: Any = config.invocation_params
+    given = config.invocation_params
     words = iter(given.args)
     portable = [f"{word}={next(words)}" if word in valued else word for word in words]
-    config.invocation_params = type(given)(args=portable, plugins=given.plugins, dir=given.dir)
+    # xdist reads them only from here, and has no hook for them.
+    config.invocation_params = replace(given, args=tuple(portable))

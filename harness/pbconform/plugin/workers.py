@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -17,16 +18,28 @@ _CONTROLLER_GONE = signal.SIGRTMIN
 
 def end_with_controller(config: pytest.Config) -> None:
     """In a worker, which xdist would let run on for five seconds or more, with its servers."""
-    plugins: set[Any] = config.pluginmanager.get_plugins()
-    channels = [each.channel for each in plugins if type(each).__name__ == "WorkerInteractor"]
-    if not channels or threading.current_thread() is not threading.main_thread():
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if not (hasattr(config, "workerinput") and is_main_thread):
+        return
+    controller = controller_channel(config)
+    if controller is None:
+        text = "pbconform cannot find xdist's channel, so this worker may outlive its controller"
+        warnings.warn(pytest.PytestWarning(text), stacklevel=1)
         return
     worker = _Worker()
     config.pluginmanager.register(worker)
     signal.signal(_CONTROLLER_GONE, worker.interrupt)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, worker.interrupt)
-    in_thread(lambda: worker.watch(channels[0]))
+    in_thread(lambda: worker.watch(controller))
+
+
+def controller_channel(config: pytest.Config) -> Any:
+    """xdist has no public way to it, but the plugin that runs a worker holds it."""
+    from execnet import Channel
+
+    held = (getattr(plugin, "channel", None) for plugin in config.pluginmanager.get_plugins())
+    return next((each for each in held if isinstance(each, Channel)), None)
 
 
 class _Worker:

@@ -22,7 +22,7 @@ def stage_model(source: Path, destination: Path) -> None:
     home = source.resolve()
 
     def place(file: str, copy: str) -> None:
-        real = Path(file).resolve()
+        real = Path(os.path.realpath(file))
         # Python files are never linked, since code often looks for files beside itself.
         if real.is_relative_to(home) or file.endswith(".py"):
             _copy_or_link(file, copy)
@@ -79,19 +79,16 @@ class StagedRepository:
 
 
 def _copy_tree(source: Path, destination: Path, place: Callable[[str, str], None]) -> None:
-    shutil.copytree(source, destination, ignore=_left_out, copy_function=place)
+    bytecode = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(source, destination, ignore=bytecode, copy_function=place)
     for folder, _, _ in os.walk(destination):
         # A copy of a read-only folder could not be removed.
         os.chmod(folder, 0o700)
 
 
-def _left_out(folder: str, names: list[str]) -> list[str]:
-    # copytree's own test for a dangling link takes most relative links for dangling.
-    return [n for n in names if n == "__pycache__" or not os.path.exists(os.path.join(folder, n))]
-
-
 def _copy_or_link(source: str, destination: str) -> None:
-    if _is_weights(source):
+    # A dangling link stays one, since it can fail a load.
+    if not os.path.exists(source) or _is_weights(source):
         os.symlink(os.path.abspath(source), destination)
     else:
         shutil.copy2(source, destination)
