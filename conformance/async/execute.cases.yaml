@@ -72,7 +72,7 @@ cases:
   - id: async/execute/decoupled-overlaps
     title: On one decoupled instance, a short request overtakes a long one that waits
     covers: [ASYNC-03]
-    since: {backend: "2.45"}
+    since: async-decoupled
     steps:
       - stream: actor_decoupled
         style: async
@@ -89,7 +89,7 @@ cases:
   - id: async/execute/decoupled-raises
     title: An exception from a decoupled coroutine is only logged, and its sender stays open
     covers: [ASYNC-04]
-    since: {backend: "2.45"}
+    since: async-decoupled
     steps:
       - stream: actor_decoupled
         style: async
@@ -115,7 +115,7 @@ cases:
   - id: async/execute/decoupled-is-cancelled
     title: A decoupled coroutine whose task is cancelled is logged as an error too
     covers: [ASYNC-04]
-    since: {backend: "2.45"}
+    since: async-decoupled
     steps:
       - stream: actor_decoupled
         style: async
@@ -126,7 +126,7 @@ cases:
   - id: async/execute/decoupled-result-is-ignored
     title: A decoupled coroutine may return a value
     covers: [ASYNC-05]
-    since: {backend: "2.45"}
+    since: async-decoupled
     steps:
       - stream: actor_decoupled
         style: async

@@ -53,7 +53,7 @@ cases:
   - id: async/loop/blocking-stalls-the-others
     title: A blocking call in one coroutine holds up the other requests of its instance
     covers: [ASYNC-06]
-    since: {backend: "2.45"}
+    since: async-decoupled
     steps:
       - stream: actor_decoupled
         style: async

@@ -166,7 +166,7 @@ cases:
   - id: bls/exec/error-code
     title: The callee's error code is kept, also when the response is passed on to the client
     covers: [BLS-13]
-    since: {backend: "2.57"}
+    since: bls-error-code
     matrix:
       code: [UNKNOWN, NOT_FOUND, INVALID_ARG, UNAVAILABLE, UNSUPPORTED, ALREADY_EXISTS, CANCELLED]
     steps:

@@ -93,7 +93,7 @@ cases:
   - id: bls/iterator/error-in-the-middle
     title: An error between two responses is yielded in its place
     covers: [BLS-18]
-    since: {backend: "2.57"}
+    since: bls-stream-error
     server: *alone
     steps:
       - infer: caller
@@ -117,7 +117,7 @@ cases:
   - id: bls/iterator/error-at-either-end
     title: An error that ends a longer stream, or begins one, does not hang the caller
     covers: [BLS-26]
-    since: {backend: "2.57"}
+    since: bls-stream-error
     server: *alone
     timeout: 5
     matrix:

@@ -11,7 +11,7 @@ cases:
   - id: blsc/cancel/reaches-the-callee
     title: cancel() returns None, and the running callee then sees is_cancelled() turn True
     covers: [BLSC-01]
-    since: {backend: "2.57"}
+    since: bls-cancel
     matrix: [caller, model]
     steps:
       - stream: $model
@@ -39,7 +39,7 @@ cases:
   - id: blsc/cancel/iteration-goes-on
     title: Queued and later responses are still yielded, and the callee's CANCELLED keeps its code
     covers: [BLSC-02]
-    since: {backend: "2.57"}
+    since: bls-cancel
     matrix: [caller]
     steps:
       - infer: caller
@@ -71,7 +71,7 @@ cases:
   - id: blsc/cancel/callee-ignores-it
     title: A callee that never looks runs to its end, and no error is made up
     covers: [BLSC-03]
-    since: {backend: "2.57"}
+    since: bls-cancel
     matrix: [caller]
     steps:
       - infer: caller
@@ -97,7 +97,7 @@ cases:
   - id: blsc/cancel/twice-and-after-the-end
     title: A repeated cancel(), or one on an exhausted iterator, does nothing
     covers: [BLSC-04]
-    since: {backend: "2.57"}
+    since: bls-cancel
     matrix: [caller]
     steps:
       - infer: caller
@@ -127,7 +127,7 @@ cases:
   - id: blsc/cancel/callee-has-finished
     title: cancel() after the callee has finished leaves the unread responses as they are
     covers: [BLSC-04]
-    since: {backend: "2.57"}
+    since: bls-cancel
     matrix: {callee: [actor, actor_decoupled]}
     steps:
       - infer: caller
@@ -147,7 +147,7 @@ cases:
   - id: blsc/cancel/refused-call
     title: cancel() on a call that the server refused is harmless
     covers: [BLSC-04]
-    since: {backend: "2.57"}
+    since: bls-cancel
     server: &own_caller {load: [board, caller]}
     steps:
       - &cancel_a_refused_call
@@ -166,14 +166,14 @@ cases:
   - id: blsc/cancel/refused-call-is-freed
     title: The iterator of a refused call gives back the memory of its cancellation
     covers: [BLSC-07]
-    since: {backend: "2.57"}
+    since: bls-cancel
     server: *own_caller
     steps: [*cancel_a_refused_call]
 
   - id: blsc/cancel/only-that-call
     title: The caller's own request and another call to the same model are not cancelled
     covers: [BLSC-05]
-    since: {backend: "2.57"}
+    since: bls-cancel
     steps:
       - infer: caller
         script:
@@ -217,7 +217,7 @@ cases:
   - id: blsc/cancel/only-that-call-of-a-batch
     title: Cancelling one call leaves the other in its batch alone
     covers: [BLSC-05]
-    since: {backend: "2.57"}
+    since: bls-cancel
     steps:
       - stream: actor_decoupled_batched
         rows: 1
@@ -250,7 +250,7 @@ cases:
   - id: blsc/cancel/after-execute-returned
     title: Once the callee's execute has returned, cancel() is silent and the whole stream arrives
     covers: [BLSC-06]
-    since: {backend: "2.57"}
+    since: bls-cancel
     matrix: {callee: [thread, async]}
     steps:
       - infer: caller

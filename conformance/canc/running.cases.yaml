@@ -2,8 +2,8 @@ devices: [cpu, gpu]
 
 axes:
   call:
-    unary: {verb: infer, model: actor, has_sender: {backend: "2.47"}}
-    stream: {verb: stream, model: actor, has_sender: {backend: "2.47"}}
+    unary: {verb: infer, model: actor, has_sender: plain-sender}
+    stream: {verb: stream, model: actor, has_sender: plain-sender}
     decoupled: {verb: stream, model: actor_decoupled, has_sender: null}
 
 shared:
@@ -22,7 +22,7 @@ cases:
         stream: {verb: stream, model: actor, style: plain, since: null}
         decoupled: {verb: stream, model: actor_decoupled, style: plain, since: null}
         async: {verb: infer, model: actor, style: async, since: null}
-        async-decoupled: {verb: stream, model: actor_decoupled, style: async, since: {backend: "2.45"}}
+        async-decoupled: {verb: stream, model: actor_decoupled, style: async, since: async-decoupled}
     steps:
       - $call.verb: $call.model
         style: $call.style

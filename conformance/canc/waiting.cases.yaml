@@ -134,7 +134,7 @@ cases:
   - id: canc/waiting/rescheduled
     title: A cancelled request gets no further pass, and its slot is freed
     covers: [CANC-07]
-    since: {backend: "2.40"}
+    since: release-flags
     models:
       m:
         from: actor

@@ -6,7 +6,7 @@ cases:
   - id: conf/files/labels-outside
     title: A label file must lie in the model's folder once links are followed
     covers: [CONF-30]
-    since: {server: "2.66"}
+    since: label-escape-check
     server: *spare
     matrix:
       labels:
@@ -96,7 +96,7 @@ cases:
   - id: conf/files/batching-library-outside
     title: A relative path to a batching library is not taken from the model's folder
     covers: [CONF-33]
-    since: {server: "2.70"}
+    since: batching-library-check
     server: *spare
     models:
       custom:
@@ -111,7 +111,7 @@ cases:
   - id: conf/files/model-metrics
     title: A config may set the buckets of the server's histograms, and shows them
     covers: [CONF-34]
-    since: {server: "2.52"}
+    since: model-metrics
     server: *spare
     models:
       bucketed:

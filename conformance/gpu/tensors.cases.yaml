@@ -90,7 +90,7 @@ cases:
   - id: gpu/tensors/bfloat16
     title: A BF16 tensor of PyTorch's reaches the client from the device
     covers: [GPU-04]
-    since: {backend: "2.49"}
+    since: bf16
     needs: [gpu, cuda, torch]
     steps:
       - infer: actor

@@ -79,7 +79,7 @@ cases:
   - id: life/environments/activate-is-not-run
     title: The backend sets the environment's variables itself
     covers: [LIFE-24]
-    since: {backend: "2.60"}
+    since: launch-without-shell
     # Empty, since Python would not start from a wrong one.
     server: {environment: {PYTHONHOME: ""}}
     models:
@@ -95,7 +95,7 @@ cases:
   - id: life/environments/hostile-archive
     title: An entry that leads out of the unpacking folder fails the load, and writes nothing
     covers: [LIFE-25]
-    since: {backend: "2.70"}
+    since: archive-escape-check
     matrix:
       entry:
         dot-dot: {escape: dot-dot, error: "Path contains '..'"}

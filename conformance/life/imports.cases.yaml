@@ -98,7 +98,7 @@ cases:
   - id: life/imports/missing-file
     title: A missing model file fails the load, and only the log says why
     covers: [LIFE-09]
-    since: {backend: "2.60"}
+    since: model-file-check
     matrix:
       auto_complete:
         completing: {enabled: true, stub: "", soak: false}

@@ -17,7 +17,7 @@ cases:
     title: A name may hold a space
     covers: [LIFE-26]
     needs: [grpc-rules]
-    since: {backend: "2.60"}
+    since: space-in-name
     timeout: 6
     server: {}
     models:
@@ -30,7 +30,7 @@ cases:
     title: Each character that a shell would interpret is refused before auto-complete
     covers: [LIFE-26]
     needs: [grpc-rules]
-    since: {backend: "2.60"}
+    since: launch-without-shell
     # The newest backend leaks a region at each refusal, which is SHM-15.
     server: {}
     models:
@@ -84,7 +84,7 @@ cases:
     title: Without auto-complete only the instance's name is checked
     covers: [LIFE-26]
     needs: [grpc-rules]
-    since: {backend: "2.60"}
+    since: launch-without-shell
     server: {auto_complete: false}
     models:
       good: {from: bare, config: 'instance_group { name: "bad#group" }'}
@@ -98,7 +98,7 @@ cases:
     title: A load request cannot name a folder outside the repository
     covers: [LIFE-27]
     needs: [grpc-rules]
-    since: {server: "2.67"}
+    since: name-traversal-check
     matrix:
       name: {parent: "..", above: ../no-such-model, below: add_sub/no-such-model}
     steps:
@@ -112,7 +112,7 @@ cases:
     title: White space around a name does not count when a load request is checked
     covers: [LIFE-31]
     needs: [grpc-rules]
-    since: {server: "2.68"}
+    since: trimmed-names
     steps:
       - load: " \t"
         expect: {error: {code: INVALID_ARG, message: {starts_with: Model name cannot be empty.}}}

@@ -37,7 +37,7 @@ cases:
     title: The default encoding follows the locale, so a name need not be ASCII
     covers: [LIFE-30]
     needs: [grpc-rules]
-    since: {backend: "2.52"}
+    since: locale-encoding
     server:
       environment: {LC_ALL: C.UTF-8}
     models:

@@ -121,7 +121,7 @@ cases:
     title: The same model serves unary calls, and then refuses what needs several responses
     covers: [LLM-08, LLM-09, LLM-10, LLM-15]
     server: *server
-    since: {backend: "2.47"}
+    since: plain-sender
     timeout: 120
     models:
       unary:

@@ -13,7 +13,7 @@ cases:
     title: Gauges follow the engine's iterations, and histograms count each request's tokens
     covers: [LLM-13]
     server: *server
-    since: {backend: "2.50"}
+    since: histogram
     timeout: 120
     # A copy, since a model's metrics count on from case to case.
     models: {metered: {from: llm}}
@@ -96,7 +96,7 @@ cases:
     title: A model whose worker has died is not ready
     covers: [LLM-14]
     server: *server
-    since: {backend: "2.67", server: "2.67"}
+    since: [is-ready, instance-readiness]
     timeout: 120
     models: {doomed: *proxied}
     steps:

@@ -90,7 +90,7 @@ cases:
   - id: log/records/quoting
     title: A record stays on one line, with its text quoted as in JSON and cut at a NUL
     covers: [LOG-07]
-    since: {server: "2.46"}
+    since: quoted-log
     steps:
       - infer: actor
         script:

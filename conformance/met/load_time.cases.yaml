@@ -2,7 +2,7 @@ cases:
   - id: met/load-time/gauge
     title: A gauge holds the seconds that a model took to load, and zero for an ensemble
     covers: [MET-17]
-    since: {server: "2.52"}
+    since: load-time-metric
     models: {chain: {from: actor_chain}}
     steps:
       - load: chain

@@ -49,7 +49,7 @@ cases:
   - id: met/refusals/observe
     title: Neither a counter nor a gauge observes
     covers: [MET-04]
-    since: {backend: "2.49"}
+    since: histogram
     server: *alone
     timeout: 10
     steps:
@@ -75,7 +75,7 @@ cases:
   - id: met/refusals/histogram
     title: A histogram has no single value to read, increment or set
     covers: [MET-06]
-    since: {backend: "2.49"}
+    since: histogram
     server: *alone
     timeout: 10
     matrix:
@@ -111,7 +111,7 @@ cases:
   - id: met/refusals/boundaries
     title: Boundaries that fall or repeat are refused
     covers: [MET-07]
-    since: {backend: "2.49"}
+    since: histogram
     server: *alone
     timeout: 10
     steps:

@@ -90,7 +90,7 @@ cases:
   - id: met/series/histogram
     title: observe updates the count, the sum and cumulative buckets that include their boundary
     covers: [MET-01, MET-05]
-    since: {backend: "2.49"}
+    since: histogram
     steps:
       - infer: actor
         script:
@@ -116,7 +116,7 @@ cases:
   - id: met/series/no-boundaries
     title: An empty list of buckets leaves only the last one
     covers: [MET-07]
-    since: {backend: "2.49"}
+    since: histogram
     steps:
       - infer: actor
         script:
@@ -240,7 +240,7 @@ cases:
   - id: met/series/bad-buckets
     title: The stub refuses buckets that are not a list, or do not suit the kind
     covers: [MET-07, MET-08]
-    since: {backend: "2.49"}
+    since: metric-buckets
     matrix:
       given:
         missing-buckets:

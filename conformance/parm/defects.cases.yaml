@@ -9,7 +9,7 @@ cases:
   - id: parm/defects/returned
     title: A returned parameter that the server cannot take fails its request alone
     covers: [PARM-13]
-    since: {backend: "2.55"}
+    since: response-parameters
     matrix: [bad]
     server: {load: [board, actor]}
     steps:
@@ -26,7 +26,7 @@ cases:
   - id: parm/defects/sent
     title: A sent parameter that the server cannot take is left out, and the stream goes on
     covers: [PARM-14]
-    since: {backend: "2.55"}
+    since: response-parameters
     matrix: [bad]
     steps:
       # The constructor accepts it. A backend without parameters fails here, before a stream is open.
@@ -42,7 +42,7 @@ cases:
   - id: parm/defects/sent-among-others
     title: The parameters before a number that is too large arrive
     covers: [PARM-14]
-    since: {backend: "2.55"}
+    since: response-parameters
     steps:
       - {infer: actor, script: [response: {parameters: {big: 9223372036854775808}}, reply: {}]}
       - stream: actor_decoupled
@@ -55,7 +55,7 @@ cases:
   - id: parm/defects/beside-an-error
     title: An error response drops its parameters, so a bad one does no harm
     covers: [PARM-13]
-    since: {backend: "2.55"}
+    since: response-parameters
     matrix: [bad]
     steps:
       - infer: actor
@@ -65,7 +65,7 @@ cases:
   - id: parm/defects/low-surrogate
     title: A lone low surrogate does not make a response that no client can read
     covers: [PARM-15]
-    since: {backend: "2.55"}
+    since: response-parameters
     steps:
       - infer: actor
         script: &low [reply: {outputs: {OUT: [1]}, parameters: {text: {code_point: 56448}}}]

@@ -26,7 +26,7 @@ cases:
   - id: parm/ensembles/step-parameters-are-lost
     title: A step's response parameters do not reach the ensemble's client
     covers: [PARM-12]
-    since: {backend: "2.55"}
+    since: response-parameters
     models: {chain: {from: actor_chain}}
     steps:
       - load: chain

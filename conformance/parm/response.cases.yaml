@@ -8,7 +8,7 @@ cases:
   - id: parm/response/third-argument
     title: InferenceResponse takes parameters third, and copies them at once
     covers: [PARM-08, PARM-11]
-    since: {backend: "2.55"}
+    since: response-parameters
     steps:
       - infer: actor
         script:
@@ -24,7 +24,7 @@ cases:
   - id: parm/response/checked-at-construction
     title: Keys, values and the dict itself are checked when the response is built
     covers: [PARM-08]
-    since: {backend: "2.55"}
+    since: response-parameters
     matrix:
       parameters:
         int-key:
@@ -53,7 +53,7 @@ cases:
   - id: parm/response/reach-the-client
     title: Values arrive with their types, false and empty ones included
     covers: [PARM-09]
-    since: {backend: "2.55"}
+    since: response-parameters
     matrix: [model, style, company]
     steps:
       - stream: $model
@@ -76,7 +76,7 @@ cases:
   - id: parm/response/unary-and-passed-on
     title: A unary client gets them, also from a BLS response that a model passes on
     covers: [PARM-09]
-    since: {backend: "2.55"}
+    since: response-parameters
     matrix: [route]
     steps:
       - infer: actor
@@ -88,7 +88,7 @@ cases:
   - id: parm/response/nothing-added
     title: None or an empty dict adds nothing
     covers: [PARM-09]
-    since: {backend: "2.55"}
+    since: response-parameters
     matrix: {parameters: {none: null, empty: {}}}
     steps:
       - infer: actor
@@ -99,7 +99,7 @@ cases:
   - id: parm/response/error-carries-none
     title: An error response loses its parameters on the way, though the object keeps them
     covers: [PARM-09, PARM-11]
-    since: {backend: "2.55"}
+    since: response-parameters
     steps:
       - infer: caller
         script:
@@ -120,7 +120,7 @@ cases:
   - id: parm/response/each-its-own
     title: Nothing carries over from one response of a stream to the next
     covers: [PARM-10]
-    since: {backend: "2.55"}
+    since: response-parameters
     matrix: [style, route]
     steps:
       - stream: actor_decoupled
@@ -139,7 +139,7 @@ cases:
   - id: parm/response/text-without-any
     title: A response without parameters has the text {}, built locally or received
     covers: [PARM-11]
-    since: {backend: "2.55"}
+    since: read-response-parameters
     steps:
       - infer: caller
         script:
@@ -153,7 +153,7 @@ cases:
   - id: parm/response/text-through-bls
     title: A BLS response has the callee's parameters, as compact JSON
     covers: [PARM-11]
-    since: {backend: "2.55"}
+    since: read-response-parameters
     steps:
       - infer: caller
         script:
@@ -166,7 +166,7 @@ cases:
   - id: parm/response/text-in-a-bls-stream
     title: Each item has its own text, and the item for a bare final flag an empty one
     covers: [PARM-11]
-    since: {backend: "2.55"}
+    since: read-response-parameters
     steps:
       - infer: caller
         script:

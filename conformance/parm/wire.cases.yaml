@@ -45,7 +45,7 @@ cases:
   - id: parm/wire/reserved-header-over-grpc
     title: A gRPC header that is named like a reserved parameter cannot be forwarded
     covers: [PARM-05]
-    since: {server: "2.69"}
+    since: reserved-header-check
     matrix: &reserved {name: [priority, triton_mine]}
     server: &forwarding {load: [mirror], header_forward_pattern: "^(priority|triton_.*)"}
     steps:
@@ -57,7 +57,7 @@ cases:
   - id: parm/wire/reserved-header-over-http
     title: Nor can such an HTTP header
     covers: [PARM-05]
-    since: {server: "2.69"}
+    since: reserved-header-check
     matrix: *reserved
     server: *forwarding
     steps:

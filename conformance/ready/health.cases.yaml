@@ -29,7 +29,7 @@ cases:
   - id: ready/health/dead-stub
     title: A dead stub makes its model not ready without any inference, and each check logs why
     covers: [READY-02]
-    since: {backend: "2.64", server: "2.64"}
+    since: [dead-stub-not-ready, instance-readiness]
     matrix: {signal: [SIGKILL, SIGSEGV]}
     server: {log_verbose: 1}
     models:
@@ -48,7 +48,7 @@ cases:
   - id: ready/health/server-follows-a-dead-stub
     title: Under strict readiness the server is not ready while a stub is dead
     covers: [READY-03]
-    since: {backend: "2.64", server: "2.68"}
+    since: [dead-stub-not-ready, server-follows-models]
     server: {strict_readiness: true}
     models:
       victim: {from: add_sub}
@@ -61,7 +61,7 @@ cases:
   - id: ready/health/server-follows-is-ready
     title: The server's readiness follows a model's is_ready only under strict readiness
     covers: [READY-03]
-    since: {backend: "2.67", server: "2.68"}
+    since: [is-ready, server-follows-models]
     matrix:
       readiness:
         strict: {strict: true, server_ready: false}

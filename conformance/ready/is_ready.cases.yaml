@@ -2,7 +2,7 @@ axes:
   def: {def: false, async-def: true}
 
 shared:
-  since: &is_ready {backend: "2.67", server: "2.67"}
+  since: &is_ready [is-ready, instance-readiness]
   server: &verbose {log_verbose: 1, load: [board, caller]}
   # Answers with the value that the case signalled last.
   as_told: &as_told

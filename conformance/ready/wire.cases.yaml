@@ -22,7 +22,7 @@ cases:
   - id: ready/wire/http-follows-a-dead-stub
     title: Over HTTP too, a dead stub makes its model not ready without any inference
     covers: [READY-02]
-    since: {backend: "2.64", server: "2.64"}
+    since: [dead-stub-not-ready, instance-readiness]
     server: {log_verbose: 1}
     models:
       victim: {from: add_sub}

@@ -249,7 +249,7 @@ cases:
   - id: req/validation/element-count-overflows
     title: A BYTES shape whose product wraps around to zero is not taken for an empty tensor
     covers: [REQ-11]
-    since: {backend: "2.58"}
+    since: element-count-check
     server: {load: [board]}
     timeout: 10
     models:
@@ -275,7 +275,7 @@ cases:
   - id: req/validation/output-twice
     title: An output cannot be asked for twice
     covers: [REQ-15]
-    since: {server: "2.69"}
+    since: output-twice-check
     steps:
       - infer: add_sub
         inputs: {INPUT0: *four, INPUT1: *four}
@@ -286,7 +286,7 @@ cases:
   - id: req/validation/output-twice-merged
     title: Older servers take an output that is asked for twice as one
     covers: [REQ-14, REQ-15]
-    until: {server: "2.68"}
+    until: output-twice-check
     steps:
       - infer: add_sub
         inputs: {INPUT0: *four, INPUT1: *four}

@@ -102,7 +102,7 @@ cases:
   - id: resp/wire/nothing-after-the-status
     title: With a late final flag or none, nothing follows such an error and the server stays live
     covers: [RESP-17]
-    since: {server: "2.68"}
+    since: nothing-after-stream-error
     server: {load: [board, actor_decoupled, count]}
     timeout: 10
     matrix:

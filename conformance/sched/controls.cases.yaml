@@ -68,7 +68,7 @@ cases:
   - id: sched/controls/other-kind-of-id
     title: An id of the other kind than the CORRID control is refused
     covers: [SCHED-13]
-    since: {server: "2.54"}
+    since: sequence-id-kind-check
     # An older server copies the id into a buffer of the other kind's size.
     server: {load: [board]}
     timeout: 15

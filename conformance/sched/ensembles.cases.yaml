@@ -138,7 +138,7 @@ cases:
   - id: sched/ensembles/last-error
     title: The client gets the last error, with the ensemble's name for each step event from it on
     covers: [SCHED-35]
-    since: {server: "2.66"}
+    since: ensemble-last-error
     models:
       twice:
         <<: *ensemble
@@ -401,7 +401,7 @@ cases:
   - id: sched/ensembles/output-left-out
     title: The ensemble responds without an output that its step left out
     covers: [SCHED-24]
-    since: {server: "2.51"}
+    since: ensemble-output-left-out
     server: {load: [board, actor, caller]}
     timeout: 15
     models: *chain

@@ -2,7 +2,7 @@ cases:
   - id: sched/ensembles-limited/one-request
     title: The responses of a decoupled step reach the next step one at a time, and all in order
     covers: [SCHED-36]
-    since: {server: "2.63"}
+    since: max-inflight-requests
     models:
       pairing:
         from: actor
@@ -45,7 +45,7 @@ cases:
   - id: sched/ensembles-limited/shared
     title: A step's limit is shared by all requests, and a place is free again at the final flag
     covers: [SCHED-37]
-    since: {server: "2.68"}
+    since: shared-inflight-limit
     models:
       gated:
         files:

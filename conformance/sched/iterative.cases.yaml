@@ -15,7 +15,7 @@ cases:
   - id: sched/iterative/passes
     title: The server names the sequence, and only the first pass is a START
     covers: [SCHED-16, SCHED-17, SCHED-18]
-    since: {backend: "2.40"}
+    since: release-flags
     matrix: [strategy]
     models:
       m: {from: countdown, config: "sequence_batching {$strategy}"}
@@ -39,7 +39,7 @@ cases:
   - id: sched/iterative/statistics
     title: Each pass counts as a request, under the model's metric_tags
     covers: [SCHED-33]
-    since: {backend: "2.40"}
+    since: release-flags
     models:
       tagged: {from: countdown, config: 'metric_tags {key: "team" value: "blue"}'}
     steps:
@@ -54,7 +54,7 @@ cases:
   - id: sched/iterative/decoupled
     title: A decoupled model sends on every pass, and clients and callers see one stream
     covers: [SCHED-18]
-    since: {backend: "2.40"}
+    since: release-flags
     models:
       m: {from: countdown, config: "model_transaction_policy {decoupled: true}"}
     steps:
@@ -73,7 +73,7 @@ cases:
   - id: sched/iterative/flags
     title: The release flags are 1 and 2, and the last one set counts
     covers: [SCHED-17]
-    since: {backend: "2.40"}
+    since: release-flags
     steps:
       - infer: actor
         script:
@@ -88,7 +88,7 @@ cases:
   - id: sched/iterative/failures
     title: A response for a rescheduled request fails it, and no failure is followed by another pass
     covers: [SCHED-19]
-    since: {backend: "2.40"}
+    since: release-flags
     models: {m: *iterative}
     steps:
       - load: m
@@ -108,7 +108,7 @@ cases:
   - id: sched/iterative/not-configured
     title: A model without iterative_sequence cannot reschedule, and its client hears nothing
     covers: [SCHED-20]
-    since: {backend: "2.40"}
+    since: release-flags
     server: {load: [board, actor]}
     steps:
       - {infer: actor, script: [signal: ran, *reschedule], as: lost}
@@ -121,7 +121,7 @@ cases:
   - id: sched/iterative/pass-outlasts-idle-limit
     title: A pass that outlasts the idle limit cannot be followed by another
     covers: [SCHED-32]
-    since: {backend: "2.40"}
+    since: release-flags
     server: {load: [board], log_verbose: 1}
     models:
       m:

@@ -191,7 +191,7 @@ cases:
       - company
       - route:
           direct: {name: direct, since: null}
-          bls: {name: bls, since: {backend: "2.57"}}
+          bls: {name: bls, since: bls-stream-error}
     since: $route.since
     steps:
       - stream: actor_decoupled

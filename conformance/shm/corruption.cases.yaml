@@ -14,7 +14,7 @@ cases:
   - id: shm/corruption/ring-index
     title: A queue index past the end is reported instead of followed, and other models go on
     covers: [SHM-13]
-    since: {backend: "2.59.1"}
+    since: region-bounds-check
     matrix: [direction]
     models:
       victim: {from: actor}
@@ -29,7 +29,7 @@ cases:
   - id: shm/corruption/tensor-size
     title: A tensor that extends past its memory fails its request alone
     covers: [SHM-13]
-    since: {backend: "2.59.1"}
+    since: region-bounds-check
     matrix: [direction]
     models:
       victim: {from: actor}
@@ -44,7 +44,7 @@ cases:
   - id: shm/corruption/bytes-length
     title: A BYTES length past the end of its tensor fails its request alone
     covers: [SHM-13, TENS-13]
-    since: {backend: "2.62"}
+    since: bytes-bounds-check
     matrix: [direction]
     models:
       victim: {from: actor}

@@ -142,7 +142,7 @@ cases:
   - id: shm/growth/name-not-disclosed
     title: The failure does not tell a client the region's name
     covers: [SHM-08]
-    since: {backend: "2.59.1"}
+    since: region-name-hidden
     server: {<<: *capped_alone, backend_config: {shm-region-prefix-name: secret_}}
     steps:
       - infer: actor

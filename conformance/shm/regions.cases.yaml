@@ -63,7 +63,7 @@ cases:
   - id: shm/regions/forbidden-prefix
     title: A prefix with a character that model names may not have fails the load
     covers: [SHM-03]
-    since: {backend: "2.60"}
+    since: launch-without-shell
     # Older backends hand the name to a shell, where these two are harmless.
     matrix: {character: {hash: "#", tilde: "~"}}
     server:
@@ -163,7 +163,7 @@ cases:
     title: A name that is refused at auto-complete leaves no region
     covers: [SHM-15]
     needs: [grpc-rules]
-    since: {backend: "2.60"}
+    since: launch-without-shell
     server: {}
     models:
       "bad#name": {from: add_sub}

@@ -74,7 +74,7 @@ cases:
   - id: tens/bytes/damaged-in-shared-memory
     title: A buffer that is damaged on its way to the stub is not read past its end
     covers: [TENS-13]
-    since: {backend: "2.62"}
+    since: bytes-bounds-check
     matrix:
       damage:
         length: {kind: bytes-length, says: "Invalid bytes tensor data: string extends beyond buffer"}

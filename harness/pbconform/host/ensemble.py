@@ -75,8 +75,7 @@ class _StepScheduler(Scheduler):
         self.batches = config.max_batch_size > 0
         self.inputs = [entry.name for entry in config.input]
         self.output_dims = {entry.name: own_dims(entry) for entry in config.output}
-        # An older tritonclient lacks the field, and refuses a config that has it.
-        places = getattr(config.ensemble_scheduling, "max_inflight_requests", 0)
+        places = config.ensemble_scheduling.max_inflight_requests
         self.steps = [
             _Step(
                 step.model_name,

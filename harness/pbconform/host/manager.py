@@ -19,6 +19,7 @@ from pbconform.host.loading import VersionLoader
 from pbconform.host.model import Model
 from pbconform.host.named_files import check_labels
 from pbconform.host.registry import Registry
+from pbconform.host.release_checks import release_findings
 from pbconform.host.repository import Source, check_name, choose_versions, poll
 from pbconform.host.services import Services
 from pbconform.protocol.errors import Code, LoadError, StatusError
@@ -100,7 +101,11 @@ class ModelManager:
 
     def remove_uploads(self) -> None:
         for source in list(self._uploads):
-            if source.discard:
+            if release := self._services.options.triton_version:
+            with self._lock:
+                for finding in release_findings(source.config, release):
+                    self._services.findings.append(finding)
+        if source.discard:
                 source.discard()
 
     def _require_control(self) -> None:

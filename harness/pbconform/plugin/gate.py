@@ -17,7 +17,7 @@ from pbconform.plugin.run import current_run
 from pbconform.plugin.target_record import is_as_it_was_run, target_record
 from pbconform.protocol.results import CaseResult
 from pbconform.report.text import explain
-from pbconform.report.verdict import judge, judge_for_update
+from pbconform.report.verdict import Verdict, judge, judge_for_update
 
 _GATE = pytest.StashKey["Gate"]()
 _RESULT = pytest.StashKey[CaseResult]()
@@ -59,6 +59,8 @@ class Gate:
             verdict = judge(
                 attempt, outside, entry, is_advisory=is_advisory, may_be_fixed=self._may_be_fixed
             )
+        if verdict.outcome == "known-failure" and self._config.option.runxfail:
+            verdict = Verdict(attempt.observed, True, verdict.reason)
         result = CaseResult(
             id=case.id,
             title=case.spec.title,
