@@ -454,6 +454,62 @@
     registered with NOT_FOUND. An output that does not fit its range fails with "should be at least
     <n> bytes to hold the results". A region cannot be registered as larger than its object.
   needs: [shared-memory]
+- id: REQ-23
+  says: >-
+    Over HTTP, an input's JSON data may be nested 99 lists deep. Deeper data fails with status 400
+    and "JSON nesting depth exceeds maximum allowed limit (100)".
+  needs: [http]
+  since: "2.58"
+- id: REQ-24
+  says: >-
+    A JSON input whose element count does not fit a signed 64-bit integer fails with status 400 and
+    "causes total element count to exceed maximum size".
+  needs: [http]
+  since: "2.58"
+- id: REQ-25
+  says: >-
+    A JSON input whose decoded data is larger than --http-max-input-size, 64 MiB by default, fails
+    with status 400 and "JSON input '<name>' has a byte_size (<n> bytes)". For numbers the size
+    comes from the shape, before the data is read.
+  needs: [http]
+  since: "2.59"
+- id: REQ-26
+  says: >-
+    JSON data with fewer numbers than its shape fails with status 500 and "Failed to parse 'data'
+    field: shape does not match true shape"; earlier versions use the words for too many.
+  needs: [http]
+  since: "2.68"
+- id: REQ-27
+  says: >-
+    An empty list in a generate request becomes an input with no dimensions, which the shape check
+    refuses; earlier versions give it the shape [0].
+  needs: [http]
+  since: "2.68"
+- id: REQ-28
+  says: >-
+    Classification of an output with more than 1,000,000 elements in a row of its batch fails with
+    INVALID_ARG and "classification output tensor too large".
+  needs: [http]
+  since: "2.66"
+- id: REQ-29
+  says: >-
+    An HTTP index request whose "ready" is no boolean fails with status 400 and "Invalid value for
+    'ready': expected a boolean"; earlier versions give 500.
+  needs: [http]
+  since: "2.69"
+- id: REQ-30
+  says: >-
+    A range of no bytes at offset 0 lies within its region, so it fails only if its tensor has data;
+    earlier versions refuse the range itself.
+  needs: [shared-memory]
+  since: "2.58"
+- id: REQ-31
+  says: >-
+    A key that begins "triton_python_backend_shm_region_", after any slashes, cannot be registered:
+    INVALID_ARG, "the key contains the reserved prefix". From 2.60 a key of slashes alone gives
+    "invalid shm key".
+  needs: [shared-memory]
+  since: "2.59.1"
 
 - id: TENS-01
   says: >-
@@ -1769,6 +1825,14 @@
     request, so the model stays UNLOADING.
   needs: [process-control, model-control]
   level: should
+- id: PROC-18
+  says: >-
+    A shutdown first closes gRPC and waits for its open calls, idle streams included, while the
+    models go on serving them and their BLS calls. A new request on an open stream fails with "GRPC
+    server is shutting down and has stopped accepting new requests." Earlier versions stop the
+    models at once.
+  needs: [process-control, grpc]
+  since: "2.58"
 
 - id: GPU-01
   says: >-

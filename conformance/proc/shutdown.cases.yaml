@@ -1,5 +1,8 @@
 shared:
   - &clean {status: 0, regions: [], processes: 0}
+  # A server first says what it waits for: its clients' calls, or else its models' requests.
+  - &shutting_down
+    logged: {matches: 'Found \d+ (HTTP|gRPC) service connections|Waiting for in-flight requests'}
 
 cases:
   - id: proc/shutdown/on-a-signal
@@ -71,13 +74,43 @@ cases:
       - {$model.verb: gated, as: open}
       - logged: waiting at the gate
       - {kill: server, with: SIGTERM}
-      - logged: Waiting for in-flight requests to complete.
+      - *shutting_down
       - {receive: open, expect: [], then: silence}
       - {logged: finalized, count: 0}
       - {kill: gated_0, with: SIGUSR1}
       - {receive: open, expect: [outputs: {OUT: [1]}]}
       - {exited: server, expect: *clean}
       - {logged: finalized behind the gate, count: 1}
+
+  - id: proc/shutdown/closes-grpc-first
+    title: Models serve until the gRPC calls have ended, but an open stream takes no new request
+    covers: [PROC-18]
+    since: {server: "2.58"}
+    server: {own_process: true, exit_timeout: 20, load: [board, caller, actor]}
+    models:
+      gated: {from: gated}
+    steps:
+      - load: gated
+      - open: line
+      - write: caller
+        to: line
+        script:
+          - bls: {model: gated}
+          - {bls: {model: actor, script: [reply: {outputs: {OUT: [2]}}]}, as: late}
+          - reply: {response: {ref: late}}
+      - logged: waiting at the gate
+      - {kill: server, with: SIGTERM}
+      - *shutting_down
+      - {kill: gated_0, with: SIGUSR1}
+      - {receive: line, expect: [outputs: {OUT: [2]}], then: more}
+      - {write: actor, to: line}
+      - receive: line
+        expect:
+          - error: {message: GRPC server is shutting down and has stopped accepting new requests.}
+        then: more
+      - {logged: finalized, count: 0}
+      - close: line
+      - {exited: server, expect: *clean}
 
   - id: proc/shutdown/exit-timeout
     title: The server gives up on a request after the exit timeout

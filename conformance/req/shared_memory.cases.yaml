@@ -92,3 +92,32 @@ cases:
         inputs_in: {DATA: {region: pool}}
         expect:
           error: {code: NOT_FOUND, message: "Unable to find shared memory region: 'pool'"}
+
+  - id: req/shared-memory/empty-range
+    title: A range of no bytes at the start of a region is within it, and too small for an output
+    covers: [REQ-30]
+    since: {server: "2.58"}
+    steps:
+      - {register: pool, size: 8}
+      - infer: actor
+        outputs_in: {OUT: {region: pool, size: 0}}
+        script:
+          - reply: {outputs: {OUT: [1]}}
+        expect:
+          error: {contains: (0 bytes) should be at least}
+
+  - id: req/shared-memory/refused-key
+    title: A client cannot register a key with the backend's prefix, or one that names nothing
+    covers: [REQ-31]
+    needs: [shared-memory]
+    since: {server: $key.since}
+    matrix:
+      key:
+        reserved: {text: /triton_python_backend_shm_region_x, says: reserved prefix, since: "2.59.1"}
+        slashes: {text: //, says: invalid shm key '//', since: "2.60"}
+    steps:
+      - http: POST /v2/systemsharedmemory/region/theirs/register
+        body: {key: $key.text, byte_size: 8}
+        expect:
+          status: 400
+          body: {error: {contains: $key.says}}

@@ -71,7 +71,9 @@ def _request(chance, connection):
     elif harm == "bytes":
         header = damaged(chance, header, _TOKENS)
     length = number(chance, -1, 2**65, len(header)) if harm == "length" else len(header)
-    encoding = chance.choice([*_PACKERS] if harm == "packing" else ["identity"] * 8 + [*_PACKERS])
+    # A generate request is refused if it is compressed at all.
+    usual = ["identity"] * 8 + ([*_PACKERS] if route == "infer" else [])
+    encoding = chance.choice([*_PACKERS] if harm == "packing" else usual)
     body = _PACKERS[encoding](header + tail)
     if harm == "packing":
         body = damaged(chance, body, [b"\0", b"\xff"])

@@ -1,6 +1,6 @@
 import pytest
 from repository import write_repository
-from serving import serving
+from serving import LIMIT, serving
 
 
 @pytest.fixture(scope="session")
@@ -10,6 +10,6 @@ def repository(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def served(repository):
-    flags = ["--model-control-mode", "explicit", "--load-model=*", "--http-max-input-size=4000000"]
+    flags = ["--model-control-mode", "explicit", "--load-model=*", f"--http-max-input-size={LIMIT}"]
     with serving(repository, *flags) as server:
         yield server

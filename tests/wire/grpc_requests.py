@@ -172,7 +172,7 @@ SHARED_MEMORY = [
     infer(tensor(**place(offset=8)), tensor("INT32"), raw=[FOUR]),
     stream(request(tensor(**place(offset=8)), outputs=[output(**place(offset=32))])),
     *(infer(tensor(**place(offset=offset))) for offset in (48, 49, 64, -1, "0")),
-    *(infer(tensor(**place(size=size))) for size in (0, 12, 65, -1, "16")),
+    *(infer(tensor(**place(size=size))) for size in (12, 65, -1, "16")),
     *(infer(tensor(**place(region))) for region in ("absent", 5)),
     *(infer(tensor(**{key: value})) for key, value in place(offset=0).items()),
     infer(tensor(contents=CONTENTS["FP32"], **place())),

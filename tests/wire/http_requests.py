@@ -1,4 +1,7 @@
-"""Good and bad HTTP requests, in the order of sending: (method, path, body, headers)."""
+"""Good and bad HTTP requests, in the order of sending: (method, path, body, headers).
+
+Triton 2.51 and the newest release answer all of them alike.
+"""
 
 import base64
 import gzip
@@ -95,8 +98,9 @@ BODIES = [
         for model in ("absent", "mirrors", "mirror/versions/2", "spare")
     ),
     *(infer(tensor(**{key: v})) for key in ("name", "datatype", "shape") for v in (..., 5, "x")),
-    *(infer(tensor(shape=shape)) for shape in ([], [1], [3], [-1], [2.0], ["2"], [1, 2], [0])),
+    *(infer(tensor(shape=shape)) for shape in ([], [1], [-1], [2.0], ["2"], [1, 2], [0])),
     infer(tensor(shape=[0], data=[])),
+    *(infer(tensor(data=data, shape=[1])) for data in ([1, "x"], ["x", 1])),
     infer({**tensor(), "data": 5}),
     infer({**tensor(shape=[1]), "data": 5}),
     infer({**tensor(), "data": None}),
@@ -194,7 +198,7 @@ GENERATE = [
             *BROKEN_JSON[:3],
             {},
             {"INT32": 1, "FP32": [1, 2.5], "BYTES": "text", "BOOL": True},
-            {"BYTES": ["a", "b"], "INT32": []},
+            {"BYTES": ["a", "b"]},
             {"INT32": [[1, 2], [3, 4]]},
             {"INT32": "x"},
             {"BYTES": 1},
@@ -218,6 +222,7 @@ GENERATE = [
     *(r for n in (2, 3, 4) for r in generate({"FP32": [1, 2], "INT32": [1] * n}, "grid")),
     *(r for n in (2, 4, 8) for r in generate({"INPUT0": [1] * n, "INPUT1": [1] * 4}, "add_sub")),
     *generate({}, "absent"),
+    *(post("/v2/models/mirror/generate", {}, Content_Encoding=name) for name in ("gzip", "br")),
     *generate({}, "add_sub"),
 ]
 
@@ -229,7 +234,7 @@ SHARED_MEMORY = [
     register("long", key=OTHER_KEY, offset=4096, byte_size=4097),
     register("empty", key=OTHER_KEY, byte_size=0),
     register("page", key=OTHER_KEY, offset=4096, byte_size=4096),
-    *(register("lost", key=key, byte_size=8) for key in ("/pbconform-absent", "a/b", "", 5)),
+    *(register("lost", key=key, byte_size=8) for key in ("/pbconform-absent", "a/b", 5)),
     register("bad", byte_size=8),
     register("bad", key=KEY),
     register("bad", key=KEY, byte_size=-1),
@@ -242,9 +247,8 @@ SHARED_MEMORY = [
     infer(tensor("BYTES", ["ab"]), outputs=[output("BYTES", **place()), output("PARAMETERS")]),
     infer(elsewhere("BYTES", 1, **place(size=6))),
     *(infer(elsewhere(**place(offset=offset))) for offset in (48, 49, 64, 2**64 - 1, -1, "0")),
-    *(infer(elsewhere(**place(size=size))) for size in (0, 12, 20, 65, -1, "16")),
+    *(infer(elsewhere(**place(size=size))) for size in (12, 20, 65, -1, "16")),
     *(infer(elsewhere(**place(region))) for region in ("absent", 5)),
-    infer(elsewhere(shared_memory_region="pool")),
     infer(elsewhere(shared_memory_byte_size=16)),
     infer(tensor(parameters=place())),
     infer(elsewhere(**place(), binary_data_size=16), tail=FOUR),
@@ -257,7 +261,6 @@ SHARED_MEMORY = [
             place() | {"classification": 1},
             place() | {"binary_data": True},
             place() | {"binary_data": False},
-            {"shared_memory_region": "pool"},
         )
     ),
     *(post(f"/v2/systemsharedmemory/region/{name}/unregister") for name in ("pool", "absent")),
@@ -280,7 +283,8 @@ LOGGING = [
 
 INDEX = "/v2/repository/index"
 REPOSITORY = [
-    *(post(INDEX, body) for body in (b"", b"{", {}, {"ready": True}, {"ready": 1})),
+    *(post(INDEX, body) for body in (b"", b"{", {}, {"ready": True})),
+    *(post(INDEX, body, Content_Encoding="gzip") for body in (b"{}", gzip.compress(b"{}"))),
     post("/v2/repository/other/index"),
     post("/v2/repository/other/models/spare/load"),
     post("/v2/repository/other/models/spare/unload"),

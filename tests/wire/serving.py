@@ -13,6 +13,8 @@ from pbconform.targets.server_process import ServerProcess
 
 COMMAND = [sys.executable, "-m", "pbconform", "serve"]
 FREE_PORTS = ["--http-port", "0", "--grpc-port=0", "--metrics-port=0"]
+LIMIT = 4_000_000
+"""The `--http-max-input-size` of the server that tests share."""
 TITLES = {"grpc": "GRPCInferenceService", "http": "HTTPService", "metrics": "Metrics Service"}
 
 

@@ -1,7 +1,6 @@
 """What the server must refuse."""
 
 import base64
-import gzip
 import json
 import tempfile
 import uuid
@@ -78,26 +77,12 @@ def test_an_upload_cannot_leave_its_folder(served, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("body", "header"),
-    [
-        (bytes(4_000_001), "Accept: */*"),
-        (bytes(4_000_001), "Transfer-Encoding: chunked"),
-        (gzip.compress(bytes(4_000_001)), "Content-Encoding: gzip"),
-        (b"", "Content-Length: 99999999999"),
-    ],
-    ids=["declared", "chunked", "compressed", "never-sent"],
-)
-def test_a_body_past_the_limit_is_refused(served, tmp_path, body, header):
-    (tmp_path / "body").write_bytes(body)
-    status, text = curl(served.http, INFER, "-H", header, "--data-binary", f"@{tmp_path}/body")
-    assert (status, "maximum allowed value of 4000000 bytes" in text) == (400, True)
-
-
-@pytest.mark.parametrize(
     ("body", "header", "says"),
     [
         ("{}", "Content-Encoding: gzip", "not valid gzip"),
-        ("{}", "Inference-Header-Content-Length: x", "inference header size"),
+        ("{}", "Inference-Header-Content-Length: x", "Unable to parse Inference-Header-Content"),
+        ("{}", f"Inference-Header-Content-Length: {2**40}", "inference header size"),
+        ("", "Content-Length: 99999999999", "value is out of range"),
         ("[" * 100_000, "Accept: */*", "failed to parse"),
         (
             '{"inputs":[{"name":"BYTES","datatype":"BYTES","shape":[1],"data":["a"]}],'
@@ -106,7 +91,7 @@ def test_a_body_past_the_limit_is_refused(served, tmp_path, body, header):
             "unsupported type 'BYTES'",
         ),
     ],
-    ids=["not-gzip", "length", "deep", "classes-of-text"],
+    ids=["not-gzip", "length", "huge-length", "never-sent", "deep", "classes-of-text"],
 )
 def test_requests_that_triton_mishandles_get_an_error(served, body, header, says):
     assert says in curl(served.http, INFER, "-H", header, "-d", body)[1]

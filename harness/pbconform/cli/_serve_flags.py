@@ -4,27 +4,37 @@ import argparse
 import os
 import re
 
-from pbconform.kserve.settings import LOOPBACK, MAX_HTTP_BODY, header_pattern
+from pbconform.kserve.settings import LOOPBACK, MAX_HTTP_INPUT, SERVER_NAME, header_pattern
 
 PORTS = {"http": 8000, "grpc": 8001, "metrics": 8002}
 
 # These only tune Triton, or concern parts that no Python model can observe.
 _IGNORED = """
-    id allow-gpu-metrics allow-cpu-metrics metrics-interval-ms metrics-config http-thread-count
+    allow-gpu-metrics allow-cpu-metrics metrics-interval-ms metrics-config http-thread-count
     model-load-thread-count buffer-manager-thread-count grpc-infer-thread-count
     grpc-infer-allocation-pool-size grpc-max-response-pool-size pinned-memory-pool-byte-size
     cuda-virtual-address-size min-supported-compute-capability
     enable-peer-access model-load-gpu-limit host-policy repoagent-directory cache-directory
     grpc-infer-response-compression-level grpc-keepalive-time grpc-keepalive-timeout
+    grpc-keepalive-permit-without-calls grpc-http2-max-pings-without-data
+    grpc-http2-min-recv-ping-interval-without-data grpc-http2-max-ping-strikes
+    grpc-max-connection-age grpc-max-connection-age-grace
+""".split()  # noqa: SIM905
+# These have no effect while tracing, SageMaker and Vertex AI are off.
+_DORMANT = """
+    trace-file trace-rate trace-count trace-log-frequency sagemaker-port sagemaker-safe-port-range
+    sagemaker-thread-count vertex-ai-port vertex-ai-thread-count vertex-ai-default-model
 """.split()  # noqa: SIM905
 # These would change what clients see, so they may only be switched off.
 _UNSUPPORTED = """
     grpc-use-ssl grpc-use-ssl-mutual grpc-server-cert grpc-server-key grpc-root-cert
     http-restricted-api grpc-restricted-protocol reuse-http-port reuse-grpc-port allow-sagemaker
-    allow-vertex-ai trace-config trace-file trace-level cache-config response-cache-byte-size
-    rate-limit rate-limit-resource model-namespacing model-config-name model-load-retry-count
+    allow-vertex-ai cache-config response-cache-byte-size rate-limit rate-limit-resource
+    model-namespacing
 """.split()  # noqa: SIM905
 _TRUTHS = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
+_TRACE_LEVELS = {"off": False, "false": False}
+_TRACE_LEVELS |= dict.fromkeys(("on", "true", "min", "max", "timestamps", "tensors"), True)
 
 
 def parse_flags(arguments: list[str], description: str | None) -> argparse.Namespace:
@@ -42,6 +52,11 @@ def parse_flags(arguments: list[str], description: str | None) -> argparse.Names
         type=str.lower, help="only explicit lets clients load and unload")  # fmt: skip
     add("--load-model", action="append", default=[], metavar="NAME",
         help="in explicit mode, a model to start with, or * for all")  # fmt: skip
+    add("--model-config-name", type=_not_empty, metavar="NAME",
+        help="a model that has configs/NAME.pbtxt is served with that")  # fmt: skip
+    add("--model-load-retry-count", type=_count, default=0, metavar="N",
+        help="how often a version that fails to load is tried again")  # fmt: skip
+    add("--id", default=SERVER_NAME, metavar="NAME", help="the name in the server's metadata")
     add("--repository-poll-secs", type=_count, default=15, metavar="N", help="15 by default")
     add("--backend-directory", type=os.path.abspath, metavar="DIR", help="Python-based backends")
     add("--backend-config", action="append", default=[], type=_backend_setting,
@@ -61,8 +76,8 @@ def parse_flags(arguments: list[str], description: str | None) -> argparse.Names
     for front in ("http", "grpc"):
         add(f"--{front}-header-forward-pattern", type=_pattern, metavar="REGEX",
             help="headers that become request parameters")  # fmt: skip
-    add("--http-max-input-size", type=_count, default=MAX_HTTP_BODY, metavar="BYTES",
-        help="the largest request body; 64 MiB by default")  # fmt: skip
+    add("--http-max-input-size", type=_positive, default=MAX_HTTP_INPUT, metavar="BYTES",
+        help="the limit of JSON, raw and compressed inputs; 64 MiB by default")  # fmt: skip
     switch("--allow-client-shm", None, "clients may register shared memory; true by default")
     add("--device", choices=("cpu", "gpu", "simulated"), default="cpu", metavar="cpu|gpu",
         help="with cpu, the default, the server and its models see no GPU")  # fmt: skip
@@ -72,8 +87,10 @@ def parse_flags(arguments: list[str], description: str | None) -> argparse.Names
     for level in ("info", "warning", "error"):
         switch(f"--log-{level}", True, "true by default")
     add("--log-format", choices=("default", "ISO8601"), default="default")
-    add("--log-file", default="", metavar="FILE", help="append the log here, and not to stderr")
-    for name in _IGNORED:
+    add("--log-file", default="", metavar="FILE", help="append the log here instead of printing it")
+    for name, kind in (("--trace-level", _is_tracing), ("--trace-config", _sets_tracing)):
+        add(name, action="append", default=[], type=kind, help=argparse.SUPPRESS)
+    for name in (*_IGNORED, *_DORMANT):
         add(f"--{name}", help=argparse.SUPPRESS)
     for name in _UNSUPPORTED:
         add(f"--{name}", type=_switched_off, help=argparse.SUPPRESS)
@@ -81,8 +98,11 @@ def parse_flags(arguments: list[str], description: str | None) -> argparse.Names
     flags = parser.parse_args(arguments)
     if flags.load_model and flags.model_control_mode != "explicit":
         parser.error("Use of '--load-model' requires setting '--model-control-mode=explicit'")
-    if "*" in flags.load_model and len(flags.load_model) > 1:
+    if "*" in flags.load_model and len(set(flags.load_model)) > 1:
         parser.error("Wildcard model name '*' must be the ONLY startup model if specified at all.")
+    # Levels add up, and only `--trace-level=OFF` outweighs the others.
+    if any(flags.trace_level + flags.trace_config) and all(flags.trace_level):
+        parser.error("tracing is unsupported, so the trace level must be OFF")
     return flags
 
 
@@ -101,6 +121,30 @@ def _count(text: str) -> int:
     if not re.fullmatch("[0-9]{1,18}", text):
         raise argparse.ArgumentTypeError(f"expected a whole number, got {text!r}")
     return int(text)
+
+
+def _positive(text: str) -> int:
+    if not _count(text):
+        raise argparse.ArgumentTypeError("must be greater than 0")
+    return int(text)
+
+
+def _not_empty(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("must not be empty")
+    return text
+
+
+def _is_tracing(level: str) -> bool:
+    if level.lower() not in _TRACE_LEVELS:
+        raise argparse.ArgumentTypeError(f"invalid value for trace level option: {level}")
+    return _TRACE_LEVELS[level.lower()]
+
+
+def _sets_tracing(text: str) -> bool | None:
+    """None for a setting that switches it neither on nor off."""
+    mode, key, value = _setting(text, "trace mode")
+    return _is_tracing(value) if (mode, key) == ("", "level") else None
 
 
 def _pool_size(text: str) -> int:
@@ -135,10 +179,14 @@ def _pattern(text: str) -> re.Pattern[str] | None:
 
 
 def _backend_setting(text: str) -> tuple[str, ...]:
-    """The backend, which is empty for a setting that is meant for all, the key and the value."""
+    return _setting(text, "backend name")
+
+
+def _setting(text: str, owner: str) -> tuple[str, ...]:
+    """Its owner, which is empty for a setting that is meant for all, the key and the value."""
     found = re.fullmatch("(?:([^,=]+),)?([^,=]+)=(.+)", text)
     if not found:
         raise argparse.ArgumentTypeError(
-            f"option format is '<backend name>,<setting>=<value>'. Got {text}"
+            f"option format is '<{owner}>,<setting>=<value>'. Got {text}"
         )
     return found.groups("")

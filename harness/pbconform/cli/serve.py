@@ -1,23 +1,23 @@
 """Serve models to Triton's clients over gRPC and HTTP. Takes tritonserver's flags."""
 
 import argparse
+import os
 import signal
 import sys
 import threading
-from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING
+from concurrent import futures
+from contextlib import ExitStack, closing, suppress
 
 from pbconform.cli._serve_flags import PORTS, parse_flags
 from pbconform.folders import model_folders
 from pbconform.kserve.settings import LOOPBACK, FrontSettings
 from pbconform.protocol.errors import LoadError, TargetError
 from pbconform.protocol.options import CUDA_POOL_SIZE, ServerOptions
-
-if TYPE_CHECKING:
-    from pbconform.host.server import Host
-    from pbconform.kserve.fronts import Fronts
+from pbconform.threads import in_thread
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+# A signal that another thread takes does not end a wait, so each is short.
+_WAIT_SECONDS = 0.1
 _LOG_KEYS = ("log_file", "log_info", "log_warning", "log_error", "log_format")
 
 
@@ -59,6 +59,8 @@ def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
     log = cleanup.enter_context(open(flags.log_file, "ab")) if flags.log_file else sys.stderr  # noqa: SIM115
     options = _server_options(flags)
     host = cleanup.enter_context(closing(Host(options, launcher, log.fileno())))
+    if not flags.log_file:
+        host.services.log.send_info_to(sys.stdout.fileno())
     host.services.log.change({key: getattr(flags, key) for key in _LOG_KEYS})
     poller = RepositoryPoller(host) if flags.model_control_mode == "poll" else None
     try:
@@ -73,27 +75,22 @@ def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
         if poller and flags.repository_poll_secs:
             poller.start(flags.repository_poll_secs)
         while True:
-            # A signal that another thread takes does not end a wait, so this one is short.
-            threading.Event().wait(0.1)
+            threading.Event().wait(_WAIT_SECONDS)
     except _Signalled as signalled:
-        print(f"Signal ({signalled}) received.", file=sys.stderr)
-    return _shut_down(host, fronts)
-
-
-def _shut_down(host: "Host", fronts: "Fronts") -> int:
-    fronts.begin_shutdown()
-    host.services.log.write("INFO", "Waiting for in-flight requests to complete.")
-    if not host.shut_down():
-        return 1
-    fronts.close(host.services.options.exit_timeout)
-    return 0
+        with suppress(BrokenPipeError):
+            os.write(sys.stdout.fileno(), f"Signal ({signalled}) received.\n".encode())
+    # On a thread, so that this one is free to notice a second signal.
+    orderly = in_thread(fronts.shut_down)
+    while not orderly.done():
+        futures.wait([orderly], _WAIT_SECONDS)
+    return 0 if orderly.result() else 1
 
 
 def _server_options(flags: argparse.Namespace) -> ServerOptions:
     repositories = tuple(dict.fromkeys(flags.model_repository))
     explicit = flags.model_control_mode == "explicit"
     names = flags.load_model
-    if not explicit or names == ["*"]:
+    if not explicit or "*" in names:
         names = [folder.name for folder in model_folders(repositories)]
     return ServerOptions(
         repositories=repositories,
@@ -106,6 +103,8 @@ def _server_options(flags: argparse.Namespace) -> ServerOptions:
         auto_complete=not (flags.disable_auto_complete_config or flags.strict_model_config),
         explicit_control=explicit,
         load_at_start=tuple(dict.fromkeys(names)),
+        config_name=flags.model_config_name,
+        load_retries=flags.model_load_retry_count,
         exit_on_error=flags.exit_on_error,
         exit_timeout=flags.exit_timeout_secs,
         device=flags.device,
@@ -126,4 +125,5 @@ def _front_settings(flags: argparse.Namespace) -> FrontSettings:
         flags.http_max_input_size,
         flags.allow_client_shm,
         has_process=True,
+        server_name=flags.id,
     )

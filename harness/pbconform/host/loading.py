@@ -2,6 +2,7 @@
 
 import json
 from concurrent import futures
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,14 @@ from pbconform.host.services import Services
 from pbconform.protocol import messages as m
 from pbconform.protocol.config_json import config_to_json
 from pbconform.protocol.errors import StatusError
+
+
+def load_version(services: Services, folder: Path, version: int, config: configs.Config) -> Model:
+    """Only the last attempt's failure is reported."""
+    for _ in range(services.options.load_retries):
+        with suppress(StatusError):
+            return VersionLoader(services, folder, version, config).load()
+    return VersionLoader(services, folder, version, config).load()
 
 
 class VersionLoader:

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 
 from pbconform.protocol.log_format import iso_line, log_line
 from pbconform.protocol.messages import Level
@@ -17,6 +18,8 @@ _SWITCHES: dict[Level, str] = {
     "ERROR": "log_error",
     "VERBOSE": "log_verbose_level",
 }
+# A script may read a pipe only until the server has started, and the server outlives that.
+_READER_MAY_LEAVE = suppress(BrokenPipeError)
 
 
 class Log:
@@ -33,8 +36,19 @@ class Log:
         self.change({})
         self._pid = os.getpid()
         self._file = open(os.dup(fd), "ab")  # noqa: SIM115
+        self._files = dict.fromkeys(_SWITCHES, self._file)
+        self._latest = self._file
+        """The only file that may hold records which have not been flushed."""
         self.fd = self._file.fileno()
-        self.close = self._file.close
+
+    def send_info_to(self, fd: int) -> None:
+        """As Triton does with standard output. Warnings and errors stay where they were."""
+        self._files["INFO"] = self._files["VERBOSE"] = open(os.dup(fd), "ab")  # noqa: SIM115
+
+    def close(self) -> None:
+        for file in self._files.values():
+            with _READER_MAY_LEAVE:
+                file.close()
 
     def change(self, settings: Mapping[str, Setting]) -> None:
         self.settings |= settings
@@ -42,8 +56,9 @@ class Log:
         self._line = FORMATS[str(self.settings["log_format"])]
 
     def flush(self) -> None:
-        if not self._file.closed:
-            self._file.flush()
+        if not self._latest.closed:
+            with _READER_MAY_LEAVE:
+                self._latest.flush()
 
     def write(self, level: Level, text: str) -> None:
         """A record of the host's own."""
@@ -53,5 +68,11 @@ class Log:
 
     def record(self, level: Level, file: str, line: int, text: str) -> None:
         # A load that outlasted its deadline may still be failing after the host has closed.
-        if level in self._levels and not self._file.closed:
-            self._file.write(self._line(time.time(), self._pid, level, file, line, text))
+        if level not in self._levels or (destination := self._files[level]).closed:
+            return
+        if destination is not self._latest:
+            # The two may lead to one terminal, where records must keep their order.
+            self.flush()
+            self._latest = destination
+        with _READER_MAY_LEAVE:
+            destination.write(self._line(time.time(), self._pid, level, file, line, text))

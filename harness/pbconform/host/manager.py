@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary, WeakSet
 from pbconform.host import config as configs
 from pbconform.host.ensemble import Ensemble
 from pbconform.host.ensemble_config import validate_connections
-from pbconform.host.loading import VersionLoader
+from pbconform.host.loading import load_version
 from pbconform.host.model import Model
 from pbconform.host.registry import Registry
 from pbconform.host.repository import Source, check_name, choose_versions, poll
@@ -201,7 +201,7 @@ class ModelManager:
                     and source.agrees_on(version, self._origins[model])
                 ):
                     return model
-                model = VersionLoader(self._services, source.folder, version, source.config).load()
+                model = load_version(self._services, source.folder, version, source.config)
                 self._origins[model] = source
                 return model
 

@@ -74,6 +74,9 @@ def poll(options: ServerOptions, name: str, config: str, files: Mapping[str, byt
             )
         _write_files(folder, uploads)
         folder, config_file = overlaid(folder, None if uploads else options.overlay)
+        named = folder / "configs" / f"{options.config_name}.pbtxt"
+        if options.config_name and named.exists():
+            config_file = named
         found = fingerprint(folder, config_file)
         read = configs.read_config(name, folder, config, options.auto_complete, config_file)
     except (StatusError, OSError, ValueError) as error:

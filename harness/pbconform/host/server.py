@@ -183,14 +183,19 @@ class Host:
             target = next(i for i in self.services.instances if i.name == instance)
             faults.inject(target.peer, fault)
 
-    def shut_down(self) -> bool:
-        """Let open requests end and finalize every model. False if the exit timeout expired."""
-        gone = self.manager.unload_all()
+    def shut_down(self, wind_down: Callable[[float], float] = lambda timeout: timeout) -> bool:
+        """Let open requests end and finalize every model. False if the exit timeout expired.
+
+        `wind_down` closes the fronts first. It is given the timeout, and returns what is left.
+        """
         with self.lock:
             progress = {
                 instance: instance.examiner.progress() for instance in self.services.instances
             }
-        orderly = _all_done(gone, self.services.options.exit_timeout)
+        left = wind_down(self.services.options.exit_timeout)
+        gone = self.manager.unload_all()
+        self.services.log.write("INFO", "Waiting for in-flight requests to complete.")
+        orderly = _all_done(gone, left)
         if not orderly:
             self.services.log.write("ERROR", "Exit timeout expired. Exiting immediately.")
             for instance, before in progress.items():

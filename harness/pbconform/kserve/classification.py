@@ -11,6 +11,8 @@ from pbconform.protocol import messages as m
 from pbconform.protocol.dtypes import NUMERIC
 from pbconform.protocol.tensors import pack_strings
 
+_MAX_CLASSES = 1_000_000
+
 _labels: WeakKeyDictionary[Model, dict[str, list[bytes]]] = WeakKeyDictionary()
 
 
@@ -26,6 +28,8 @@ def classify(host: Host, model: Model, tensor: m.Tensor, count: int) -> m.Tensor
     batch = tensor.shape[:1] if model.config.max_batch_size else ()
     values = np.frombuffer(host_bytes(tensor.data), NUMERIC[tensor.dtype])
     rows = values.reshape(batch[0] if batch else 1, -1) if values.size else values.reshape(0, 0)
+    if rows.shape[1] > _MAX_CLASSES:
+        raise invalid("classification output tensor too large")
     count = min(count, rows.shape[1])
     form = b"%f:%d" if values.dtype.kind == "f" else b"%d:%d"
     classes = []

@@ -2,8 +2,11 @@
 
 import asyncio
 import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError, wait
+from contextlib import suppress
+from functools import partial
 
+from pbconform import clock
 from pbconform.host.server import Host
 from pbconform.kserve.service import Service
 from pbconform.kserve.settings import Address, FrontSettings, show_address
@@ -19,6 +22,13 @@ except ModuleNotFoundError as error:
 
 # In the order in which Triton starts them, and by the names in its log.
 _TITLES = {"grpc": "GRPCInferenceService", "http": "HTTPService", "metrics": "Metrics Service"}
+# In the order in which Triton closes them, with its words for what it then waits for.
+_AWAITED = {
+    "http": "HTTP service connections",
+    "grpc": "gRPC service connections and inference handlers",
+}
+# A shutdown polls for the end of the calls, so that no call pays for telling it.
+_POLL_SECONDS = 0.01
 # Beyond the grace, for the fronts' own clean-up.
 _CLOSE_SECONDS = 10
 
@@ -38,20 +48,23 @@ class Fronts:
         self._thread.start()
         self._started.result()
 
-    def begin_shutdown(self) -> None:
-        """Like Triton, close the HTTP port, and fail health checks on the other."""
-        self._service.stopping = True
-        if isinstance(front := self._fronts.get("http"), HttpFront):
-            front.stop_listening()
+    def shut_down(self) -> bool:
+        """End the fronts and their host in Triton's order. False if the exit timeout expired."""
+        host = self._service.host
+        if orderly := host.shut_down(self._wind_down):
+            self.close(host.services.options.exit_timeout)
+        return orderly
 
     def close(self, grace: float = 0) -> None:
         """For when the host has ended. Clients get this long to fetch what it has delivered."""
-        if not self._grace.done():
+        # Only the first call counts, and a second signal can make two threads come here at once.
+        with suppress(InvalidStateError):
             self._grace.set_result(grace)
             self._thread.join(grace + _CLOSE_SECONDS)
 
     async def _run(self) -> None:
         service, grace = self._service, 0.0
+        self._loop = asyncio.get_running_loop()
         try:
             for name in filter(service.settings.addresses.__contains__, _TITLES):
                 front = self._open(name, service.settings.addresses[name])
@@ -68,6 +81,26 @@ class Fronts:
         for inbox in service.inboxes:
             inbox.wake()
         await asyncio.gather(*(front.stop(grace) for front in self._fronts.values()))
+
+    def _wind_down(self, timeout: float) -> float:
+        work = asyncio.run_coroutine_threadsafe(self._await_calls(timeout), self._loop)
+        limit = min(timeout + _CLOSE_SECONDS, threading.TIMEOUT_MAX)
+        clock.wait(lambda seconds: wait([work], seconds).done, limit)
+        return work.result(0)
+
+    async def _await_calls(self, timeout: float) -> float:
+        """Close HTTP and then gRPC, while the models still serve. Returns the seconds left."""
+        deadline = clock.monotonic() + timeout
+        left = partial(clock.seconds_until, deadline)
+        for name in filter(self._fronts.__contains__, _AWAITED):
+            front = self._fronts[name]
+            front.stop_listening()
+            if count := front.open_calls():
+                text = f"Timeout {left():.0f}: Found {count} {_AWAITED[name]}"
+                self._service.log.write("INFO", text)
+            while front.open_calls() and left():
+                await asyncio.sleep(_POLL_SECONDS)
+        return left()
 
     def _open(self, name: str, address: Address) -> GrpcFront | HttpFront:
         if name == "grpc":

@@ -1,5 +1,6 @@
 """Triton's gRPC service and the standard health check, on grpc.aio."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
@@ -30,12 +31,15 @@ _OPTIONS = [
 ]
 # grpc.health.v1.HealthCheckResponse, encoded.
 _SERVING, _NOT_SERVING = b"\x08\x01", b"\x08\x02"
+# gRPC cancels the open calls after a grace, which `stop` cuts short.
+_UNTIL_STOPPED = 365 * 86400
 
 
 class GrpcFront:
     def __init__(self, service: Service, address: Address) -> None:
         self._service = service
         self._wakefulness = Wakefulness() if service.settings.has_process else None
+        self._leaving: asyncio.Future[None] | None = None
         methods = Methods(service)
         unary = {
             method.name: _on_messages(method.name, getattr(methods, method.name))
@@ -67,14 +71,26 @@ class GrpcFront:
     async def start(self) -> None:
         await self._server.start()
 
+    def stop_listening(self) -> None:
+        """New calls are refused, and so are new requests on the streams that are open."""
+        self._service.stopping = True
+        self._leaving = asyncio.ensure_future(self._server.stop(_UNTIL_STOPPED))
+
+    def open_calls(self) -> int:
+        """Those for inference. A stream counts until its client ends it, even if it is idle."""
+        return len(self._service.inboxes)
+
     async def stop(self, grace: float) -> None:
         await self._server.stop(grace)
+        if self._leaving:
+            await self._leaving
 
     async def _health(self, *_: Any) -> bytes:
         return _SERVING if await self._service.is_server_ready() else _NOT_SERVING
 
     async def _infer(self, data: bytes, context: Any) -> bytes:
         service = self._service
+        service.require_grpc_open()
         order = grpc_messages.read_request(service, *split_request(data))
         order.request.verbatim = self._forwarded(context)
         return grpc_messages.write_response(service, order, await only_response(service, order))

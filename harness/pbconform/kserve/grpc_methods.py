@@ -74,7 +74,7 @@ class Methods:
         return {}
 
     async def SystemSharedMemoryStatus(self, request: Any) -> Fields:
-        regions = self._service.client_regions().status("system", request.name)
+        regions = self._service.regions.status("system", request.name)
         return _by_name(service_pb2.SystemSharedMemoryStatusResponse.RegionStatus, regions)
 
     async def SystemSharedMemoryRegister(self, request: Any) -> Fields:
@@ -84,11 +84,11 @@ class Methods:
         return {}
 
     async def SystemSharedMemoryUnregister(self, request: Any) -> Fields:
-        self._service.client_regions().unregister("system", request.name)
+        self._service.unregister_region("system", request.name)
         return {}
 
     async def CudaSharedMemoryStatus(self, request: Any) -> Fields:
-        regions = self._service.client_regions().status("CUDA", request.name)
+        regions = self._service.regions.status("CUDA", request.name)
         return _by_name(service_pb2.CudaSharedMemoryStatusResponse.RegionStatus, regions)
 
     async def CudaSharedMemoryRegister(self, request: Any) -> Fields:
@@ -98,7 +98,7 @@ class Methods:
         return {}
 
     async def CudaSharedMemoryUnregister(self, request: Any) -> Fields:
-        self._service.client_regions().unregister("CUDA", request.name)
+        self._service.unregister_region("CUDA", request.name)
         return {}
 
     async def TraceSetting(self, _: Any) -> Fields:

@@ -77,6 +77,7 @@ class Stream:
                 self._turns.append(turn)
 
     def _submit(self, message: Any, raw: Sequence[bytes]) -> Order:
+        self._service.require_grpc_open()
         order = grpc_messages.read_request(self._service, message, raw)
         order.request.streaming, order.request.verbatim = True, self._headers()
         self._inbox.submit(order)

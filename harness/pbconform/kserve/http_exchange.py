@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from pbconform.kserve import json_values
+from pbconform.kserve.http_limit import InputLimit
 from pbconform.kserve.status import invalid
 from pbconform.protocol.errors import StatusError
 
@@ -15,8 +16,13 @@ JSON = "application/json"
 TEXT = "text/plain"
 SPELT_HEADERS = "pbconform.headers"
 """The key in the ASGI scope of the headers as the client spelt them."""
+CHUNKS = "pbconform.chunks"
+"""The key in the ASGI scope of how many chunks have begun, the empty last one included."""
 
 _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
+_MAX_CHUNKS = 65536
+# Triton reads a body's length as a 32-bit integer.
+_MAX_BODY = 2**31 - 1
 
 
 class Refused(Exception):
@@ -33,37 +39,37 @@ class Exchange:
         scope: Event,
         receive: Callable[[], Awaitable[Event]],
         send: Callable[[Event], Awaitable[None]],
-        limit: int,
+        limit: InputLimit,
     ) -> None:
         self.method: str = scope["method"]
         # Triton does not decode percent signs.
         self.path: str = scope["raw_path"].decode(errors="replace")
         self.headers = {k.decode("latin-1"): v.decode("latin-1") for k, v in scope["headers"]}
         self.has_begun = False
+        self.limit = limit
         self._scope = scope
         self._receive = receive
         self._send = send
-        self._limit = limit
+
+    @property
+    def encoding(self) -> str:
+        return self.headers.get("content-encoding") or "identity"
 
     def spelt_headers(self) -> Iterator[tuple[str, str]]:
         for name, value in self._scope.get(SPELT_HEADERS, ()):
             yield name.decode("latin-1"), value.decode(errors="replace")
 
-    async def body(self) -> bytes:
-        """Decompressed. Raises StatusError as soon as it is known to be past the limit."""
-        encoding = self.headers.get("content-encoding") or "identity"
+    async def json(self, if_empty: bytes = b"") -> Any:
+        """The whole body, parsed. Triton takes no notice of its `Content-Encoding` here."""
+        body = await self._body()
+        self.limit.check_json(len(body))
+        return json_values.loads(body or if_empty)
+
+    async def decompressed_body(self) -> bytes:
+        encoding = self.encoding
         if encoding != "identity" and encoding not in _WINDOW_BITS:
             raise StatusError("UNSUPPORTED", "Unsupported compression type")
-        self._check_size(int(self.headers.get("content-length", 0)))
-        pieces, size, more = [], 0, True
-        while more:
-            event = await self._receive()
-            if event["type"] == "http.disconnect":
-                raise StatusError("CANCELLED", "the client hung up")
-            pieces.append(event["body"])
-            self._check_size(size := size + len(pieces[-1]))
-            more = event["more_body"]
-        body = b"".join(pieces)
+        body = await self._body()
         return body if encoding == "identity" else self._inflate(body, encoding)
 
     async def hung_up(self) -> None:
@@ -103,22 +109,40 @@ class Exchange:
     async def write(self, data: bytes, last: bool) -> None:
         await self._send({"type": "http.response.body", "body": data, "more_body": not last})
 
+    async def _body(self) -> bytes:
+        _check_length(int(self.headers.get("content-length", 0)))
+        pieces, size, more = [], 0, True
+        while more:
+            event = await self._receive()
+            if event["type"] == "http.disconnect":
+                raise StatusError("CANCELLED", "the client hung up")
+            if self._scope.get(CHUNKS, 0) > _MAX_CHUNKS + 1:
+                raise invalid(
+                    f"Chunked request body exceeds maximum of {_MAX_CHUNKS} non-empty chunks. "
+                    "Send fewer or larger HTTP chunks."
+                )
+            pieces.append(event["body"])
+            _check_length(size := size + len(pieces[-1]))
+            more = event["more_body"]
+        return b"".join(pieces)
+
     def _inflate(self, packed: bytes, encoding: str) -> bytes:
         # As for Triton, either header will do for either name.
         unpacker = zlib.decompressobj(32 + zlib.MAX_WBITS)
         with suppress(zlib.error):
-            body = unpacker.decompress(packed, self._limit + 1)
-            self._check_size(len(body))
+            body = unpacker.decompress(packed, self.limit.size + 1)
+            self.limit.check_decompressed(len(body))
             if unpacker.eof:
                 return body
         raise invalid(f"the request body is not valid {encoding} data")
 
-    def _check_size(self, size: int) -> None:
-        if size > self._limit:
-            raise invalid(
-                f"Request body exceeds the maximum allowed value of {self._limit} bytes. "
-                "Use --http-max-input-size to increase the limit."
-            )
+
+def _check_length(size: int) -> None:
+    if size > _MAX_BODY:
+        raise invalid(
+            "Unable to parse Content-Length, value is out of range "
+            f"[ {-_MAX_BODY - 1}, {_MAX_BODY} ], got: {size}"
+        )
 
 
 def _preferred(accepted: str) -> str | None:

@@ -8,7 +8,8 @@ from typing import Any
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from pbconform.kserve.http_exchange import SPELT_HEADERS, Exchange, Refused
+from pbconform.kserve.http_exchange import CHUNKS, SPELT_HEADERS, Exchange, Refused
+from pbconform.kserve.http_limit import InputLimit
 from pbconform.kserve.http_routes import Routes
 from pbconform.kserve.service import Service
 from pbconform.kserve.settings import Address, show_address
@@ -19,18 +20,23 @@ from pbconform.protocol.errors import StatusError, TargetError
 _KEEP_ALIVE_SECONDS = 365 * 86400
 
 
-class _KeepsSpelling(HttpToolsProtocol):
-    """ASGI has header names in lower case, but a model gets a forwarded one as it was sent."""
+class _Protocol(HttpToolsProtocol):
+    """Adds to the scope what ASGI hides: how the headers were spelt, and the number of chunks."""
 
     def on_header(self, name: bytes, value: bytes) -> None:
         scope: Any = self.scope
         scope.setdefault(SPELT_HEADERS, []).append((name, value))
         super().on_header(name, value)
 
+    def on_chunk_header(self) -> None:
+        scope: Any = self.scope
+        scope[CHUNKS] = scope.get(CHUNKS, 0) + 1
+
 
 class HttpFront:
     def __init__(self, service: Service, address: Address, is_metrics: bool) -> None:
         self._service = service
+        self._limit = InputLimit(service.settings.max_http_input)
         try:
             family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
             self._socket = socket.create_server(address, family=family)
@@ -47,7 +53,7 @@ class HttpFront:
             uvicorn.Config(
                 self._handle,
                 interface="asgi3",
-                http=_KeepsSpelling,
+                http=_Protocol,
                 ws="none",
                 lifespan="off",
                 log_config=None,
@@ -63,8 +69,11 @@ class HttpFront:
         self._serving = asyncio.ensure_future(self._server.serve([self._socket]))
 
     def stop_listening(self) -> None:
-        """From any thread. Requests in flight are still answered."""
+        """Idle connections are closed. Requests in flight are still answered."""
         self._server.should_exit = True
+
+    def open_calls(self) -> int:
+        return len(self._server.server_state.tasks)
 
     async def stop(self, grace: float) -> None:
         self.stop_listening()
@@ -74,7 +83,7 @@ class HttpFront:
         await self._serving
 
     async def _handle(self, scope: Any, receive: Any, send: Any) -> None:
-        exchange = Exchange(scope, receive, send, self._service.settings.max_http_body)
+        exchange = Exchange(scope, receive, send, self._limit)
         try:
             await self._dispatch(exchange)
         except Refused as refusal:

@@ -1,5 +1,7 @@
 """The generate extension, where one flat JSON object stands for a request or a response."""
 
+from collections.abc import Callable
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -8,6 +10,7 @@ from pbconform.host.frontend import parameters_of
 from pbconform.host.model import Model
 from pbconform.host.validation import refusal
 from pbconform.kserve import json_values
+from pbconform.kserve.http_limit import InputLimit
 from pbconform.kserve.inference import Order
 from pbconform.kserve.service import Service
 from pbconform.kserve.status import invalid
@@ -17,41 +20,55 @@ from pbconform.protocol.errors import StatusError
 from pbconform.protocol.parameters import Value
 
 
-def read_request(model: Model, body: bytes) -> Order:
+def read_request(model: Model, body: Any, limit: InputLimit) -> Order:
     """A member that names an input is that input. Any other is a parameter for the model."""
-    given = json_values.members(json_values.loads(body))
+    given = json_values.members(body)
     declared = declarations(model.config.input, model.config.max_batch_size > 0)
     parameters: dict[str, Value] = {}
     request = Request(model.name, [], version=model.version, streaming=True, verbatim=parameters)
     request.id = json_values.optional(given, "id", "")
 
-    def take(key: str, value: Any) -> None:
+    def take(key: str, value: Any, earlier: int) -> int:
+        """Gives the bytes that it adds to the `earlier` ones of the same JSON object."""
         if key not in declared:
             parameters[key] = json_values.parameter(key, value)
-        elif any(known.name == key for known in request.inputs):
+            return 0
+        if any(known.name == key for known in request.inputs):
             blank = m.Inference([], [], id=request.id)
             raise refusal(blank, f"input '{key}' already exists in request")
-        else:
-            request.inputs.append(_to_input(key, declared[key], value))
+        check_size = partial(limit.check_generate_input, key, earlier)
+        request.inputs.append(_to_input(key, declared[key], value, check_size))
+        return len(request.inputs[-1].data)
 
+    size = 0
     for key, value in given.items():
         if key != "parameters":
-            take(key, value)
+            size += take(key, value, size)
             continue
         nested = json_values.expect(value, dict, "Expected JSON object for keyword: 'parameters'")
         try:
-            for member in nested.items():
-                take(*member)
+            nested_size = 0
+            for name, member in nested.items():
+                nested_size += take(name, member, nested_size)
         except StatusError as error:
             text = f"Converting keyword: 'parameters': {error.message}"
             raise StatusError(error.code, text) from None
     return Order(model, request)
 
 
-def _to_input(name: str, declared: Declared, value: Any) -> Input:
+def _to_input(
+    name: str, declared: Declared, value: Any, check_size: Callable[[int], None]
+) -> Input:
     """Only the outermost list is counted. The last free dimension takes what the others leave."""
     values = value if isinstance(value, list) else [value]
-    data = json_values.to_bytes(name, declared.dtype, values, len(values))
+    data = (
+        json_values.to_bytes(name, declared.dtype, values, len(values), check_size)
+        if values
+        else b""
+    )
+    if not data:
+        # Triton gives it no dimensions, rather than one of 0.
+        return Input(name, declared.dtype, (), data)
     left, remainder = divmod(len(values), abs(prod(declared.outer)))
     shape = []
     for size in reversed(declared.outer):

@@ -5,7 +5,7 @@ import re
 
 from pbconform.kserve import http_generate, http_messages
 from pbconform.kserve.http_exchange import JSON, Exchange
-from pbconform.kserve.inference import Inbox, all_responses, forwarded, only_response
+from pbconform.kserve.inference import Inbox, Order, all_responses, forwarded, only_response
 from pbconform.kserve.service import Service
 from pbconform.kserve.settings import HEADER_LENGTH
 from pbconform.kserve.status import invalid
@@ -22,12 +22,14 @@ async def infer(service: Service, exchange: Exchange, name: str, version: str) -
     if model.decoupled:
         text = "HTTP end point doesn't support models with decoupled transaction policy"
         raise StatusError("UNSUPPORTED", text)
-    body = await exchange.body()
+    body = await exchange.decompressed_body()
     length = exchange.headers.get(HEADER_LENGTH, str(len(body)))
+    if not re.match("[-+]?[0-9]", length):
+        raise invalid(f"Unable to parse Inference-Header-Content-Length, got: {length}")
     if not (re.fullmatch("[0-9]{1,19}", length) and int(length) <= len(body)):
         text = f"inference header size should be in range (0, {len(body)}), got: {length}"
         raise invalid(text)
-    order = http_messages.read_request(service, model, body, int(length))
+    order = http_messages.read_request(service, model, body, int(length), exchange.limit)
     if pattern := service.settings.http_forwarded:
         order.request.verbatim = forwarded(pattern, exchange.spelt_headers())
     result = await only_response(service, order)
@@ -40,8 +42,7 @@ async def infer(service: Service, exchange: Exchange, name: str, version: str) -
 
 
 async def generate(service: Service, exchange: Exchange, name: str, version: str) -> None:
-    model = service.find(name, version)
-    order = http_generate.read_request(model, await exchange.body())
+    order = await _generate_order(service, exchange, name, version)
     answers = [
         http_generate.write_response(service, order, result)
         for result in await all_responses(service, order)
@@ -53,7 +54,7 @@ async def generate(service: Service, exchange: Exchange, name: str, version: str
 
 
 async def generate_stream(service: Service, exchange: Exchange, name: str, version: str) -> None:
-    order = http_generate.read_request(service.find(name, version), await exchange.body())
+    order = await _generate_order(service, exchange, name, version)
     with Inbox(service) as inbox:
         inbox.submit(order)
         # As on Triton, a client that has gone is noticed only at the next response.
@@ -73,3 +74,10 @@ async def generate_stream(service: Service, exchange: Exchange, name: str, versi
         finally:
             hung_up.cancel()
             inbox.cancel()
+
+
+async def _generate_order(service: Service, exchange: Exchange, name: str, version: str) -> Order:
+    model = service.find(name, version)
+    if exchange.encoding != "identity":
+        raise invalid("Unsupported content-encoding, only 'identity' is supported.")
+    return http_generate.read_request(model, await exchange.json(), exchange.limit)

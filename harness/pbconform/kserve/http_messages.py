@@ -2,23 +2,25 @@
 
 import struct
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import compress
 from math import prod
 from typing import Any, cast
 
-from pbconform.host.declarations import declarations
+from pbconform.host.declarations import declarations, show_dims
 from pbconform.host.frontend import parameters_of
 from pbconform.host.model import Model
 from pbconform.host.validation import check_size, refusal
 from pbconform.kserve import json_values
+from pbconform.kserve.http_limit import InputLimit
 from pbconform.kserve.inference import Order, as_input, dtype_named
 from pbconform.kserve.json_values import expect, lenient, optional, required
 from pbconform.kserve.service import Service
 from pbconform.kserve.status import host_bytes, invalid
 from pbconform.protocol import messages as m
 from pbconform.protocol.client import Input, Place, Request
-from pbconform.protocol.dtypes import DTYPES, ITEM_SIZES
-from pbconform.protocol.parameters import Value
+from pbconform.protocol.dtypes import DTYPES, ITEM_SIZES, DType
+from pbconform.protocol.parameters import INT64, Value
 
 _REGION, _BINARY = "shared_memory_region", "binary_data_size"
 _TYPED = {"sequence_start": bool, "sequence_end": bool, "priority": int, "timeout": int}
@@ -30,14 +32,18 @@ class HttpOrder(Order):
     binary_by_default: bool = False
 
 
-def read_request(service: Service, model: Model, body: bytes, header_length: int) -> HttpOrder:
+def read_request(
+    service: Service, model: Model, body: bytes, header_length: int, limit: InputLimit
+) -> HttpOrder:
     """The body is JSON of that length, and then binary data."""
     request = Request(model.name, [], version=model.version)
     order = HttpOrder(model, request)
     if not header_length:
+        limit.check_raw_input(len(body))
         request.inputs.append(_raw_input(model, body))
         order.binary_by_default = True
         return order
+    limit.check_json(header_length)
     header = lenient(json_values.loads(body[:header_length]))
     request.id = optional(header, "id", "")
     if "parameters" in header:
@@ -46,7 +52,7 @@ def read_request(service: Service, model: Model, body: bytes, header_length: int
         request.parameters = {k: _parameter(given, k) for k in given if k != "binary_data_output"}
     rest = memoryview(body)[header_length:]
     for entry in required(header, "inputs", list):
-        tensor, rest = _read_input(service, model, lenient(entry), rest)
+        tensor, rest = _read_input(service, model, lenient(entry), rest, limit)
         request.inputs.append(tensor)
     if rest:
         raise invalid(f"unexpected additional input data for model '{model.name}'")
@@ -70,7 +76,7 @@ def _parameter(given: dict[str, Any], key: str) -> Value:
 
 
 def _read_input(
-    service: Service, model: Model, entry: dict[str, Any], rest: memoryview
+    service: Service, model: Model, entry: dict[str, Any], rest: memoryview, limit: InputLimit
 ) -> tuple[Input, memoryview]:
     parameters = lenient(entry.get("parameters"))
     is_set = "data" in entry, _BINARY in parameters, _REGION in parameters
@@ -83,7 +89,7 @@ def _read_input(
         )
     name, dtype = required(entry, "name", str), dtype_named(required(entry, "datatype", str))
     dims = required(entry, "shape", list)
-    shape = tuple([expect(size, int, "Unable to parse 'shape'") for size in dims])
+    shape = tuple([_dimension(size) for size in dims])
     data = b""
     if _REGION in parameters:
         place = _place(service, parameters)
@@ -96,12 +102,46 @@ def _read_input(
                 f"additional bytes for model '{model.name}'"
             )
         data, rest = as_input(rest[:size]), rest[size:]
-    elif shape and all(shape):
-        values = required(entry, "data", list)
-        if dtype not in DTYPES:
-            raise invalid(f"invalid datatype for input {name}")
-        data = json_values.to_bytes(name, dtype, values, prod(shape))
+    elif count := _element_count(name, shape):
+        data = _json_data(name, dtype, required(entry, "data", list), count, limit)
     return Input(name, dtype, shape, data), rest
+
+
+def _dimension(given: Any) -> int:
+    """Triton reads it as unsigned, and keeps it as signed."""
+    size = expect(given, int, "Unable to parse 'shape'")
+    return size if size in INT64 else size - 2**64
+
+
+def _element_count(name: str, shape: tuple[int, ...]) -> int:
+    """Triton counts in signed 64 bits, from the left, and stops at a dimension of 0 or -1."""
+    count = 1 if shape else 0
+    for size in shape:
+        if size in (0, -1):
+            return size
+        count *= size
+        if size < 0 or count not in INT64:
+            problem = (
+                "contains one or more invalid dimensions"
+                if size < 0
+                else f"causes total element count to exceed maximum size of {INT64[-1]}"
+            )
+            raise invalid(f"invalid shape for input '{name}': shape {show_dims(shape)} {problem}")
+    return count
+
+
+def _json_data(name: str, dtype: DType, values: list[Any], count: int, limit: InputLimit) -> bytes:
+    if dtype not in DTYPES:
+        raise invalid(f"invalid datatype for input {name}")
+    if dtype != "BYTES" and count * ITEM_SIZES[dtype] not in INT64:
+        raise invalid(
+            f"byte size overflow for input '{name}': element count ({count}) * data type size "
+            f"({ITEM_SIZES[dtype]}) exceeds maximum allowed size ({INT64[-1]})"
+        )
+    data = json_values.to_bytes(name, dtype, values, count, partial(limit.check_json_input, name))
+    if not data:
+        raise json_values.unfilled("output buffer unavailable")
+    return data
 
 
 def _read_output(service: Service, entry: dict[str, Any], order: HttpOrder) -> None:

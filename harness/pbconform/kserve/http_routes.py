@@ -11,7 +11,7 @@ import msgspec
 from pbconform.host.log import FORMATS
 from pbconform.kserve import http_guard, http_inference, json_values
 from pbconform.kserve.http_exchange import TEXT, Exchange, Refused
-from pbconform.kserve.json_values import expect, lenient, loads
+from pbconform.kserve.json_values import expect, lenient
 from pbconform.kserve.service import Service, refuse_log_file, refuse_repository_name
 from pbconform.kserve.status import invalid, unsupported
 from pbconform.protocol.config_json import config_to_json
@@ -88,8 +88,10 @@ class Routes:
         await exchange.answer_json(self._service.statistics(name, version))
 
     async def _index(self, exchange: Exchange, _: str) -> None:
-        given = lenient(loads(await exchange.body() or b"{}"))
-        lines = msgspec.to_builtins(self._service.index(expect(given.get("ready", False), bool)))
+        only_ready = lenient(await exchange.json(b"{}")).get("ready", False)
+        if not isinstance(only_ready, bool):
+            raise invalid("Invalid value for 'ready': expected a boolean")
+        lines = msgspec.to_builtins(self._service.index(only_ready))
         await exchange.answer_json([{k: v for k, v in line.items() if v} for line in lines])
 
     async def _load(self, exchange: Exchange, repository: str, name: str) -> None:
@@ -113,12 +115,13 @@ class Routes:
         await exchange.answer(200)
 
     async def _region_status(self, exchange: Exchange, kind: str, name: str) -> None:
-        await exchange.answer_json(self._service.client_regions().status(_KINDS[kind], name))
+        await exchange.answer_json(self._service.regions.status(_KINDS[kind], name))
 
     async def _register(self, exchange: Exchange, kind: str, name: str) -> None:
+        self._service.require_client_shm()
         if not name:
             raise invalid(f"'region name' is necessary to register {kind} shared memory region")
-        given = lenient(loads(await exchange.body()))
+        given = lenient(await exchange.json())
         if kind == "cuda":
             handle = _raw_handle(_field(_field(given, "raw_handle", dict), "b64", str))
             size, device = _field(given, "byte_size", int), _field(given, "device_id", int)
@@ -130,12 +133,12 @@ class Routes:
         await exchange.answer(200)
 
     async def _unregister(self, exchange: Exchange, kind: str, name: str) -> None:
-        self._service.client_regions().unregister(_KINDS[kind], name)
+        self._service.unregister_region(_KINDS[kind], name)
         await exchange.answer(200)
 
     async def _logging(self, exchange: Exchange) -> None:
         if exchange.method == "POST":
-            given = lenient(loads(await exchange.body()))
+            given = lenient(await exchange.json())
             refuse_log_file(given)
             changes = {
                 key: expect(given[key], type(value))
@@ -156,7 +159,7 @@ class Routes:
 
 
 async def _parameters(exchange: Exchange) -> dict[str, Any]:
-    given = lenient(loads(await exchange.body() or b"{}"))
+    given = lenient(await exchange.json(b"{}"))
     return json_values.members(given.get("parameters", {}))
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from array import array
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from math import prod
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ import rapidjson
 
 from pbconform.kserve.status import host_bytes, invalid
 from pbconform.protocol import messages as m
-from pbconform.protocol.dtypes import NUMERIC, DType
+from pbconform.protocol.dtypes import ITEM_SIZES, NUMERIC, DType
 from pbconform.protocol.errors import CorruptionError, StatusError
 from pbconform.protocol.parameters import INT64, Value
 from pbconform.protocol.tensors import pack_strings, unpack_strings
@@ -38,6 +39,7 @@ _ELEMENTS: dict[str, tuple[set[type], str, str]] = {
 }
 _ANY_BYTES = "utf-8", "surrogateescape"
 _DATA = "Unable to parse 'data'"
+_MAX_DEPTH = 100
 
 
 def loads(body: bytes) -> Any:
@@ -108,19 +110,32 @@ def parameter(key: str, value: Any) -> Value:
     return float(value) if type(value) is int and value not in INT64 else value
 
 
-def to_bytes(name: str, dtype: DType, data: list[Any], count: int) -> bytes:
-    """Nesting is ignored, and a number that is too large for its type wraps round."""
+def to_bytes(
+    name: str, dtype: DType, data: list[Any], count: int, check_size: Callable[[int], None]
+) -> bytes:
+    """Nesting is ignored, and a number that is too large for its type wraps round.
+
+    `check_size` may refuse the size in bytes, which for numbers is that of `count` elements.
+    """
+    if dtype == "BYTES":
+        data, types = _flatten(data, "")
+        for item in data if types != {str} else ():
+            expect(item, str, "Unable to parse JSON bytes array")
+        packed = pack_strings(np.array([text.encode(*_ANY_BYTES) for text in data], object))
+        check_size(len(packed))
+        return packed
+    # To Triton a size is unsigned, so a count of -1 is a very large one.
+    check_size(count * ITEM_SIZES[dtype] % 2**64)
     if dtype in ("FP16", "BF16"):
         raise invalid(
             f"receiving {dtype} data via JSON is not supported. "
             f"Please use the binary data format for input {name}"
         )
-    while list in (types := set(map(type, data))):
-        data = [item for part in data for item in (part if type(part) is list else (part,))]
-    if dtype == "BYTES":
-        for item in data if types != {str} else ():
-            expect(item, str, "Unable to parse JSON bytes array")
-        return pack_strings(np.array([text.encode(*_ANY_BYTES) for text in data], object))
+    data, types = _flatten(data, f"{_DATA}: ")
+    if has_surplus := len(data) > count:
+        # Triton stops at the first element too many, whatever its type.
+        data = data[:count]
+        types = set(map(type, data))
     allowed, code, misfit = _ELEMENTS[NUMERIC[dtype].kind]
     try:
         wide = array(code, data) if types <= allowed else None
@@ -128,10 +143,28 @@ def to_bytes(name: str, dtype: DType, data: list[Any], count: int) -> bytes:
         wide = None
     if wide is None:
         raise fault(_DATA, f"attempt to access JSON {misfit}")
-    if len(wide) != count:
+    if has_surplus:
         raise fault(_DATA, "Shape does not match true shape of 'data' field")
+    if len(wide) < count:
+        raise unfilled("shape does not match true shape")
     with np.errstate(over="ignore"):
         return np.asarray(wide).astype(NUMERIC[dtype]).tobytes()
+
+
+def unfilled(problem: str) -> StatusError:
+    """For an input whose `data` has too few elements."""
+    return fault("Failed to parse 'data' field", problem)
+
+
+def _flatten(data: list[Any], context: str) -> tuple[list[Any], set[type]]:
+    """The elements at any depth, and their types."""
+    depth = 1
+    while list in (types := set(map(type, data))):
+        depth += 1
+        if depth == _MAX_DEPTH and any(part for part in data if type(part) is list):
+            raise invalid(f"{context}JSON nesting depth exceeds maximum allowed limit ({depth})")
+        data = [item for part in data for item in (part if type(part) is list else (part,))]
+    return data, types
 
 
 def to_list(tensor: m.Tensor) -> list[Any]:

@@ -12,7 +12,7 @@ from pbconform.host.model import Model
 from pbconform.host.server import Host
 from pbconform.kserve.cuda_region import CudaRegion
 from pbconform.kserve.settings import FrontSettings
-from pbconform.kserve.shared_memory import Region, Regions, SystemRegion
+from pbconform.kserve.shared_memory import Region, Regions, SystemRegion, check_key
 from pbconform.kserve.status import invalid, unsupported
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.probes import IndexEntry
@@ -36,7 +36,7 @@ EXTENSIONS = (
     "statistics",
     "logging",
 )
-FOLLOWS = "2.71.0"
+FOLLOWS = "2.72.0"
 """The Triton release that the reference follows, for clients that compare versions."""
 
 
@@ -62,6 +62,11 @@ class Service:
             raise StatusError("UNAVAILABLE", "Server exiting")
         return True
 
+    def require_grpc_open(self) -> None:
+        if self.stopping:
+            text = "GRPC server is shutting down and has stopped accepting new requests."
+            raise StatusError("UNAVAILABLE", text)
+
     async def is_server_ready(self) -> bool:
         return self.is_live() and await self._ask(self.host.is_server_ready)
 
@@ -79,9 +84,9 @@ class Service:
         return await _off_loop(is_ready)
 
     def metadata(self) -> dict[str, Any]:
-        shown = f"{FOLLOWS}+pbconform.{version('pbconform')}"
+        name, shown = self.settings.server_name, f"{FOLLOWS}+pbconform.{version('pbconform')}"
         with_gpu = ["cuda_shared_memory"] if self.host.services.devices else []
-        return {"name": "triton", "version": shown, "extensions": [*EXTENSIONS, *with_gpu]}
+        return {"name": name, "version": shown, "extensions": [*EXTENSIONS, *with_gpu]}
 
     def model_metadata(self, name: str, version: str) -> dict[str, Any]:
         config = self.find(name, version).config
@@ -132,19 +137,25 @@ class Service:
             self.host.drain()
             self.log.change(changes)
 
-    def client_regions(self) -> Regions:
+    def require_client_shm(self) -> None:
         if self._shm_allowed is False:
             raise StatusError(
                 "UNSUPPORTED",
                 "Client shared memory is disabled. "
                 "Start the server with '--allow-client-shm=true' to enable.",
             )
-        return self.regions
+
+    def unregister_region(self, kind: str, name: str) -> None:
+        self.require_client_shm()
+        self.regions.unregister(kind, name)
 
     def register_system_region(self, name: str, key: str, offset: int, size: int) -> None:
+        self.require_client_shm()
+        check_key(name, key)
         self._register(name, lambda: SystemRegion(name, key, offset, size))
 
     def register_cuda_region(self, name: str, handle: bytes, device: int, size: int) -> None:
+        self.require_client_shm()
         devices = self.host.services.devices
         if devices is None:
             raise unsupported("Without --device gpu, CUDA shared memory")
@@ -154,7 +165,7 @@ class Service:
         self._register(name, lambda: CudaRegion.open(name, driver, device, handle, size))
 
     def _register(self, name: str, make: Callable[[], Region]) -> None:
-        self.client_regions().register(name, make)
+        self.regions.register(name, make)
         if self._shm_allowed is None:
             self._shm_allowed = True
             text = "Triton 2.68 and later allow this only with --allow-client-shm=true"

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 
 LOOPBACK = "127.0.0.1"
-MAX_HTTP_BODY = 64 << 20
-"""The default of the newest Triton's `--http-max-input-size`."""
+SERVER_NAME = "triton"
+MAX_HTTP_INPUT = 64 << 20
+"""The default of Triton's `--http-max-input-size`."""
 MAX_GRPC_MESSAGE = 2**31 - 1
 HEADER_LENGTH = "inference-header-content-length"
 """The HTTP header that says where JSON ends and binary tensors begin."""
@@ -19,11 +20,12 @@ class FrontSettings:
     """For those of `http`, `grpc` and `metrics` that are wanted. Port 0 is any free one."""
     http_forwarded: re.Pattern[str] | None = None
     grpc_forwarded: re.Pattern[str] | None = None
-    max_http_body: int = MAX_HTTP_BODY
+    max_http_input: int = MAX_HTTP_INPUT
     allow_client_shm: bool | None = True
     """None allows it, with a warning that the newest Triton would not."""
     has_process: bool = False
     """No client shares the interpreter, so polling between calls takes nothing from one."""
+    server_name: str = SERVER_NAME
 
 
 def header_pattern(text: str) -> re.Pattern[str] | None:

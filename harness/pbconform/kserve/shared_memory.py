@@ -15,6 +15,8 @@ from pbconform.protocol.client import Place
 from pbconform.protocol.errors import StatusError
 
 _FOLDER = "/dev/shm/"
+_SIZE_MAX = 2**64 - 1
+_BACKEND_PREFIX = "triton_python_backend_shm_region_"
 
 
 class Region(ABC):
@@ -34,7 +36,14 @@ class Region(ABC):
     def check(self, offset: int, size: int) -> None:
         if not 0 <= offset < self.size:
             raise invalid(f"Invalid offset for shared memory region: '{self.name}'")
-        if size < 0 or not 0 < offset + size <= self.size:
+        # gRPC carries a signed size, which Triton reads as unsigned.
+        size %= _SIZE_MAX + 1
+        if offset + size > _SIZE_MAX:
+            raise invalid(
+                f"Integer overflow detected: byte_size ({size}) + offset ({offset}) "
+                f"exceeds maximum value ({_SIZE_MAX}) for region '{self.name}'"
+            )
+        if offset + size > self.size:
             raise invalid(f"Invalid offset + byte size for shared memory region: '{self.name}'")
 
     def read(self, offset: int, size: int) -> bytes:
@@ -108,6 +117,18 @@ class SystemRegion(Region):
             close(fd)
 
     __del__ = close
+
+
+def check_key(name: str, key: str) -> None:
+    """Triton keeps its clients out of the regions that the backend shares with its stubs."""
+    refusal = f"cannot register shared memory region '{name}'"
+    if not key.lstrip("/"):
+        raise invalid(f"{refusal} - invalid shm key '{key}'")
+    if key.lstrip("/").startswith(_BACKEND_PREFIX):
+        raise invalid(
+            f"{refusal} with key '{key}' as the key contains the reserved prefix "
+            f"'{_BACKEND_PREFIX}'"
+        )
 
 
 def _open(key: str) -> int:

@@ -22,6 +22,10 @@ class ServerOptions(Struct, frozen=True, kw_only=True):
     explicit_control: bool = True
     """Models are loaded and unloaded on request. If not, only `load_at_start` is ever served."""
     load_at_start: tuple[str, ...] = ()
+    config_name: str | None = None
+    """A model that has `configs/<this>.pbtxt` is served with that. Only `serve` sets it."""
+    load_retries: int = 0
+    """How often a version that fails to load is tried again. Only `serve` sets it."""
     exit_on_error: bool = True
     """The server does not start if a model of `load_at_start` fails to load."""
     backend_directory: str | None = None

@@ -1,7 +1,6 @@
 """The reference as a target."""
 
 import os
-import time
 from contextlib import ExitStack, closing
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,6 @@ from pbconform.protocol import messages as m
 from pbconform.protocol.client import CANCELLED_TEXT, Reply, Request
 from pbconform.protocol.errors import InferenceError, LoadError, StatusError, TargetError
 from pbconform.protocol.findings import Diagnosis, Finding
-from pbconform.protocol.log_format import log_line
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
 from pbconform.protocol.versions import NEWEST
@@ -248,13 +246,14 @@ class ReferenceSession(Session):
         return self._status
 
     def stop(self) -> int:
-        notice = "Waiting for in-flight requests to complete."
-        os.write(self._log_fd, log_line(time.time(), self.pid, "INFO", "server", 0, notice))
         try:
-            self._status = 0 if self.host.shut_down() else 1
+            self._status = 0 if self.shut_down() else 1
         finally:
             self.host.close()
         return self._status
+
+    def shut_down(self) -> bool:
+        return self.host.shut_down()
 
     def release(self) -> None:
         self.host.close()

@@ -9,7 +9,6 @@ from pbconform.host.launcher import Launcher
 from pbconform.kserve.fronts import Fronts
 from pbconform.kserve.settings import (
     LOOPBACK,
-    MAX_GRPC_MESSAGE,
     Address,
     FrontSettings,
     header_pattern,
@@ -45,19 +44,11 @@ class _Listening(ReferenceSession):
     def listen(self, fronts: Sequence[str]) -> dict[str, Address]:
         pattern = header_pattern(self.options.header_forward_pattern)
         addresses = dict.fromkeys(fronts, (LOOPBACK, 0))
-        # A case's tensors are as large on one protocol as on the other.
-        self._fronts = Fronts(
-            self.host, FrontSettings(addresses, pattern, pattern, max_http_body=MAX_GRPC_MESSAGE)
-        )
+        self._fronts = Fronts(self.host, FrontSettings(addresses, pattern, pattern))
         return self._fronts.addresses
 
-    def stop(self) -> int:
-        if self._fronts is None:
-            return super().stop()
-        self._fronts.begin_shutdown()
-        status = super().stop()
-        self._fronts.close(0 if status else self.options.exit_timeout)
-        return status
+    def shut_down(self) -> bool:
+        return self._fronts.shut_down() if self._fronts else super().shut_down()
 
     def release(self) -> None:
         if self._fronts is not None:
@@ -76,6 +67,10 @@ class _ServedHere(WireSession, _Listening):  # type: ignore[misc]
             self.connect(self.listen(self._wanted))
             self.client.is_live()
         return started
+
+    def stop(self) -> int:
+        self.hang_up()
+        return super().stop()
 
     def release(self) -> None:
         self.hang_up()
