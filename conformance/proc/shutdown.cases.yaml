@@ -85,7 +85,7 @@ cases:
   - id: proc/shutdown/closes-grpc-first
     title: Models serve until the gRPC calls have ended, but an open stream takes no new request
     covers: [PROC-18]
-    since: {server: "2.58"}
+    since: grpc-closes-first
     server: {own_process: true, exit_timeout: 20, load: [board, caller, actor]}
     models:
       gated: {from: gated}

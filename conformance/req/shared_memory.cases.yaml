@@ -96,7 +96,7 @@ cases:
   - id: req/shared-memory/empty-range
     title: A range of no bytes at the start of a region is within it, and too small for an output
     covers: [REQ-30]
-    since: {server: "2.58"}
+    since: empty-shm-range
     steps:
       - {register: pool, size: 8}
       - infer: actor
@@ -110,7 +110,7 @@ cases:
     title: A client cannot register a key with the backend's prefix, or one that names nothing
     covers: [REQ-31]
     needs: [shared-memory]
-    since: {server: $key.since}
+    since: []
     matrix:
       key:
         reserved: {text: /triton_python_backend_shm_region_x, says: reserved prefix, since: "2.59.1"}

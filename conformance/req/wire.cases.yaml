@@ -2,7 +2,7 @@ cases:
   - id: req/wire/deep-data
     title: JSON data that is nested 100 deep is refused
     covers: [REQ-23]
-    since: {server: "2.58"}
+    since: json-depth-limit
     steps:
       - http: POST /v2/models/mirror/infer
         body: >-
@@ -20,7 +20,7 @@ cases:
   - id: req/wire/overflowing-shape
     title: A JSON input with more elements than 63 bits can count is refused
     covers: [REQ-24]
-    since: {server: "2.58"}
+    since: shape-overflow-check
     steps:
       - http: POST /v2/models/mirror/infer
         body: {inputs: [{name: INT32, datatype: INT32, shape: [4294967296, 4294967296], data: [1]}]}
@@ -31,7 +31,7 @@ cases:
   - id: req/wire/decoded-size
     title: A JSON input that would decode to more than 64 MiB is refused, however short its text
     covers: [REQ-25]
-    since: {server: "2.59"}
+    since: http-input-limit
     steps:
       - http: POST /v2/models/mirror/infer
         body: {inputs: [{name: UINT8, datatype: UINT8, shape: [67108865], data: [1]}]}
@@ -44,7 +44,7 @@ cases:
   - id: req/wire/too-little-data
     title: JSON data that does not fill its shape has an error of its own
     covers: [REQ-26]
-    since: {server: "2.68"}
+    since: too-little-data-text
     steps:
       - http: POST /v2/models/mirror/infer
         body: {inputs: [{name: INT32, datatype: INT32, shape: [3], data: [1, 2]}]}
@@ -55,7 +55,7 @@ cases:
   - id: req/wire/empty-list-in-generate
     title: An empty list in a generate request has no dimensions, and so fails the shape check
     covers: [REQ-27]
-    since: {server: "2.68"}
+    since: shapeless-empty-list
     steps:
       - http: POST /v2/models/mirror/generate
         body: {INT32: []}
@@ -66,7 +66,7 @@ cases:
   - id: req/wire/too-many-classes
     title: An output of a million elements can be classified, and a larger one cannot
     covers: [REQ-28]
-    since: {server: "2.66"}
+    since: classification-limit
     steps:
       - {register: zeros, size: 1000001}
       - http: POST /v2/models/mirror/infer
@@ -93,7 +93,7 @@ cases:
   - id: req/wire/index-filter
     title: An index request whose ready is no boolean is the client's mistake
     covers: [REQ-29]
-    since: {server: "2.69"}
+    since: index-filter-check
     steps:
       - http: POST /v2/repository/index
         body: {ready: 1}

@@ -125,5 +125,5 @@ class Methods:
 
 
 def _by_name(status: Any, regions: Iterable[Fields]) -> Fields:
-    # protobuf 5, which tritonclient 2.60 demands, takes no dict for the message in a map.
+    # protobuf 5, which tritonclient 2.63 demands, takes no dict for the message in a map.
     return {"regions": {region["name"]: status(**region) for region in regions}}

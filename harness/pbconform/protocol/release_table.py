@@ -106,6 +106,7 @@ RELEASES = (
         "numpy-2": _backend("NumPy 2"),
         "non-ascii-name": _backend("a name outside ASCII", _FAILS_THE_LOAD),
         "locale-encoding": _backend("stubs that follow the locale"),
+        "load-time-metric": _server("the metric nv_model_load_duration_secs"),
         "model-metrics": _server("model_metrics in its config", _FAILS_THE_LOAD),
     }),
     Release("24.12", "2.53", "3.12"),
@@ -127,16 +128,24 @@ RELEASES = (
     }),
     Release("25.05", "2.58", "3.12", adds={
         "element-count-check": _backend("a check that an element count does not overflow"),
+        "shape-overflow-check": _server("a check that a shape's size does not overflow"),
+        "json-depth-limit": _server("a limit on the nesting of JSON data"),
+        "empty-shm-range": _server("a range of no bytes at the end of a client's region"),
+        "grpc-closes-first": _server("a shutdown that waits for gRPC calls before models stop"),
     }),
-    Release("25.06", "2.59", "3.12"),
+    Release("25.06", "2.59", "3.12", adds={
+        "http-input-limit": _server("the flag --http-max-input-size"),
+    }),
     Release("25.07", "2.59.1", "3.12", adds={
         "region-bounds-check": _backend("bounds checks in an instance's region"),
         "region-name-hidden": _backend("errors that do not show a region's name"),
+        "reserved-shm-key": _server("a refusal to register the backend's own regions"),
     }),
     Release("25.08", "2.60", "3.12", run_on=_CPU, adds={
         "launch-without-shell": _backend("stubs that start without a shell, under checked names"),
         "space-in-name": _backend("a name with a space", "hangs as it loads the model"),
         "model-file-check": _backend("a failed load for a missing model file"),
+        "slash-shm-key": _server("a refusal of a region key that has only slashes"),
     }),
     Release("25.09", "2.61", "3.12", breaks={
         "ordering-ignored": _server(
@@ -156,7 +165,11 @@ RELEASES = (
         "dead-stub-not-ready": _backend("an instance that is not ready once its stub has died"),
     }),
     Release("26.01", "2.65", "3.12", run_on=_CPU),
-    Release("26.02", "2.66", "3.12"),
+    Release("26.02", "2.66", "3.12", adds={
+        "label-escape-check": _server("label files that must lie in the model's folder"),
+        "ensemble-last-error": _server("an ensemble that awaits its steps and gives the last error"),
+        "classification-limit": _server("a limit on the elements that are classified"),
+    }),
     Release("26.03", "2.67", "3.12", adds={
         "is-ready": _backend("is_ready()", "never calls it"),
         "name-traversal-check": _server("a refusal of model names that leave the repository"),
@@ -164,6 +177,10 @@ RELEASES = (
     Release("26.04", "2.68", "3.12", adds={
         "client-shm-flag": _server("the flag --allow-client-shm"),
         "server-follows-models": _server("a server's readiness that follows its models' checks"),
+        "shared-inflight-limit": _server("a max_inflight_requests that all requests share"),
+        "trimmed-names": _server("model names that are trimmed before they are checked"),
+        "too-little-data-text": _server("newer words for JSON data that is too short"),
+        "shapeless-empty-list": _server("an empty list in generate that has no shape"),
         "nothing-after-stream-error": _server("silence after an error has ended a stream"),
     }, breaks={
         "awaited-stream-use-after-free": _backend(
@@ -173,9 +190,11 @@ RELEASES = (
     Release("26.05", "2.69", "3.12", adds={
         "output-twice-check": _server("a refusal of an output that is requested twice"),
         "reserved-header-check": _server("a refusal of forwarded headers with reserved names"),
+        "index-filter-check": _server("status 400 for an index filter that is no boolean"),
     }),
     Release("26.06", "2.70", "3.12", run_on=_CPU, adds={
         "archive-escape-check": _backend("environment archives that stay inside their folder"),
+        "batching-library-check": _server("a batching library that must lie in the model's folder"),
     }),
     Release("26.07", "2.71", "3.12", mends=("awaited-stream-use-after-free",)),
     Release("26.08", "2.72", "3.12", mends=("ordering-ignored",)),
