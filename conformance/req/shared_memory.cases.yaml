@@ -110,11 +110,11 @@ cases:
     title: A client cannot register a key with the backend's prefix, or one that names nothing
     covers: [REQ-31]
     needs: [shared-memory]
-    since: []
+    since: $key.since
     matrix:
       key:
-        reserved: {text: /triton_python_backend_shm_region_x, says: reserved prefix, since: "2.59.1"}
-        slashes: {text: //, says: invalid shm key '//', since: "2.60"}
+        reserved: {text: /triton_python_backend_shm_region_x, says: reserved prefix, since: reserved-shm-key}
+        slashes: {text: //, says: invalid shm key '//', since: slash-shm-key}
     steps:
       - http: POST /v2/systemsharedmemory/region/theirs/register
         body: {key: $key.text, byte_size: 8}

@@ -1,10 +1,12 @@
 """The classification extension: an output's highest values as `value:index:label`."""
 
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pbconform.host.model import Model
+from pbconform.host.named_files import label_path
 from pbconform.host.server import Host
 from pbconform.kserve.status import host_bytes, invalid
 from pbconform.protocol import messages as m
@@ -45,7 +47,7 @@ def _read_labels(host: Host, model: Model, output: str) -> list[bytes]:
     folder = host.manager.folder_of(model.name)
     for entry in model.config.output:
         if entry.name == output and entry.label_filename and folder:
-            return (folder / str(entry.label_filename)).read_bytes().split(b"\n")
+            return Path(label_path(folder, entry.label_filename)).read_bytes().split(b"\n")
     # An ensemble's output has the labels of the step that makes it.
     for step in model.config.ensemble_scheduling.step:
         for inner, outer in step.output_map.items():
