@@ -355,7 +355,7 @@
   since: "2.66"
 - id: CONF-31
   says: >-
-    A label_filename may hold ".." and pass through links, if it ends in the model's folder.
+    A label_filename may step upwards and pass through links, if it ends in the model's folder.
   needs: [model-control]
 - id: CONF-32
   says: >-

@@ -8,6 +8,8 @@ import pytest
 from pbconform.bundled import bundled
 from pbconform.cases.loading import SUFFIX, load_cases
 from pbconform.cases.requirements import requirements
+from pbconform.protocol.releases import FEATURES
+from pbconform.protocol.versions import show_version
 from pbconform.targets.served import ServedTarget
 
 REFERENCE = ServedTarget("reference:grpc")
@@ -91,6 +93,21 @@ def test_a_requirement_that_is_newer_has_only_cases_that_say_so():
         for case in CASES
         if case.spec.since is None and all(requirements()[name].since for name in case.spec.covers)
     ] == []
+
+
+def features_of(case):
+    since = case.spec.since or []
+    return [FEATURES[name] for name in ([since] if isinstance(since, str) else since)]
+
+
+def test_the_matrix_takes_its_releases_from_the_table():
+    """A case names features, and a requirement's release is that of a feature of its cases."""
+    firsts = {
+        name: {show_version(each.first) for case in cases for each in features_of(case)}
+        for name, cases in COVERING.items()
+    }
+    stated = {name: entry.since for name, entry in requirements().items() if entry.since}
+    assert {name: since for name, since in stated.items() if since not in firsts[name]} == {}
 
 
 def test_few_requirements_are_set_aside():

@@ -113,7 +113,7 @@ cases:
     since: $key.since
     matrix:
       key:
-        reserved: {text: /triton_python_backend_shm_region_x, says: reserved prefix, since: reserved-shm-key}
+        reserved: {text: /triton_python_backend_shm_region_x, says: the key contains the reserved prefix 'triton_python_backend_shm_region_', since: reserved-shm-key}
         slashes: {text: //, says: invalid shm key '//', since: slash-shm-key}
     steps:
       - http: POST /v2/systemsharedmemory/region/theirs/register

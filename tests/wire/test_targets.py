@@ -64,7 +64,7 @@ def test_a_triton_without_model_control_serves_what_it_has(run_cases):
     )
     with closing(open_target("triton:2.51").start(options)) as triton:
         name = f"grpc://{show_address(triton.addresses['grpc'])}"
-        assert open_target(name).baseline_name == "triton-2.51"
+        assert open_target(name).baseline_name == "triton"
         assert passed(run_cases(CASES, f"--pb-target={name}")[1]) == {"streams"}
         with pytest.raises(pbconform.LoadError, match="does not serve 'add_sub'"):
             pbconform.start(bundled("model_zoo"), name, load=["add_sub"])

@@ -101,11 +101,7 @@ class ModelManager:
 
     def remove_uploads(self) -> None:
         for source in list(self._uploads):
-            if release := self._services.options.triton_version:
-            with self._lock:
-                for finding in release_findings(source.config, release):
-                    self._services.findings.append(finding)
-        if source.discard:
+            if source.discard:
                 source.discard()
 
     def _require_control(self) -> None:
@@ -176,6 +172,10 @@ class ModelManager:
             into[name] = None
             self._log.write("ERROR", error.message)
             return
+        if release := self._services.options.triton_version:
+            with self._lock:
+                for finding in release_findings(source.config, release):
+                    self._services.findings.append(finding)
         if source.discard:
             self._uploads.add(source)
         for step in source.steps:

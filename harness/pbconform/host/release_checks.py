@@ -20,9 +20,6 @@ def release_findings(config: Any, release: str) -> Iterator[Finding]:
         "iterative-sequence-broken": sequences.iterative_sequence,
         "max-inflight-requests": config.ensemble_scheduling.max_inflight_requests,
         "model-metrics": config.HasField("model_metrics"),
-        "non-linear-format": any(
-            tensor.is_non_linear_format_io for tensor in (*config.input, *config.output)
-        ),
         "ordering-ignored": (
             config.dynamic_batching.preserve_ordering or sequences.oldest.preserve_ordering
         ),

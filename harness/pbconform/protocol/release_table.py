@@ -95,7 +95,7 @@ RELEASES = (
         "histogram": _backend("a histogram metric", _NO_ATTRIBUTE),
         "metric-buckets": _backend("the buckets argument of Metric", _TYPE_ERROR),
         "bf16": _backend("BF16 through DLPack", "raises TritonModelException"),
-        "non-linear-format": _server("is_non_linear_format_io in its config", _FAILS_THE_LOAD),
+        "non-linear-format": _server("the field is_non_linear_format_io"),
         "grpc-error-header": _server("the header triton_grpc_error"),
     }),
     Release("24.09", "2.50", "3.10", run_on=_CPU),
