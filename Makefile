@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-TARGETS := reference triton:2.51 triton:2.50 triton:2.41 triton:2.39
+WHEELS := 2.51 2.50 2.41 2.39
 RUNS := build/compatibility
+# Folders that hold bin/tritonserver, for the releases that cannot be fetched.
+INSTALLATIONS ?=
 
 .PHONY: conformance test lint compatibility
 
@@ -26,10 +28,10 @@ lint: .venv/ready
 # One after the other, since 2.41 and 2.39 cannot run at once. A run that fails shows as such.
 compatibility: .venv/ready
 	rm -rf $(RUNS)
-	-for target in $(TARGETS); do \
-	  $(BIN)/pytest -q -n 4 conformance/ --pb-target $$target --pb-report $(RUNS)/$$target; \
+	-n=10; for target in reference $(addprefix triton:,$(INSTALLATIONS) $(WHEELS)); do \
+	  n=$$((n + 1)); $(BIN)/pytest -q -n 4 conformance/ --pb-target $$target --pb-report $(RUNS)/run-$$n; \
 	done
-	$(BIN)/pbconform report $(addprefix $(RUNS)/,$(TARGETS)) -o $(RUNS)
+	$(BIN)/pbconform report $(RUNS)/run-* -o $(RUNS)
 	cp $(RUNS)/summary.md reports/compatibility.md
 
 .venv/ready: pyproject.toml

@@ -538,10 +538,8 @@
   since: "2.69"
 - id: REQ-30
   says: >-
-    A range of no bytes at offset 0 lies within its region, so it fails only if its tensor has data;
-    earlier versions refuse the range itself.
+    A range of no bytes at offset 0 lies within its region, so it fails only if its tensor has data.
   needs: [shared-memory]
-  since: "2.58"
 - id: REQ-31
   says: >-
     A key that begins "triton_python_backend_shm_region_", after any slashes, cannot be registered:

@@ -89,9 +89,16 @@ def test_a_decoupled_batch_that_fails_half_done_is_recorded(write_model):
     assert (finding.kind, "only some of its batch" in str(finding)) == ("hangs-triton", True)
 
 
-def test_a_separate_final_flag_after_a_cancel_is_recorded(write_model):
+def test_a_separate_final_flag_after_a_cancel_is_recorded_for_a_release_that_it_crashes(
+    write_model,
+):
     body = "send = request.get_response_sender().send; send(answer(1)); send(flags=1)"
-    with pbconform.start(write_model("m", body)) as server:
+    repository = write_model("m", body)
+    with pbconform.start(repository) as server:
+        server.session.submit_cancelled(Request("m", []))
+        server.infer("m")
+        assert server.findings() == []
+    with pbconform.start(repository, triton_version="25.02") as server:
         server.session.submit_cancelled(Request("m", []))
         finding = first_finding(server)
     assert (finding.kind, "for a cancelled call" in str(finding)) == ("crashes-triton", True)

@@ -135,7 +135,9 @@ def test_numpy_2_on_a_release_that_cannot_use_it(pytester, monkeypatch, numpy, r
     assert (pytester.path / "ran").exists() != fails
     if fails:
         run.stdout.fnmatch_lines(
-            ["*Triton 2.51 and the environment of 'm' has NumPy 2.1.0*will be empty*Pin numpy<2*"]
+            [
+                "*Triton 2.51 (24.10) and the environment of 'm' has NumPy 2.1.0*will be empty*Pin numpy<2*"
+            ]
         )
 
 
@@ -217,6 +219,6 @@ def test_a_stub_that_exits_during_a_request(tmp_path, pb_target):
         (finding,) = server.findings()
     assert str(finding) == (
         "The stub of 'fragile' exited with status 7 in execute, while serving request 2. Triton "
-        "never restarts 'fragile_0' (2.39 and 2.41 do), and before 2.64 the model's readiness "
-        "stays true."
+        "2.47 (24.06) and later never restart 'fragile_0', and before 2.64 (25.12) the model's "
+        "readiness stays true."
     )

@@ -3,7 +3,7 @@ axes:
 
 cases:
   - id: async/async-exec/gives-what-exec-gives
-    title: Awaiting async_exec() gives a response, an error response or an ordinary iterator
+    title: Awaiting async_exec() gives a response or an error response
     covers: [ASYNC-07]
     matrix: [model]
     steps:
@@ -14,13 +14,25 @@ cases:
             note: response
           - bls: {model: actor, awaited: true, script: [reply: {error: {message: no luck}}]}
             note: failure
+          - reply: {}
+        expect: [{}]
+      - {noted: response, expect: {outputs: {OUT: [1]}}}
+      - {noted: failure, expect: {error: {code: INTERNAL, message: no luck}}}
+
+  - id: async/async-exec/gives-an-iterator
+    title: Awaiting async_exec(decoupled=True) gives an ordinary iterator
+    covers: [ASYNC-07]
+    matrix: [model]
+    timeout: 10
+    steps:
+      - stream: $model
+        style: async
+        script:
           - {bls: {model: count, awaited: true, decoupled: true, inputs: {N: [2]}}, as: responses}
           - {call: tools.has, args: [ref: responses, __aiter__], note: is asynchronous}
           - {drain: responses, note: responses}
           - reply: {}
         expect: [{}]
-      - {noted: response, expect: {outputs: {OUT: [1]}}}
-      - {noted: failure, expect: {error: {code: INTERNAL, message: no luck}}}
       - {noted: is asynchronous, expect: false}
       - {noted: responses, expect: [outputs: {OUT: [0]}, outputs: {OUT: [1]}, outputs: {}]}
 

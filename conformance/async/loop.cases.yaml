@@ -24,6 +24,7 @@ cases:
   - id: async/loop/created-on-first-use
     title: The loop's thread does not exist until execute has returned a coroutine
     covers: [ASYNC-06]
+    since: one-execute-path
     models: {fresh: {from: actor}}
     steps:
       - load: fresh

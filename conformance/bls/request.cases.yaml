@@ -7,6 +7,7 @@ cases:
   - id: bls/request/defaults
     title: Three arguments are enough, and both lists may be empty
     covers: [BLS-01]
+    since: request-parameters
     steps:
       - infer: caller
         script:
@@ -24,6 +25,7 @@ cases:
   - id: bls/request/optional-arguments
     title: preferred_memory, trace and parameters of None are accepted
     covers: [BLS-01]
+    since: request-parameters
     steps:
       - infer: caller
         script:
@@ -131,6 +133,7 @@ cases:
   - id: bls/request/bad-correlation-id
     title: A correlation id of another type is refused, and so is a negative one
     covers: [BLS-04]
+    since: text-correlation-id
     matrix:
       id:
         float:
@@ -152,6 +155,7 @@ cases:
   - id: bls/request/callee-sees-the-options
     title: The callee sees the id, flags and timeout, and set_flags replaces the flags
     covers: [BLS-06]
+    since: request-timeout
     steps:
       - infer: caller
         script:
@@ -230,6 +234,7 @@ cases:
   - id: bls/request/trace
     title: A call that is given the caller's trace joins it, and one that is not has no context
     covers: [BLS-25]
+    since: trace-context
     needs: [tracing]
     server: {load: [board, actor, caller], tracing: true}
     steps:

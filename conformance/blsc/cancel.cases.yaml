@@ -12,6 +12,7 @@ cases:
     title: cancel() returns None, and the running callee then sees is_cancelled() turn True
     covers: [BLSC-01]
     since: bls-cancel
+    timeout: 10
     matrix: [caller, model]
     steps:
       - stream: $model

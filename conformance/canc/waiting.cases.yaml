@@ -103,6 +103,7 @@ cases:
   - id: canc/waiting/counted
     title: Each request that a scheduler drops is counted as CANCELED, and one that ran is not
     covers: [CANC-09]
+    since: failure-reason
     matrix:
       scheduler:
         # Each has a name of its own, since Triton keeps a model's failure counters past its unload.

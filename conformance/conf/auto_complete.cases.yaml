@@ -24,6 +24,7 @@ cases:
   - id: conf/auto-complete/no-config-file
     title: What the function adds is normalised and used, so config.pbtxt may be absent or empty
     covers: [CONF-16, CONF-19, CONF-24, CONF-25]
+    since: non-linear-format
     matrix: {file: {absent: null, empty: ""}}
     models:
       bare:
@@ -103,6 +104,7 @@ cases:
   - id: conf/auto-complete/bad-tensors
     title: add_input and add_output refuse missing keys, unknown keys and contradictions
     covers: [CONF-20, CONF-21, CONF-22, CONF-23]
+    since: optional-input
     models:
       picky:
         from: actor
@@ -193,6 +195,7 @@ cases:
   - id: conf/auto-complete/transaction-policy
     title: The function can make a model decoupled, but not contradict the config
     covers: [CONF-26]
+    since: transaction-policy
     models:
       freed:
         from: actor

@@ -16,6 +16,7 @@ cases:
   - id: conf/contents/json
     title: The model gets compact JSON that describes what the endpoint does
     covers: [CONF-01]
+    since: non-linear-format
     steps:
       - {config: actor_batched, as: endpoint, expect: {has: {name: actor_batched}}}
       - infer: actor
@@ -34,6 +35,7 @@ cases:
   - id: conf/contents/defaults
     title: Every field but an unset sub-message is there, and normalisation fills in the rest
     covers: [CONF-02, CONF-04, CONF-07]
+    since: runtime-field
     steps:
       - infer: actor
         script:
@@ -69,6 +71,7 @@ cases:
   - id: conf/contents/tensors
     title: Inputs and outputs show their defaults, and dims leave out the batch
     covers: [CONF-01, CONF-03]
+    since: non-linear-format
     models:
       typed:
         from: actor
@@ -146,6 +149,7 @@ cases:
   - id: conf/contents/scheduler-defaults
     title: The batchers gain their defaults
     covers: [CONF-11]
+    since: iterative-sequence
     models:
       dynamic:
         from: actor

@@ -132,6 +132,7 @@ cases:
   - id: ctrl/load/config
     title: JSON replaces config.pbtxt until the model's files change
     covers: [CTRL-08]
+    since: config-override-kept
     server: *spare
     models: {switched: {from: versioned}}
     steps:

@@ -35,6 +35,7 @@ cases:
   - id: life/backends/runtime
     title: The runtime of a Python-based backend is model.py, whether it is named or inferred
     covers: [LIFE-19]
+    since: runtime-field
     server: *server
     models:
       named: {config: 'backend: "counting" runtime: "model.py"', files: {1/: ""}}
@@ -47,6 +48,7 @@ cases:
   - id: life/backends/unknown
     title: A backend with neither a library nor a model.py fails the load
     covers: [LIFE-20]
+    since: runtime-field
     matrix:
       runtime:
         inferred:

@@ -147,6 +147,7 @@ cases:
   - id: life/methods/execute-raises
     title: An exception fails the request with its type, text and frames, and the instance goes on
     covers: [LIFE-14, LIFE-15]
+    since: one-execute-path
     matrix:
       exception:
         ordinary: {action: {raise: no luck}, text: "ValueError: no luck"}

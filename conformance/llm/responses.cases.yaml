@@ -110,6 +110,7 @@ cases:
   - id: llm/responses/only-requested-outputs
     title: A client can ask for some of the outputs
     covers: [LLM-01]
+    since: sender-prunes
     server: *server
     steps:
       - stream: llm

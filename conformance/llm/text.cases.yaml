@@ -68,6 +68,7 @@ cases:
   - id: llm/text/cancel
     title: Cancelling the chain stops the generation, also before its first response
     covers: [LLM-11, LLM-17]
+    since: request-parameters
     server: *chain
     matrix: {stream: [true, false]}
     steps:
@@ -82,6 +83,7 @@ cases:
   - id: llm/text/crowd
     title: Concurrent texts keep their pieces apart while some are cancelled
     covers: [LLM-16, LLM-17]
+    since: request-parameters
     server: *chain
     timeout: 90
     steps:

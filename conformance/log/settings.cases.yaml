@@ -5,10 +5,10 @@ cases:
     server: {load: [board, actor]}
     matrix:
       level:
-        info: {method: log_info, key: log_info, hide: false, show: true, usual: true}
-        warning: {method: log_warn, key: log_warning, hide: false, show: true, usual: true}
-        error: {method: log_error, key: log_error, hide: false, show: true, usual: true}
-        verbose: {method: log_verbose, key: log_verbose_level, hide: 0, show: 1, usual: 0}
+        info: {method: log_info, key: log_info, hide: false, show: true, usual: true, other: log_error}
+        warning: {method: log_warn, key: log_warning, hide: false, show: true, usual: true, other: log_error}
+        error: {method: log_error, key: log_error, hide: false, show: true, usual: true, other: log_warn}
+        verbose: {method: log_verbose, key: log_verbose_level, hide: 0, show: 1, usual: 0, other: log_error}
     steps:
       - http: POST /v2/logging
         body: {$level.key: $level.hide}
@@ -16,7 +16,10 @@ cases:
       - infer: actor
         script:
           - {call: "pb_utils.Logger.${level.method}", args: [while hidden]}
+          - {call: "pb_utils.Logger.${level.other}", args: [at another level]}
           - reply: {}
+      # Records reach the server in order, but may come after the response.
+      - logged: {matches: '\] "?at another level'}
       - http: POST /v2/logging
         body: {$level.key: $level.show}
         expect: {status: 200, body: {has: {$level.key: $level.show}}}

@@ -143,6 +143,7 @@ cases:
   - id: parm/request/bls-keys-are-not-filtered
     title: Keys that the server takes from clients are ordinary keys in a BLS request
     covers: [PARM-06]
+    since: request-parameters
     steps:
       - infer: caller
         script:
@@ -156,6 +157,7 @@ cases:
   - id: parm/request/bls-integer-too-large
     title: An integer outside int64 fails the call, without an exception
     covers: [PARM-06]
+    since: request-parameters
     steps:
       - infer: caller
         script:
@@ -170,6 +172,7 @@ cases:
   - id: parm/request/bls-key-type
     title: A key that is not a str raises
     covers: [PARM-07]
+    since: request-parameters
     steps:
       - infer: actor
         script:
@@ -183,6 +186,7 @@ cases:
   - id: parm/request/bls-value-type
     title: A value that is not a bool, int or str raises, and its type is named
     covers: [PARM-07]
+    since: request-parameters
     matrix:
       value:
         float: {given: 1.5, type: float}

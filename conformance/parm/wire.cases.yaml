@@ -35,6 +35,7 @@ cases:
   - id: parm/wire/forwarded-over-grpc
     title: gRPC headers that match become parameters, on unary calls and on streams
     covers: [PARM-04]
+    since: headers-in-any-case
     server: {load: [mirror], header_forward_pattern: "MY-.*"}
     steps:
       - infer: mirror

@@ -41,6 +41,7 @@ cases:
   - id: proc/stubs/death-in-execute
     title: A stub that dies in execute fails its requests until the model is loaded again
     covers: [PROC-05, PROC-06]
+    since: no-stub-restart
     timeout: 20
     # Triton never releases the request, so this server cannot stop in good order (SHM-14).
     server: {load: [board, add_sub, caller]}
@@ -78,6 +79,7 @@ cases:
   - id: proc/stubs/no-restart
     title: A dead stub is not restarted, but a load after a change brings the model back
     covers: [PROC-06]
+    since: no-stub-restart
     timeout: 20
     server: {}
     models:
@@ -192,6 +194,7 @@ cases:
   - id: proc/stubs/arguments
     title: The stub executable takes nine arguments, and refuses too few
     covers: [PROC-13]
+    since: region-uuid
     needs: [triton-binary]
     steps:
       - run_stub: [one, two]

@@ -102,6 +102,7 @@ cases:
   - id: req/fields/inputs-and-trace
     title: inputs() is a list, and an untraced request has no context
     covers: [REQ-19]
+    since: trace-context
     steps:
       - infer: actor
         inputs: {DATA: [1], TEXT: [a, b]}

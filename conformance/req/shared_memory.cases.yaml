@@ -71,6 +71,7 @@ cases:
   - id: req/shared-memory/claimed-too-large
     title: A region cannot be registered as larger than its object
     covers: [REQ-22]
+    since: shm-size-check
     # Triton does not close the object that it refuses.
     keeps: [descriptors]
     server: {}
@@ -96,7 +97,6 @@ cases:
   - id: req/shared-memory/empty-range
     title: A range of no bytes at the start of a region is within it, and too small for an output
     covers: [REQ-30]
-    since: empty-shm-range
     steps:
       - {register: pool, size: 8}
       - infer: actor

@@ -5,6 +5,7 @@ cases:
   - id: req/validation/missing-input
     title: A missing input is named, beside those that came
     covers: [REQ-03, REQ-12]
+    since: missing-inputs-listed
     steps:
       - infer: add_sub
         inputs: {INPUT0: *four}
@@ -53,6 +54,7 @@ cases:
   - id: req/validation/count-with-optional-inputs
     title: With optional inputs the count has a range, and only the count is checked
     covers: [REQ-04]
+    since: missing-inputs-listed
     models:
       needy:
         from: actor
@@ -194,6 +196,7 @@ cases:
   - id: req/validation/byte-size
     title: Raw data must have the size that its shape and datatype give
     covers: [REQ-10, REQ-12]
+    since: byte-size-check
     matrix:
       data:
         none: {raw: "", size: 0}

@@ -18,6 +18,7 @@ cases:
   - id: resp/returned/wrong-value
     title: A wrong return value fails the whole batch
     covers: [RESP-02, RESP-03, RESP-04]
+    since: one-execute-path
     matrix:
       returned:
         tuple:
@@ -62,6 +63,7 @@ cases:
   - id: resp/returned/none
     title: None is no error and no response, and the sender can still answer
     covers: [RESP-05]
+    since: plain-sender
     matrix:
       returned: {alone: null, entry: [null]}
     steps:

@@ -2,6 +2,7 @@ cases:
   - id: resp/statistics/failures
     title: A failed batch counts as failed, and a returned error as a success
     covers: [RESP-14]
+    since: failure-reason
     models:
       fails_batches:
         from: actor

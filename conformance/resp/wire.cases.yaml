@@ -37,6 +37,7 @@ cases:
   - id: resp/wire/http-decoupled
     title: HTTP refuses a decoupled model
     covers: [RESP-10]
+    since: http-statuses
     steps:
       - http: POST /v2/models/count/infer
         body: {inputs: [{name: N, datatype: INT32, shape: [1], data: [1]}]}

@@ -39,7 +39,7 @@ cases:
   - id: sched/iterative/statistics
     title: Each pass counts as a request, under the model's metric_tags
     covers: [SCHED-33]
-    since: release-flags
+    since: [release-flags, one-execute-path]
     models:
       tagged: {from: countdown, config: 'metric_tags {key: "team" value: "blue"}'}
     steps:

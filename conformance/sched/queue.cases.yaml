@@ -50,6 +50,7 @@ cases:
   - id: sched/queue/timeout-while-busy
     title: A request is rejected even while every instance is busy, and counted as REJECTED
     covers: [SCHED-06, SCHED-34]
+    since: failure-reason
     models:
       busy:
         from: actor

@@ -2,6 +2,7 @@ cases:
   - id: send/defects/error-then-flag
     title: A unary client gets an error whose final flag followed in a call of its own
     covers: [SEND-26]
+    since: plain-sender
     steps:
       - infer: actor
         script:
@@ -27,6 +28,7 @@ cases:
   - id: send/defects/separate-flag-after-a-cancellation
     title: The server survives a response and then its flag for a unary call that was cancelled
     covers: [SEND-28]
+    since: plain-sender
     server: {load: [board, actor]}
     steps:
       - infer: actor

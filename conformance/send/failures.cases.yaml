@@ -120,6 +120,7 @@ cases:
   - id: send/failures/already-final-non-decoupled
     title: The same holds for a model that is not decoupled, and the server survives
     covers: [SEND-23]
+    since: plain-sender
     # A double free does not always crash at once, so no other case may use this server.
     server: {load: [board, actor]}
     steps:
@@ -141,6 +142,7 @@ cases:
   - id: send/failures/after-a-response-without-its-flag
     title: A model that is not decoupled then has two replies, of which no client gets both
     covers: [SEND-10]
+    since: plain-sender
     steps:
       - infer: actor
         script: &responds_then_raises [send: {outputs: {OUT: [1]}}, raise: out of ideas]
@@ -154,6 +156,7 @@ cases:
   - id: send/failures/ends-a-stream-that-stops-on-errors
     title: A stream that stops on errors gets only the error, which then has its code
     covers: [SEND-10, RESP-16]
+    since: grpc-error-header
     server: {load: [board, actor]}
     matrix:
       script: {raises: [raise: out of ideas], responds-first: *responds_then_raises}

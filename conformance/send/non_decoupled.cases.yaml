@@ -9,6 +9,7 @@ cases:
   - id: send/non-decoupled/answers-by-sender
     title: A response sent with the final flag is an ordinary answer
     covers: [SEND-12]
+    since: plain-sender
     matrix: [style, company, route]
     steps:
       - infer: actor
@@ -23,6 +24,7 @@ cases:
   - id: send/non-decoupled/separate-flag
     title: The final flag may follow the response in a call of its own
     covers: [SEND-12]
+    since: plain-sender
     matrix: [style, company]
     steps:
       - infer: actor
@@ -37,6 +39,7 @@ cases:
   - id: send/non-decoupled/held-until-the-flag
     title: A client gets the response only with the final flag, on a stream too
     covers: [SEND-12]
+    since: plain-sender
     matrix: {call: [infer, stream]}
     steps:
       - $call: actor
@@ -54,6 +57,7 @@ cases:
   - id: send/non-decoupled/separate-flag-through-bls
     title: A BLS caller sees an ordinary response too, and the server survives the flag
     covers: [SEND-24]
+    since: plain-sender
     matrix: {style: [plain, thread]}
     # A use after free does not always crash at once, so no other case may use this server.
     server: {load: [board, actor, caller]}
@@ -74,6 +78,7 @@ cases:
   - id: send/non-decoupled/overtaken
     title: The instance takes new requests while an earlier one waits for its sender
     covers: [SEND-07, SEND-12]
+    since: plain-sender
     matrix: [route]
     steps:
       - infer: actor
@@ -98,6 +103,7 @@ cases:
   - id: send/non-decoupled/mixed-batch
     title: One batch answers some requests by return value and others by sender
     covers: [SEND-13]
+    since: plain-sender
     matrix:
       sender:
         before-return: {style: plain, first: {signal: sending}}
@@ -124,6 +130,7 @@ cases:
   - id: send/non-decoupled/second-response
     title: A second response raises, and that message wins over the closed sender's
     covers: [SEND-14]
+    since: plain-sender
     matrix: [style, company]
     steps:
       - infer: actor
@@ -151,6 +158,7 @@ cases:
   - id: send/non-decoupled/flag-before-response
     title: A bare final flag before any response raises, and leaves the sender open
     covers: [SEND-15]
+    since: plain-sender
     matrix: [style, company, route]
     steps:
       - infer: actor
@@ -172,6 +180,7 @@ cases:
   - id: send/non-decoupled/sends-then-returns
     title: A response returned after one was sent is refused, and the refusal is logged
     covers: [SEND-16]
+    since: plain-sender
     matrix: [{style: [plain, async]}]
     steps:
       - stream: actor
@@ -186,6 +195,7 @@ cases:
   - id: send/non-decoupled/returns-then-sends
     title: A returned response is the one response and the final flag, so later sends raise
     covers: [SEND-16]
+    since: plain-sender
     matrix: [{style: [plain, async]}, company]
     steps:
       - stream: actor

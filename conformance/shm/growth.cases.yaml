@@ -70,6 +70,7 @@ cases:
   - id: shm/growth/capped-output
     title: A returned output that cannot fit fails its request, and a small one then succeeds
     covers: [SHM-07]
+    since: one-execute-path
     matrix: {style: [plain, async]}
     server: *capped_alone
     steps:

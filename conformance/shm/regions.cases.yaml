@@ -2,6 +2,7 @@ cases:
   - id: shm/regions/default-name-and-size
     title: Each instance has one region of 1 MiB, named with a UUID of its own
     covers: [SHM-01, SHM-04]
+    since: region-uuid
     server:
       backend_config: {shm-region-prefix-name: null}
     models:
@@ -24,6 +25,7 @@ cases:
   - id: shm/regions/chosen-name-and-size
     title: The backend options set the prefix and the initial size exactly
     covers: [SHM-02, SHM-04]
+    since: region-uuid
     server:
       load: [add_sub]
       backend_config: {shm-region-prefix-name: my-prefix., shm-default-byte-size: 2097153}

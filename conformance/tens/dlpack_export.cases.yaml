@@ -198,6 +198,7 @@ cases:
   - id: tens/dlpack-export/bf16
     title: BF16 has no array, but passes through DLPack bit for bit
     covers: [TENS-14]
+    since: bf16
     models:
       brain:
         from: actor

@@ -85,6 +85,7 @@ cases:
   - id: tens/dlpack-import/bf16
     title: A producer's BF16 reaches the client
     covers: [TENS-14]
+    since: bf16
     steps:
       - infer: actor
         script:

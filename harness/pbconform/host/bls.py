@@ -11,6 +11,7 @@ from pbconform.host.services import Services
 from pbconform.protocol import messages as m
 from pbconform.protocol import parameters
 from pbconform.protocol.errors import CorruptionError, StatusError
+from pbconform.protocol.releases import tritons_with
 
 
 class BlsRouter:
@@ -73,7 +74,7 @@ class BlsRouter:
                 peer.instance.notice(
                     "crashes-triton",
                     f"'{model.name}' answered a BLS call and sent the final flag separately, "
-                    "which crashes Triton 2.51. Send both at once.",
+                    f"which crashes {tritons_with('bare-flag-crashes-bls')}. Send both at once.",
                 )
                 return
             if self._devices and result is not None:

@@ -13,6 +13,7 @@ from pbconform.ipc.device_pool import DevicePools, is_lendable
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError, TargetError
 from pbconform.protocol.options import ServerOptions
+from pbconform.protocol.releases import tritons_with
 
 if TYPE_CHECKING:
     from pbconform.host.peer import Peer
@@ -32,7 +33,8 @@ class Devices:
 
     def on_reserve(self, peer: "Peer", wish: m.Reserve) -> None:
         if not self._pool_size:
-            text = "A device tensor crashes Triton 2.51 when its CUDA memory pool has size 0."
+            affected = tritons_with("no-cuda-pool-crashes")
+            text = f"A device tensor crashes {affected} when the CUDA memory pool has size 0."
             peer.instance.notice("crashes-triton", text)
         try:
             blocks = [self.pools.allocate(device, size) for device, size in wish.buffers]
@@ -57,7 +59,8 @@ class Devices:
             if isinstance(tensor.data, DeviceBlock) and not tensor.data.size:
                 text = (
                     f"The BLS output '{tensor.name}' is empty and in device memory, which crashes "
-                    "Triton 2.51. Make an empty output on the host, and do not prefer a GPU for it."
+                    f"{tritons_with('empty-device-output-crashes')}. Make an empty output on the "
+                    "host, and do not prefer a GPU for it."
                 )
                 caller.instance.notice("crashes-triton", text)
                 return m.Result([], m.Failure("INTERNAL", text))
@@ -69,7 +72,8 @@ class Devices:
             if type(tensor.data) is DeviceBlock and tensor.data.size > self._pool_size:
                 return (
                     f"the device output '{tensor.name}' of a step has {tensor.data.size} bytes, "
-                    f"and the CUDA memory pool {self._pool_size}. Triton 2.51 then passes on wrong "
+                    f"and the CUDA memory pool {self._pool_size}. "
+                    f"{tritons_with('device-output-past-pool-wrong')} then pass on wrong "
                     "values without an error. Raise --cuda-memory-pool-byte-size."
                 )
         return None

@@ -8,6 +8,8 @@ from pbconform.frames import Site, show
 from pbconform.host.request import Request
 from pbconform.protocol import messages as m
 from pbconform.protocol.findings import FindingKind
+from pbconform.protocol.releases import FEATURES, tritons_with
+from pbconform.protocol.versions import show_release
 
 if TYPE_CHECKING:
     from pbconform.host.instance import Instance
@@ -69,14 +71,15 @@ class Examiner:
             instance.notice(
                 "crashes-triton",
                 f"execute of '{instance.model}' failed after a sender of its batch had sent the "
-                "final flag, which crashes Triton 2.51 for a model that is not decoupled.",
+                f"final flag, which crashes {tritons_with('raise-after-final-flag-crashes')} for a "
+                "model that is not decoupled.",
             )
         elif any(finished) and not all(finished):
             instance.notice(
                 "hangs-triton",
                 f"execute of '{instance.model}' failed with only some of its batch finished. "
-                "Triton 2.51 never releases the rest, so its shutdown hangs. Catch the exception, "
-                "and send each open request an error.",
+                f"{tritons_with('partly-finished-batch-kept')} never release the rest, so their "
+                "shutdown hangs. Catch the exception, and send each open request an error.",
             )
 
     def stub_died(self, phase: m.Phase) -> None:
@@ -89,8 +92,9 @@ class Examiner:
         text = f"The stub of '{instance.model}' {instance.process.ending} {when}."
         if phase == "serving":
             text += (
-                f" Triton never restarts '{instance.name}' (2.39 and 2.41 do), and before 2.64 "
-                "the model's readiness stays true."
+                f" Triton {FEATURES['no-stub-restart'].releases} never restart '{instance.name}', "
+                f"and before {show_release(FEATURES['dead-stub-not-ready'].first)} the model's "
+                "readiness stays true."
             )
         unanswered = len(instance.open) > sum(not each.closed for each in instance.batch)
         instance.notice("stub-died", text, instance.process.report.crash(), hangs=unanswered)

@@ -19,6 +19,7 @@ from pbconform.protocol import messages as m
 from pbconform.protocol import parameters
 from pbconform.protocol.errors import CorruptionError, StatusError
 from pbconform.protocol.findings import Finding, FindingKind
+from pbconform.protocol.releases import tritons_with
 
 
 class Instance:
@@ -179,7 +180,9 @@ class Instance:
             self.notice(
                 "crashes-triton",
                 f"execute of '{self.model}' returned device tensors for one request of a batch and "
-                "None for another, which crashes Triton 2.51. Answer all of them in the same way.",
+                "None for another, which crashes "
+                f"{tritons_with('none-beside-device-output-crashes')}. Answer all of them in the "
+                "same way.",
             )
         if executed.error and self.batch:
             self.examiner.batch_failed()

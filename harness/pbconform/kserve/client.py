@@ -1,7 +1,8 @@
 """What the gRPC and HTTP clients have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from math import prod
 from typing import Any
 
@@ -64,6 +65,16 @@ class Client(ABC):
 def wire_bytes(given: Input) -> bytes:
     data = given.data
     return data if isinstance(data, bytes) else tensors.to_bytes(given.dtype, data)
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """A response that makes no sense is a wrong answer, and must not end its reader."""
+    try:
+        yield
+    except (KeyError, ValueError) as error:
+        text = f"the server sent a malformed response: {error!r}"
+        raise InferenceError("INTERNAL", text) from None
 
 
 def read_output(

@@ -8,7 +8,7 @@ from typing import Any
 import grpc
 from tritonclient.grpc import service_pb2, service_pb2_grpc
 
-from pbconform.kserve.client import QUERY_SECONDS, Client, read_output, wire_bytes
+from pbconform.kserve.client import QUERY_SECONDS, Client, decoding, read_output, wire_bytes
 from pbconform.kserve.grpc_parameters import read_parameters, write_parameters
 from pbconform.kserve.status import GRPC_NAMES
 from pbconform.protocol.client import Reply, Request, Response
@@ -211,6 +211,7 @@ def _encode(request: Request) -> Any:
     return message
 
 
+@decoding()
 def _decode(message: Any, request: Request) -> Response:
     outputs = {
         output.name: read_output(request, output.name, output.datatype, output.shape, data)

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from pbconform.kserve.client import QUERY_SECONDS, Client, read_output, wire_bytes
+from pbconform.kserve.client import QUERY_SECONDS, Client, decoding, read_output, wire_bytes
 from pbconform.kserve.settings import HEADER_LENGTH, Address
 from pbconform.kserve.status import HttpError
 from pbconform.protocol.client import CANCELLED_TEXT, Reply, Request, Response
@@ -183,6 +183,7 @@ def _encode(request: Request) -> tuple[str, bytes, dict[str, str]]:
     return path, b"".join([header, *data]), {HEADER_LENGTH: str(len(header)), **request.headers}
 
 
+@decoding()
 def _decode(answer: Answer, request: Request) -> Response:
     start = int(answer.headers.get(HEADER_LENGTH, len(answer.body)))
     header, outputs = json.loads(answer.body[:start]), {}

@@ -4,7 +4,8 @@ This is the only place that ties a behaviour to a release. Cases (`since`), base
 findings, the fuzzer and the runner name a behaviour, and `releases.py` looks it up here.
 
 A defect lasts from the row that breaks it to the row that mends it. One that no row mends is in
-the newest Triton. Those in the first row may be older than that release.
+the newest Triton. Those in the first row may be older than that release, and so may those
+with device tensors, which have been looked for on 2.51 alone.
 """
 
 from functools import partial
@@ -46,11 +47,56 @@ _CPU = ("cpu",)
 # fmt: off
 RELEASES = (
     Release("23.10", "2.39", "3.10", run_on=_CPU, breaks={
-        "latest-message-kept": _backend("A decoupled instance keeps its latest message."),
-        "refusal-read-after-free": _backend("x"),
-        "cancelled-call-keeps-model": _server("x"),
-        "failed-execute-keeps-model": _server("x"),
-        "stream-freed-at-error": _server("x"),
+        "auto-complete-call-hangs": _backend(
+            "Nothing answers a metric or model-control call from auto_complete_config, so the "
+            "load hangs."),
+        "auto-complete-death-hangs": _backend(
+            "The server waits for the auto-complete stub without watching it, so its death hangs "
+            "the load."),
+        "cancelled-call-keeps-model": _server(
+            "A gRPC call that is cancelled as it is answered is now and then never released, so "
+            "its model cannot unload."),
+        "cancelled-sequence-goes-on": _server(
+            "The id of a cancelled sequence still leads to its slot, so it can go on without a "
+            "START."),
+        "dead-stub-unanswered": _backend("A request that meets a dead stub may never be answered."),
+        "dlpack-outer-stride-ignored": _backend(
+            "from_dlpack ignores the outermost stride, so memory behind the tensor is sent."),
+        "dropped-iterator-kept": _backend(
+            "The stub keeps a BLS iterator, with its responses, until it has been read to its "
+            "end."),
+        "failed-auto-complete-hangs": _backend(
+            "If auto_complete_config fails while another Python model is loaded, the load can "
+            "hang."),
+        "is-cancelled-after-final-flag": _backend(
+            "is_cancelled() after the final flag asks a response factory that has been freed. It "
+            "gives another request's answer, or segfaults."),
+        "iterator-freed-without-gil": _backend(
+            "The stub's clean-up thread frees a finished BLS iterator without the GIL, which can "
+            "corrupt its heap."),
+        "load-files-share-a-buffer": _backend(
+            "The files of load_model pass through one buffer, so all but the last are garbage."),
+        "numpy-capsule-kills-stub": _backend(
+            "from_dlpack renames a capsule to used_dlpack, which NumPy's destructor rejects "
+            "until the stub's stack overflows."),
+        "one-output-name-twice": _server(
+            "For two outputs of one name the gRPC front joins the shapes, and the data does not "
+            "fit them."),
+        "own-request-is-cancelled-aborts": _backend(
+            "is_cancelled() on a request that the model built aborts the server."),
+        "refusal-aborts-server": _backend(
+            "After a refused metric or model-control call, the stub frees a message that the "
+            "server still waits on. The server aborts or hangs, or the stub dies."),
+        "reshaped-size-unchecked": _server(
+            "A reshaped output is sent with its declared dims, even if its data has another size."),
+        "series-freed-early": _server(
+            "Each family object counts its own references to a series, so the first to go "
+            "removes it for all."),
+        "threads-garble-a-stream": _server(
+            "When two threads send for one request, the gRPC front fills one message from both "
+            "responses."),
+        "warm-up-failure-crashes": _server(
+            "The server can segfault as it gives up a load whose warm-up failed."),
     }),
     Release("23.11", "2.40", "3.10", adds={
         "request-parameters": _backend("the parameters argument of InferenceRequest", _TYPE_ERROR),
@@ -65,6 +111,8 @@ RELEASES = (
     Release("24.01", "2.42", "3.10", adds={
         "runtime-field": _server("runtime in its config", _FAILS_THE_LOAD),
         "http-statuses": _server("HTTP statuses that follow error codes"),
+        "config-override-kept": _server(
+            "a config from a load request that lasts until a file changes"),
     }),
     Release("24.02", "2.43", "3.10", adds={
         "float-parameters": _server("a request parameter that is a float", "refuses the request"),
@@ -72,22 +120,48 @@ RELEASES = (
     Release("24.03", "2.44", "3.10", adds={
         "trace-context": _backend("get_context() of a trace", _NO_ATTRIBUTE),
         "headers-in-any-case": _server("forwarded headers that match without regard to case"),
+        "missing-inputs-listed": _server("errors that list the missing inputs"),
+        "shm-offset-check": _server("a check that a range begins within its region"),
+    }, breaks={
+        "empty-shm-range-refused": _server(
+            "A range of no bytes counts as outside its shared-memory region."),
     }),
     Release("24.04", "2.45", "3.10", adds={
         "async-decoupled": _backend("async execute in a decoupled model", "never runs it"),
         "text-correlation-id": _backend("a correlation id that is a str", _TYPE_ERROR),
         "region-uuid": _backend("region names that end in a UUID"),
+        "shm-size-check": _server("checks of a region's size, and of where a range ends"),
+    }, breaks={
+        "stream-stalls": _server("Now and then a gRPC stream stops before its last response."),
     }),
     Release("24.05", "2.46", "3.10", adds={
         "quoted-log": _server("log text that is quoted as JSON"),
-    }),
+    }, mends=("cancelled-sequence-goes-on", "failed-auto-complete-hangs")),
     Release("24.06", "2.47", "3.10", adds={
         "plain-sender": _backend(
             "a sender in a model that is not decoupled", "raises TritonModelException"),
         "sender-prunes": _backend(
             "the dropping of unrequested outputs from a sent response", "sends them too"),
         "byte-size-check": _server("a check of the size of each input's data"),
-    }, mends=("latest-message-kept",)),
+        "one-execute-path": _backend(
+            "one path for every execute: an event loop, BLS at any time, and newer error texts"),
+        "no-stub-restart": _backend("a dead stub that stays dead"),
+        "latest-message-freed": _backend("a decoupled instance that frees its latest message"),
+    }, breaks={
+        "bare-flag-crashes-bls": _backend(
+            "A separate final flag from a callee that is not decoupled reaches a BLS call that "
+            "has been freed."),
+        "dead-stub-aborts-unload": _backend(
+            "The server aborts when it unloads an instance whose stub is dead or stopped."),
+        "error-before-flag-lost": _server(
+            "If the final flag follows an error separately, a unary gRPC call gets an empty "
+            "success."),
+        "error-stream-kept": _backend(
+            "The caller's stub can keep a BLS stream that holds only an error."),
+        "flag-after-cancel-crashes": _server(
+            "A cancelled unary gRPC call is freed with its response, so a separate final flag "
+            "segfaults the server."),
+    }),
     Release("24.07", "2.48", "3.10", adds={
         "failure-reason": _server("a reason on the counter of failed requests"),
     }),
@@ -97,11 +171,47 @@ RELEASES = (
         "bf16": _backend("BF16 through DLPack", "raises TritonModelException"),
         "non-linear-format": _server("the field is_non_linear_format_io"),
         "grpc-error-header": _server("the header triton_grpc_error"),
+    }, breaks={
+        "stream-freed-at-error": _server(
+            "Under triton_grpc_error the gRPC front frees a stream at its error, and can "
+            "segfault on it afterwards."),
     }),
-    Release("24.09", "2.50", "3.10", run_on=_CPU),
+    Release("24.09", "2.50", "3.10", run_on=_CPU, adds={
+        "bytes-format-check": _server("a check of the lengths within a BYTES input"),
+    }, mends=("stream-stalls",)),
     Release("24.10", "2.51", "3.10", run_on=("cpu", "gpu"), adds={
         "ensemble-output-left-out": _server("an ensemble's response without one of its outputs"),
-    }),
+    }, breaks={
+        "failed-execute-keeps-model": _backend(
+            "is_response_factory_deleted is read from shared memory that nothing has set, so a "
+            "failed execute can keep its model from unloading."),
+        "lost-request-keeps-model": _backend(
+            "A request that meets a dead stub is answered but never released, so its model "
+            "cannot unload."),
+        "partly-finished-batch-kept": _backend(
+            "One finished request stops the backend from releasing the others of a failed batch."),
+        "raise-after-final-flag-crashes": _backend(
+            "If a model that is not decoupled fails after its final flag, the response factory "
+            "is freed twice."),
+        "empty-device-output-crashes": _backend(
+            "An empty device output segfaults the server in its BLS response callback."),
+        "device-output-past-pool-wrong": _backend(
+            "In an ensemble, a device output larger than the CUDA pool is passed on with wrong "
+            "values and no error."),
+        "error-with-device-tensors": _backend(
+            "An error response's device tensors stay queued. The next response is not filled in, "
+            "or the server aborts."),
+        "none-beside-device-output-crashes": _backend(
+            "A batch that returns None beside a device output segfaults the server."),
+        "no-cuda-pool-crashes": _backend(
+            "With a CUDA pool of size 0, the first device output segfaults the server."),
+        "dead-stub-keeps-device-memory": _backend(
+            "Only a stub's own request frees its device memory, so a dead stub's is never freed."),
+        "pruned-device-tensor-kills-stub": _backend(
+            "The stub dies when a send drops the last reference to an unrequested device tensor."),
+        "cuda-pool-handover-hangs": _backend(
+            "Handing the CUDA pool to a stub can hang its decoupled BLS responses and its exit."),
+    }, mends=("dead-stub-unanswered", "dead-stub-aborts-unload")),
     Release("24.11", "2.52", "3.12", adds={
         "numpy-2": _backend("NumPy 2"),
         "non-ascii-name": _backend("a name outside ASCII", _FAILS_THE_LOAD),
@@ -109,7 +219,7 @@ RELEASES = (
         "load-time-metric": _server("the metric nv_model_load_duration_secs"),
         "model-metrics": _server("model_metrics in its config", _FAILS_THE_LOAD),
     }),
-    Release("24.12", "2.53", "3.12"),
+    Release("24.12", "2.53", "3.12", mends=("pruned-device-tensor-kills-stub",)),
     Release("25.01", "2.54", "3.12", adds={
         "sequence-id-kind-check": _server("a check that a sequence id suits the CORRID control"),
         "text-corrid-control": _server("a CORRID control of TYPE_STRING", "fails each request"),
@@ -118,6 +228,12 @@ RELEASES = (
         "response-parameters": _backend(
             "the parameters argument of InferenceResponse", _TYPE_ERROR),
         "read-response-parameters": _backend("InferenceResponse.parameters()", _NO_ATTRIBUTE),
+    }, breaks={
+        "bad-parameter-aborts": _backend(
+            "A returned response parameter that the server cannot take aborts it."),
+        "surrogate-parameter-sent": _backend(
+            "A lone low surrogate in a response parameter is sent as invalid UTF-8, which no "
+            "gRPC client can read."),
     }),
     Release("25.03", "2.56", "3.12"),
     Release("25.04", "2.57", "3.12", adds={
@@ -125,17 +241,20 @@ RELEASES = (
         "bls-error-code": _backend("the code of a BLS callee's error", "always gives INTERNAL"),
         "bls-stream-error": _backend(
             "an error among the responses of a BLS stream", "loses it, or hangs the caller"),
-    }),
+    }, breaks={
+        "refused-iterator-kept": _backend(
+            "The iterator of a refused BLS call has no id to be cleaned up by, so the stub keeps "
+            "the latest one and the memory of its cancel()."),
+    }, mends=("error-stream-kept",)),
     Release("25.05", "2.58", "3.12", adds={
         "element-count-check": _backend("a check that an element count does not overflow"),
         "shape-overflow-check": _server("a check that a shape's size does not overflow"),
         "json-depth-limit": _server("a limit on the nesting of JSON data"),
-        "empty-shm-range": _server("a range of no bytes at the end of a client's region"),
         "grpc-closes-first": _server("a shutdown that waits for gRPC calls before models stop"),
-    }),
+    }, mends=("empty-shm-range-refused",)),
     Release("25.06", "2.59", "3.12", adds={
         "http-input-limit": _server("the flag --http-max-input-size"),
-    }),
+    }, mends=("cancelled-call-keeps-model", "flag-after-cancel-crashes")),
     Release("25.07", "2.59.1", "3.12", adds={
         "region-bounds-check": _backend("bounds checks in an instance's region"),
         "region-name-hidden": _backend("errors that do not show a region's name"),
@@ -146,6 +265,9 @@ RELEASES = (
         "space-in-name": _backend("a name with a space", "hangs as it loads the model"),
         "model-file-check": _backend("a failed load for a missing model file"),
         "slash-shm-key": _server("a refusal of a region key that has only slashes"),
+    }, breaks={
+        "refused-name-leaks-region": _backend(
+            "A name that is refused at auto-complete leaves its shared-memory region behind."),
     }),
     Release("25.09", "2.61", "3.12", breaks={
         "ordering-ignored": _server(
@@ -159,7 +281,11 @@ RELEASES = (
     }, mends=("iterative-sequence-broken",)),
     Release("25.11", "2.63", "3.12", adds={
         "max-inflight-requests": _server("max_inflight_requests in its config", _FAILS_THE_LOAD),
-    }),
+    }, breaks={
+        "refusal-read-after-free": _backend(
+            "The stub reads the text of a refused metric or model-control call after it has let "
+            "the server free it. The model gets stray bytes, usually as UnicodeDecodeError."),
+    }, mends=("refusal-aborts-server",)),
     Release("25.12", "2.64", "3.12", adds={
         "instance-readiness": _server("a model's readiness that asks its instances"),
         "dead-stub-not-ready": _backend("an instance that is not ready once its stub has died"),
@@ -167,7 +293,8 @@ RELEASES = (
     Release("26.01", "2.65", "3.12", run_on=_CPU),
     Release("26.02", "2.66", "3.12", adds={
         "label-escape-check": _server("label files that must lie in the model's folder"),
-        "ensemble-last-error": _server("an ensemble that awaits its steps and gives the last error"),
+        "ensemble-last-error": _server(
+            "an ensemble that awaits its steps and gives the last error"),
         "classification-limit": _server("a limit on the elements that are classified"),
     }),
     Release("26.03", "2.67", "3.12", adds={
@@ -185,8 +312,12 @@ RELEASES = (
     }, breaks={
         "awaited-stream-use-after-free": _backend(
             "An awaited BLS stream reads a variable whose function has returned, which can kill "
-            "the stub.", breaks="async_exec(decoupled=True)"),
-    }),
+            "the stub.",
+            breaks="async_exec(decoupled=True)"),
+        "killed-server-leaves-regions": _backend(
+            "The stub of a killed server no longer removes its region, since another thread "
+            "still holds the stub."),
+    }, mends=("stream-freed-at-error",)),
     Release("26.05", "2.69", "3.12", adds={
         "output-twice-check": _server("a refusal of an output that is requested twice"),
         "reserved-header-check": _server("a refusal of forwarded headers with reserved names"),
@@ -196,7 +327,8 @@ RELEASES = (
         "archive-escape-check": _backend("environment archives that stay inside their folder"),
         "batching-library-check": _server("a batching library that must lie in the model's folder"),
     }),
-    Release("26.07", "2.71", "3.12", mends=("awaited-stream-use-after-free",)),
+    Release("26.07", "2.71", "3.12", mends=(
+        "awaited-stream-use-after-free", "cuda-pool-handover-hangs")),
     Release("26.08", "2.72", "3.12", mends=("ordering-ignored",)),
 )
 # fmt: on

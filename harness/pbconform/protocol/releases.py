@@ -70,6 +70,11 @@ DEFECTS = {
 }
 
 
+def tritons_with(defect: str) -> str:
+    """As in `Triton 2.51 (24.10) and later`."""
+    return f"Triton {DEFECTS[defect].releases}"
+
+
 def finding_for(name: str, model: str, version: Version) -> tuple[FindingKind, str] | None:
     """What to tell a model that depends on this feature, or on what this defect breaks."""
     release = f"Triton {show_release(version)}"

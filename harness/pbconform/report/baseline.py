@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from pbconform.protocol.releases import DEFECTS, Versioned
+from pbconform.protocol.releases import DEFECTS, FEATURES, Versioned
 from pbconform.protocol.results import Attempt, FailureKind
 from pbconform.protocol.spans import Bound, check_bound, why_outside
 from pbconform.protocol.versions import parse_version
@@ -49,7 +49,10 @@ class Entry(Struct, forbid_unknown_fields=True):
 
     @property
     def why(self) -> str:
-        return " ".join(filter(None, [self.defect and DEFECTS[self.defect].what, self.reason]))
+        cause = self.defect and DEFECTS[self.defect].what
+        if isinstance(self.until, str) and self.until in FEATURES and not cause:
+            cause = f"The release lacks {FEATURES[self.until].what}."
+        return " ".join(filter(None, [cause, self.reason]))
 
     @property
     def has_range(self) -> bool:
@@ -136,7 +139,7 @@ def _check(entry: Entry, format: int, written: object, line: int) -> None:
         text = f"unknown defect '{entry.defect}'; {nearest(entry.defect, DEFECTS)}"
         raise Mistake(line_of(written, "defect", line), text)
     if not entry.why:
-        raise Mistake(line, "an entry needs a 'reason', or the name of a 'defect'")
+        raise Mistake(line, "an entry needs a 'reason', a 'defect', or a feature in 'until'")
     if format > 1 and not entry.patterns:
         raise Mistake(line, "an entry needs 'looks_like', which --pb-update-baseline writes")
     for key in ("since", "until", "not_on"):

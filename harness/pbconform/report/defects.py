@@ -8,13 +8,15 @@ from pbconform.report.baseline import Baseline, Entry
 _OPENING = """\
 # Triton's defects
 
-What the matrix finds in unmodified Triton, for its maintainers. `pbconform releases --defects` writes
-this page from the [table of releases](releases.md) and the baseline.
+What the matrix finds in unmodified Triton, for its maintainers. `pbconform releases --defects`
+writes this page from the [table of releases](releases.md) and the baseline.
 
 Run a command inside the container of a release that has the defect, or give `--pb-target` another
-[target](targets.md). It fails, and shows what was expected, what came and the server's log. A race may
-need several tries. A range that begins at 2.39 may begin earlier. The defects with device tensors
-were seen on 2.51 alone, and are taken to last since no later change is known to mend them."""
+[target](targets.md). It fails, and shows what was expected, what came and the server's log.
+
+The ends of a range are [inferred](releases.md#what-has-been-run) where those releases have not
+been run, and one that begins at 2.39 may begin earlier. The defects with device tensors were looked
+for on 2.51 alone, and are taken to last until a change that is known to mend them."""
 
 _SECTIONS = {True: "In the newest Triton", False: "Mended"}
 

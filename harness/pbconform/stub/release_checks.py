@@ -124,7 +124,8 @@ class ReleaseChecks:
             text = (
                 f"The target is Triton {show_release(version)} and the environment of "
                 f"'{context.model_name}' has NumPy {np.__version__}, so real outputs will be "
-                f"empty, with no error. Pin numpy<2, or upgrade to Triton {show_release(numpy_2.first)}."
+                f"empty, with no error. Pin numpy<2, or upgrade to Triton "
+                f"{show_release(numpy_2.first)}."
             )
             context.link.post(m.Notice("numpy-unsupported", text, ""))
 

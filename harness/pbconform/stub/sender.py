@@ -8,6 +8,7 @@ from weakref import ref
 from pbconform.frames import Site
 from pbconform.protocol import messages as m
 from pbconform.protocol import sender_rules as rules
+from pbconform.protocol.releases import tritons_with
 from pbconform.stub.binding import UINT32, Native, TritonModelException, integer, mismatch
 from pbconform.stub.context import context
 from pbconform.stub.link import Link
@@ -82,8 +83,8 @@ class InferenceResponseSender(Native):
         if self._flags[self._slot] == self._key:
             self._cancelled = True
         elif self._open_on is None and not self._cancelled:
-            reason = "is_cancelled() after the request's final flag crashes Triton 2.51."
-            notice_crash(reason)
+            affected = tritons_with("is-cancelled-after-final-flag")
+            notice_crash(f"is_cancelled() after the request's final flag can crash {affected}.")
         return self._cancelled
 
     def __del__(self) -> None:

@@ -14,7 +14,8 @@ from pbconform.protocol.errors import InferenceError, LoadError, StatusError, Ta
 from pbconform.protocol.findings import Diagnosis, Finding
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
-from pbconform.protocol.versions import NEWEST
+from pbconform.protocol.releases import DEFECTS, tritons_with
+from pbconform.protocol.versions import NEWEST, parse_version
 from pbconform.targets.interface import (
     LOCAL_CAPABILITIES,
     START_SECONDS,
@@ -134,11 +135,16 @@ class _ReferenceCall(Call):
             instance.notice("error-lost", text)
 
     def _note_late_flag(self) -> None:
-        text = (
-            f"'{self._request.model}' sent the final flag by itself for a cancelled call that is "
-            "no stream, which crashes Triton 2.51. Send the response and the flag at once."
-        )
-        self._host.services.findings.append(Finding("crashes-triton", self._request.model, text))
+        """The newest Triton is not harmed, so only a model that is meant for another is told."""
+        services, defect = self._host.services, "flag-after-cancel-crashes"
+        release = services.options.triton_version
+        if release and DEFECTS[defect].is_in(parse_version(release)):
+            text = (
+                f"'{self._request.model}' sent the final flag by itself for a cancelled call that "
+                f"is no stream, which crashes {tritons_with(defect)}. Send the response and the "
+                "flag at once."
+            )
+            services.findings.append(Finding("crashes-triton", self._request.model, text))
 
     def _end(self, last: list[m.Result | InferenceError]) -> None:
         # The host's request refers back to this call, and would otherwise wait for the collector.

@@ -47,7 +47,7 @@ class TritonTarget(Target):
             self.capabilities |= {"tracing"}
         if FEATURES["client-shm-flag"].is_on(self):
             self._installation = replace(self._installation, flags=("--allow-client-shm=true",))
-        if DEFECTS["latest-message-kept"].is_on(self):
+        if not FEATURES["latest-message-freed"].is_on(self):
             self.kept_per_stub = 80
         with ExitStack() as undo:
             # A copy, so that a rebuild during the run cannot change what its checksum stands for.
