@@ -147,6 +147,20 @@ def test_a_scripts_own_exception_fails_the_case_at_once(run_cases):
     assert outcomes(run_cases(text)[1]) == {"c": "failed"}
 
 
+def test_a_scripts_exception_is_named_even_if_its_reply_comes_first(run_cases):
+    text = "cases: [{id: c, steps: [{infer: actor, script: [call: nothing]}]}]"
+    assert run_cases(text)[1]["c"]["problem"].startswith("a script raised ")
+
+
+def test_since_excuses_a_wrong_answer_but_no_hang(run_cases):
+    text = """
+cases:
+  - {id: wrong, until: bls-cancel, steps: [ready: nobody]}
+  - {id: hangs, until: "24.10", timeout: 0.5, steps: [{infer: actor, script: [wait: never]}]}
+"""
+    assert outcomes(run_cases(text)[1]) == {"wrong": "known-failure", "hangs": "timeout"}
+
+
 @pytest.mark.parametrize(
     ("entries", "options", "status"),
     [

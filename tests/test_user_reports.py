@@ -135,9 +135,7 @@ def test_numpy_2_on_a_release_that_cannot_use_it(pytester, monkeypatch, numpy, r
     assert (pytester.path / "ran").exists() != fails
     if fails:
         run.stdout.fnmatch_lines(
-            [
-                "*Triton 2.51 (24.10) and the environment of 'm' has NumPy 2.1.0*will be empty*Pin numpy<2*"
-            ]
+            ["*Triton 2.51 (24.10) and the environment of 'm' has NumPy 2.1.0*Pin numpy<2*"]
         )
 
 

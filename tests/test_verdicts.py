@@ -87,6 +87,7 @@ def test_an_abort_is_told_from_another_by_its_exception():
             "seconds taken: expected at most 1, observed 3",
             "OUT: expected at most 1, observed 2.5",
         ),
+        ("Y, observed INT32 [1]: [5000]",) * 2 + ("Y, observed INT32 [1]: [6000]",),
         ("x" * 400 + "a", "x" * 400 + "b", "x" * 200),
     ],
 )

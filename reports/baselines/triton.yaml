@@ -249,8 +249,7 @@ known_failures:
     kind: [failed, timeout, crashed]
     looks_like:
       - >-
-        the reply: expected a response, observed the error [INTERNAL] *Failed to load model: *load
-        failed for model 'newcomer': *
+        *TritonModelException: Failed to load model: *load failed for model 'newcomer': *
       - >-
         the server ended with status -6, after an uncaught boost::interprocess::lock_exception
       - the reply did not come within the case's * s
@@ -262,11 +261,11 @@ known_failures:
     kind: failed
     looks_like:
       - >-
-        the reply: expected a response, observed the error [INTERNAL] *Failed to load model: *load
-        failed for model 'newcomer': *
+        *TritonModelException: Failed to load model: *load failed for model 'newcomer': *
       - >-
-        the reply: expected a response, observed the error [INTERNAL] *message: UnicodeDecodeError:
-        *
+        a script raised UnicodeDecodeError: *
+      - >-
+        a script raised TritonModelException: Failed to load model: * message: ?
     reason: The refusal of that load can in turn be garbled.
   - case: ctrl/mode/during-start-up
     defect: refusal-aborts-server
@@ -522,9 +521,13 @@ known_failures:
     where: {style: thread}
     until: plain-sender
     kind: failed
-    looks_like: >-
-      *Expected an 'InferenceResponse' object in the execute function return list, found type
-      '<class 'NoneType'>'*
+    looks_like:
+      - >-
+        *Expected an 'InferenceResponse' object in the execute function return list, found type
+        '<class 'NoneType'>'*
+      - >-
+        *'get_response_sender' function must be called only when the model is using the decoupled
+        transaction policy*
   - case: parm/request/through-bls
     where: {style: [plain, async]}
     until: request-parameters
@@ -553,12 +556,16 @@ known_failures:
         '<class 'NoneType'>'*
       - >-
         *invalid value type for '*' parameter, expected int64_param, bool_param, or string_param*
+      - >-
+        *'get_response_sender' function must be called only when the model is using the decoupled
+        transaction policy*
   - case: parm/wire/forwarded-over-http
     where: {case: ignored}
     until: headers-in-any-case
     kind: failed
     looks_like: >-
-      http POST *: expected {"My-Number": "7", "my-word": "x"}, observed {}
+      http POST /v2/models/mirror/infer.body.outputs[0].data[0]: expected {"My-Number": "7",
+      "my-word": "x"}, observed {}
   - case: proc/options/thread-pool
     until: {backend: "2.39"}
     kind: timeout
@@ -689,10 +696,20 @@ known_failures:
     looks_like:
       - >-
         error code: expected INVALID_ARG, observed INTERNAL (Failed to process the request(s) for
+        model instance 'actor_0', message: error: unpack_from requires a buffer of at least 9 bytes
+        for unpacking 4 bytes at offset 5 (actual buffer size is 7) At: *: deserialize_bytes_tensor
+        )
+      - >-
+        error text: expected *, observed "Failed to process the request(s) for model instance *
+      - >-
+        error code: expected INVALID_ARG, observed INTERNAL (Failed to process the request(s) for
         model instance 'actor_0', message: ValueError: cannot reshape array of size 0 into shape
         (2,))
       - >-
-        error text: expected *, observed "Failed to process the request(s) for model instance *
+        error code: expected INVALID_ARG, observed INTERNAL (Failed to process the request(s) for
+        model instance 'actor_0', message: error: unpack_from requires a buffer of at least 14 bytes
+        for unpacking 4 bytes at offset 10 (actual buffer size is 11) At: *:
+        deserialize_bytes_tensor )
       - >-
         error code: expected INVALID_ARG, observed INTERNAL (Failed to process the request(s) for
         model instance 'actor_0', message: ValueError: cannot reshape array of size 1 into shape
@@ -702,33 +719,23 @@ known_failures:
         model instance 'actor_0', message: ValueError: cannot reshape array of size 3 into shape
         (2,))
       - >-
-        error code: expected INVALID_ARG, observed INTERNAL (Failed to process the request(s) for
-        model instance 'actor_0', message: error: unpack_from requires a buffer of at least 9 bytes
-        for unpacking 4 bytes at offset 5 (actual buffer size is 7) At: *: deserialize_bytes_tensor
-        )
-      - >-
-        error code: expected INVALID_ARG, observed INTERNAL (Failed to process the request(s) for
-        model instance 'actor_0', message: error: unpack_from requires a buffer of at least 14 bytes
-        for unpacking 4 bytes at offset 10 (actual buffer size is 11) At: *:
-        deserialize_bytes_tensor )
+        error text: expected contains ["incomplete string length indicator for *, observed "[request
+        id: <id_unknown>] element byte size indicator exceeds the end of the buffer."
       - >-
         error text: expected contains "expected 2 string elements for inference*, observed "[request
         id: <id_unknown>] expected 2 string elements for inference input 'TEXT', got 0"
+      - >-
+        error text: expected contains "incomplete string length indicator for i*, observed "[request
+        id: <id_unknown>] element byte size indicator exceeds the end of the buffer."
       - >-
         error text: expected contains "expected 2 string elements for inference*, observed "[request
         id: <id_unknown>] expected 2 string elements for inference input 'TEXT', got 1"
       - >-
         error text: expected contains "unexpected number of string elements 3 f*, observed "[request
         id: <id_unknown>] expected 2 string elements for inference input 'TEXT', got 3"
-      - >-
-        error text: expected contains ["incomplete string length indicator for *, observed "[request
-        id: <id_unknown>] element byte size indicator exceeds the end of the buffer."
-      - >-
-        error text: expected contains "incomplete string length indicator for i*, observed "[request
-        id: <id_unknown>] element byte size indicator exceeds the end of the buffer."
   - case: req/validation/malformed-bytes
     where: {data: cut-element}
-    until: histogram
+    until: bytes-length-check
     kind: failed
     looks_like:
       - >-
@@ -772,13 +779,13 @@ known_failures:
     kind: failed
     looks_like:
       - >-
-        http POST *: expected 500, observed 400
+        http POST /v2/models/mirror/infer.status: expected 500, observed 400
       - >-
-        http POST *: expected 404, observed 400
+        http POST /v2/models/mirror/infer.status: expected 404, observed 400
       - >-
-        http POST *: expected 503, observed 400
+        http POST /v2/models/mirror/infer.status: expected 503, observed 400
       - >-
-        http POST *: expected 501, observed 400
+        http POST /v2/models/mirror/infer.status: expected 501, observed 400
   - case: resp/wire/nothing-after-the-status
     defect: stream-freed-at-error
     kind: crashed
@@ -1002,9 +1009,13 @@ known_failures:
     where: {model: actor}
     until: plain-sender
     kind: failed
-    looks_like: >-
-      *Expected an 'InferenceResponse' object in the execute function return list, found type
-      '<class 'NoneType'>'*
+    looks_like:
+      - >-
+        *Expected an 'InferenceResponse' object in the execute function return list, found type
+        '<class 'NoneType'>'*
+      - >-
+        *'get_response_sender' function must be called only when the model is using the decoupled
+        transaction policy*
   - case: send/decoupled/error-in-stream
     where: {style: async, route: direct}
     until: async-decoupled
@@ -1148,9 +1159,13 @@ known_failures:
     where: {model: actor, style: thread}
     until: plain-sender
     kind: failed
-    looks_like: >-
-      *Expected an 'InferenceResponse' object in the execute function return list, found type
-      '<class 'NoneType'>'*
+    looks_like:
+      - >-
+        *Expected an 'InferenceResponse' object in the execute function return list, found type
+        '<class 'NoneType'>'*
+      - >-
+        *'get_response_sender' function must be called only when the model is using the decoupled
+        transaction policy*
   - case: shm/growth/shutdown-after-capped-output
     defect: failed-execute-keeps-model
     kind: failed
@@ -1209,6 +1224,10 @@ known_failures:
       - the server ended with status -*
       - >-
         * did not come within the case's * s
+  - case: tens/dlpack-export/bf16
+    until: bf16
+    kind: timeout
+    looks_like: the reply did not come within the case's 30 s
   - case: tens/dlpack-import/from-numpy
     defect: numpy-capsule-kills-stub
     since: {backend: "2.51"}

@@ -123,6 +123,9 @@ class _CaseRun:
         """The attempt, and whether the server is fit for another case."""
         scene, line = self._scene, self._case.line
         attempt = _guarded(self._play, lambda: scene.line or line)
+        if attempt.mismatches:
+            # A script's exception reaches us on the board and as a wrong reply, in either order.
+            attempt.problem = scene.script_failure()
         passed = attempt.observed == "passed"
         # Only the shared server is worth trying to keep after a wrong answer.
         reusable = passed or (attempt.observed == "failed" and self._running.is_shared)

@@ -8,10 +8,10 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, cast
 
 from pbconform.cases.matching import Matcher
-from pbconform.cases.scripts import Board
+from pbconform.cases.scripts import Board, ScriptError
 from pbconform.cases.timeline import Timeline
 from pbconform.protocol.client import Reply, SharedBytes
-from pbconform.protocol.errors import CrashError, DeadlineError
+from pbconform.protocol.errors import CrashError, DeadlineError, StatusError
 from pbconform.protocol.results import Mismatch
 from pbconform.targets.interface import Call, wait_until
 
@@ -89,6 +89,17 @@ class Scene:
             self.server.check(hangs_only=True)
         if self._board is not None:
             self._board.read()
+
+    def script_failure(self) -> str:
+        """What a script has raised without the case asking for it, if the board can still say."""
+        try:
+            if self._board is not None and not self.ended_server:
+                self._board.read()
+        except ScriptError as error:
+            return str(error)
+        except (StatusError, CrashError, DeadlineError):
+            pass
+        return ""
 
     def wait_for(self, attempt: Callable[[float], bool], what: str) -> None:
         """Call `attempt` with short timeouts until it succeeds."""

@@ -37,7 +37,8 @@ def target_record(target: Target, baseline: Baseline | None, is_given: bool) -> 
         sorted(target.capabilities),
         baseline.path.name if baseline else None,
         target.device,
-        *(target.build or ()),
+        build_path=target.build.path if target.build else "",
+        build_sha256=target.build.sha256 if target.build else "",
         stubs=str(target.stub_packages or ""),
         notes=list(filter(None, notes)),
     )

@@ -169,6 +169,7 @@ RELEASES = (
         "histogram": _backend("a histogram metric", _NO_ATTRIBUTE),
         "metric-buckets": _backend("the buckets argument of Metric", _TYPE_ERROR),
         "bf16": _backend("BF16 through DLPack", "raises TritonModelException"),
+        "bytes-length-check": _backend("a check of BYTES elements before a stub decodes them"),
         "non-linear-format": _server("the field is_non_linear_format_io"),
         "grpc-error-header": _server("the header triton_grpc_error"),
     }, breaks={

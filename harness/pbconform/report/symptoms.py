@@ -1,7 +1,7 @@
 """What a failure looks like, as lines that a baseline's `looks_like` patterns must all match.
 
-A wrong answer has a line for each mismatch. A hang says what did not come. A crash says how the
-server ended and, if it aborted, why.
+A wrong answer has a line for each mismatch, or else the exception of the script that caused them. A
+hang says what did not come. A crash says how the server ended and, if it aborted, why.
 """
 
 import re
@@ -16,7 +16,7 @@ _UNCAUGHT = re.compile(r"terminate called after throwing an instance of '(.*)'")
 # What differs from run to run, or from machine to machine.
 _PASSING = re.compile(
     r"""
-      (?<![\w.])/[\w.-]+/[^\s'",;:]*                  # an absolute path
+      (?<![\w.])/(?!v2/)[\w.-]+/[^\s'",;:]*           # the path of a file
     | pbconform-\d+-[\w-]*                            # a name with our prefix
     | [0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}       # a UUID
     | \b0x[0-9a-f]{6,}                                # an address
@@ -30,12 +30,14 @@ _PASSING = re.compile(
 _MEASURED = re.compile(r"(seconds taken: expected .*, observed |.* after the case: ).*")
 # The beginning of an expectation is enough to tell which one failed.
 _LONG_EXPECTATION = re.compile(r"(?<=: expected .{50}).{20,}?(?=, observed )")
+# The numbers in a tensor are the wrong answer itself.
+_TENSOR = re.compile(r", observed [A-Z]+\d* \[[\d, ]*\]: ")
 # Enough for the whole of Triton's longer messages. A traceback may follow, which is left out.
 _PATTERN_LENGTH = 300
 
 
 def symptoms_of(attempt: Attempt) -> list[str]:
-    if attempt.observed == "failed" and attempt.mismatches:
+    if attempt.observed == "failed" and attempt.mismatches and not attempt.problem:
         lines = [
             f"{wrong.what}: expected {wrong.expected}, observed {wrong.observed}"
             for wrong in attempt.mismatches
@@ -57,7 +59,9 @@ def pattern_for(symptom: str) -> str:
     """One that the same failure will match in another run."""
     if measured := _MEASURED.fullmatch(symptom):
         return f"{measured[1]}*"
-    pattern = _PASSING.sub("*", _LONG_EXPECTATION.sub("*", symptom, count=1))
+    pattern = _LONG_EXPECTATION.sub("*", symptom, count=1)
+    if not _TENSOR.search(pattern):
+        pattern = _PASSING.sub("*", pattern)
     if len(pattern) > _PATTERN_LENGTH:
         pattern = pattern[:_PATTERN_LENGTH].rstrip() + "*"
     return pattern or "*"

@@ -138,7 +138,7 @@ def _find(where: str) -> tuple[Path, Version | None]:
     try:
         version = parse_version(where)
     except ValueError as error:
-        version, problem = None, f"{root} holds no bin/tritonserver"
+        problem = f"{root} holds no bin/tritonserver"
         problem += "" if os.sep in where else f", and {error}"
     else:
         if show_version(version) in cache.WHEELS:
