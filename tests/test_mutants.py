@@ -35,7 +35,7 @@ def checkout(tmp_path):
     """One with a matrix of one case, and no mutants."""
     for part in ("harness", "model_zoo", "fixtures/mutants"):
         shutil.copytree(ROOT / part, tmp_path / part, ignore=shutil.ignore_patterns("*.yaml"))
-    (tmp_path / "reports/baselines").mkdir(parents=True)
+    shutil.copytree(ROOT / "reports/baselines", tmp_path / "reports/baselines")
     (tmp_path / "conformance/send").mkdir(parents=True)
     (tmp_path / "conformance/send/one.cases.yaml").write_text(MATRIX)
     shutil.copy(ROOT / "conformance/requirements.yaml", tmp_path / "conformance")

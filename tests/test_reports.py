@@ -10,6 +10,7 @@ from pbconform.cli import main
 from pbconform.protocol.results import OUTCOMES, Mismatch
 from pbconform.report.baseline import read_baseline
 from pbconform.report.results_file import Journal, read_results
+from pbconform.targets.reference import ReferenceTarget
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -37,11 +38,13 @@ def test_the_first_results_format_opens_whole(report, tmp_path):
 def test_the_first_baseline_format_opens_whole():
     baseline = read_baseline(SAMPLES / "baseline-format-1.yaml")
     assert len(baseline.entries) == 7
-    racy = baseline.entry_for(("bls/iterator/back-to-back", {}))
+    target = ReferenceTarget
+    racy = baseline.entry_for(("bls/iterator/back-to-back", {}), target)
     assert (racy.kinds, racy.intermittent) == (["failed", "crashed", "timeout"], True)
     assert racy.reason.endswith("corrupts the heap.")
-    assert baseline.entry_for(("bls/request/correlation-id", {"id": "digits"}))
-    assert not baseline.entry_for(("bls/request/correlation-id", {"id": "number"}))
+    assert racy.excuses(case("c", "crashed", problem="in any way"))
+    assert baseline.entry_for(("bls/request/correlation-id", {"id": "digits"}), target)
+    assert not baseline.entry_for(("bls/request/correlation-id", {"id": "number"}), target)
 
 
 def test_shards_merge_and_a_missing_one_is_noticed(report, tmp_path):
