@@ -55,4 +55,4 @@ def test_the_other_files_have_schemas_too(capsys, sample):
     validator = Draft7Validator(json.loads(capsys.readouterr().out))
     document = read_yaml(SAMPLES / sample)
     validator.validate(document)
-    assert not validator.is_valid(document | {"format": 2})
+    assert not validator.is_valid(document | {"format": 3})

@@ -523,6 +523,8 @@ known_failures:
     kind: failed
     looks_like:
       - >-
+        *TypeError: __init__(): incompatible constructor arguments*
+      - >-
         *Expected an 'InferenceResponse' object in the execute function return list, found type
         '<class 'NoneType'>'*
       - >-
@@ -552,10 +554,10 @@ known_failures:
     kind: failed
     looks_like:
       - >-
+        *invalid value type for '*' parameter, expected int64_param, bool_param, or string_param*
+      - >-
         *Expected an 'InferenceResponse' object in the execute function return list, found type
         '<class 'NoneType'>'*
-      - >-
-        *invalid value type for '*' parameter, expected int64_param, bool_param, or string_param*
       - >-
         *'get_response_sender' function must be called only when the model is using the decoupled
         transaction policy*
@@ -817,15 +819,15 @@ known_failures:
     kind: failed
     looks_like:
       - >-
-        the reply: expected a response, observed the error [INTERNAL] Failed to process the
-        request(s) for model instance 'm_0', message: error: unpack_from requires a buffer of at
-        least * bytes for unpacking * bytes at offset 12 (actual buffer size is 132) At: *:
-        deserialize_bytes_tensor
-      - >-
         *correlation ID in request is not an unsigned int*
       - >-
         the reply: expected a response, observed the error [INVALID_ARG] unexpected number of string
         elements 2 for inference input 'ID', expecting 1
+      - >-
+        the reply: expected a response, observed the error [INTERNAL] Failed to process the
+        request(s) for model instance 'm_0', message: error: unpack_from requires a buffer of at
+        least * bytes for unpacking * bytes at offset 12 (actual buffer size is 132) At: *:
+        deserialize_bytes_tensor
       - >-
         the reply: expected a response, observed the error [INTERNAL] Failed to process the
         request(s) for model instance 'm_0', message: error: unpack_from requires a buffer of at
@@ -889,10 +891,10 @@ known_failures:
     kind: failed
     looks_like:
       - >-
+        *is using the decoupled mode and the execute function must return None*
+      - >-
         noted refusal[1].message: expected "Inference Response object must be provided when t*,
         observed "Unable to send response. Response sender has been closed."
-      - >-
-        *is using the decoupled mode and the execute function must return None*
   - case: send/arguments/nothing-to-send
     where: {model: actor}
     until: plain-sender
@@ -962,20 +964,20 @@ known_failures:
     kind: failed
     looks_like:
       - >-
+        *is using the decoupled mode and the execute function must return None*
+      - >-
         reply 1: expected a response, observed the error unexpected inference output 'UNDECLARED'
         for model 'actor_decoupled'
-      - >-
-        *is using the decoupled mode and the execute function must return None*
   - case: send/arguments/unsupported-flags
     where: {model: actor_decoupled}
     until: one-execute-path
     kind: failed
     looks_like:
       - >-
+        *is using the decoupled mode and the execute function must return None*
+      - >-
         noted refusal[2].message: expected "Unable to send response. Unsupported flag provided.",
         observed "Unable to send response. Response sender has been closed."
-      - >-
-        *is using the decoupled mode and the execute function must return None*
   - case: send/arguments/unsupported-flags
     where: {model: actor}
     until: plain-sender

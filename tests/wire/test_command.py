@@ -231,4 +231,4 @@ def test_targets_are_listed_with_their_capabilities(capsys):
     listed = dict(re.findall(r"^(\S.*)\n.*\n((?: .*\n)+)", capsys.readouterr().out, re.MULTILINE))
     assert "streaming" in listed["reference:grpc"]
     assert "streaming" not in listed["reference:http"]
-    assert "triton-binary" in listed["triton:<version or folder>"]
+    assert "triton-binary" in listed["triton:<version, tag or folder>"]
