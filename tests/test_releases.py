@@ -189,7 +189,9 @@ def test_a_release_has_two_names(text, shown):
     assert show_release(parse_version(text)) == shown
 
 
-@pytest.mark.parametrize("text", ["24.1", "24.13", "3.0", "r2.51", "99.01", "22.12", "2", "2.51\n"])
+@pytest.mark.parametrize(
+    "text", ["24.1", "24.13", "3.0", "r2.51", "99.01", "2.510", "22.12", "2", "2.51\n"]
+)
 def test_any_other_version_is_refused(text):
     with pytest.raises(ValueError, match=r"neither a Triton version|older than 23\.10"):
         parse_version(text)

@@ -52,9 +52,10 @@ def test_every_entry_has_releases_and_counts_on_one_of_them():
     [
         Attempt(observed="failed", mismatches=[Mismatch(1, "OUT of the reply", "[1]", "[2]")]),
         Attempt(observed="failed", problem="a script raised KeyError"),
-        Attempt(observed="crashed", problem="the server went away"),
+        Attempt(observed="crashed", problem="the server ended with status -9"),
+        Attempt(observed="timeout", problem="ModelReady got no answer within 30 s"),
     ],
-    ids=["wrong-value", "script", "crash"],
+    ids=["wrong-value", "script", "killed", "hang"],
 )
 def test_no_entry_excuses_just_any_failure(attempt):
     assert [entry.case for entry in ENTRIES if entry.excuses(attempt)] == []

@@ -88,6 +88,7 @@ def test_an_abort_is_told_from_another_by_its_exception():
             "OUT: expected at most 1, observed 2.5",
         ),
         ("Y, observed INT32 [1]: [5000]",) * 2 + ("Y, observed INT32 [1]: [6000]",),
+        ("n: expected 1000, observed 4096",) * 2 + ("n: expected 1000, observed 2048",),
         ("x" * 400 + "a", "x" * 400 + "b", "x" * 200),
     ],
 )

@@ -510,7 +510,7 @@ known_failures:
     until: request-timeout
     kind: failed
     looks_like: >-
-      noted taken[2]: expected *, observed 0
+      noted taken[2]: expected 9000000, observed 0
   - case: parm/request/taken-by-the-server
     where: {id: seven}
     until: text-correlation-id
@@ -640,8 +640,11 @@ known_failures:
     where: {timeout: [long, exceeded]}
     until: request-timeout
     kind: failed
-    looks_like: >-
-      noted timeout: expected *, observed 0
+    looks_like:
+      - >-
+        noted timeout: expected 1000, observed 0
+      - >-
+        noted timeout: expected 11000000000, observed 0
   - case: req/reshape/output-does-not-fit
     defect: reshaped-size-unchecked
     kind: failed
@@ -1223,7 +1226,7 @@ known_failures:
     defect: error-with-device-tensors
     kind: [timeout, crashed]
     looks_like:
-      - the server ended with status -*
+      - the server ended with status -6*
       - >-
         * did not come within the case's * s
   - case: tens/dlpack-export/bf16

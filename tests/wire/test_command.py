@@ -226,6 +226,18 @@ def test_an_idle_stream_holds_a_shutdown_up(repository, timeout, signals):
         assert ("Exit timeout expired" in server.log()) == (signals == 1)
 
 
+def test_a_stream_that_outlasts_the_timeout_gives_status_1_with_no_model_too(repository):
+    flags = EXPLICIT, "--exit-timeout-secs=1"
+    with serving(repository, *flags) as server, grpc.InferenceServerClient(server.grpc) as client:
+        answers = SimpleQueue()
+        client.start_stream(lambda result, error: answers.put(error))
+        client.async_stream_infer("mirror", [])
+        assert "mirror" in str(answers.get(timeout=30))
+        os.kill(server.process.pid, signal.SIGTERM)
+        assert wait_until(lambda: server.process.status is not None, 20)
+        assert server.process.status == 1
+
+
 def test_targets_are_listed_with_their_capabilities(capsys):
     assert main(["targets"]) == 0
     listed = dict(re.findall(r"^(\S.*)\n.*\n((?: .*\n)+)", capsys.readouterr().out, re.MULTILINE))

@@ -11,7 +11,7 @@ from pbconform.cases.matching import Matcher
 from pbconform.cases.scripts import Board, ScriptError
 from pbconform.cases.timeline import Timeline
 from pbconform.protocol.client import Reply, SharedBytes
-from pbconform.protocol.errors import CrashError, DeadlineError, StatusError
+from pbconform.protocol.errors import CrashError, DeadlineError
 from pbconform.protocol.results import Mismatch
 from pbconform.targets.interface import Call, wait_until
 
@@ -97,8 +97,9 @@ class Scene:
                 self._board.read()
         except ScriptError as error:
             return str(error)
-        except (StatusError, CrashError, DeadlineError):
-            pass
+        except Exception:
+            # The case has failed already, and a broken server may garble the board's answer too.
+            return ""
         return ""
 
     def wait_for(self, attempt: Callable[[float], bool], what: str) -> None:

@@ -45,13 +45,16 @@ class Fronts:
         self._thread = threading.Thread(
             target=lambda: uvloop.run(self._run()), name="pbconform-fronts", daemon=True
         )
+        self._calls_outlasted = False
+        """Some were still open at the exit timeout, which then counts as expired."""
         self._thread.start()
         self._started.result()
 
     def shut_down(self) -> bool:
         """End the fronts and their host in Triton's order. False if the exit timeout expired."""
         host = self._service.host
-        if orderly := host.shut_down(self._wind_down):
+        orderly = host.shut_down(self._wind_down) and not self._calls_outlasted
+        if orderly:
             self.close(host.services.options.exit_timeout)
         return orderly
 
@@ -100,6 +103,7 @@ class Fronts:
                 self._service.log.write("INFO", text)
             while front.open_calls() and left():
                 await asyncio.sleep(_POLL_SECONDS)
+            self._calls_outlasted |= bool(front.open_calls())
         return left()
 
     def _open(self, name: str, address: Address) -> GrpcFront | HttpFront:

@@ -16,6 +16,7 @@ from pbconform.kserve.shared_memory import Region, Regions, SystemRegion, check_
 from pbconform.kserve.status import invalid, unsupported
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.probes import IndexEntry
+from pbconform.protocol.releases import FEATURES
 from pbconform.threads import in_thread
 
 if TYPE_CHECKING:
@@ -168,7 +169,8 @@ class Service:
         self.regions.register(name, make)
         if self._shm_allowed is None:
             self._shm_allowed = True
-            text = "Triton 2.68 and later allow this only with --allow-client-shm=true"
+            releases = FEATURES["client-shm-flag"].releases
+            text = f"Triton {releases} allow this only with --allow-client-shm=true"
             self.log.write("WARNING", f"registered shared memory region '{name}'. {text}")
 
 

@@ -14,7 +14,7 @@ from pbconform.cases.runner import Runner
 from pbconform.cases.source import excerpts
 from pbconform.plugin.baselines import find_baseline
 from pbconform.plugin.run import current_run
-from pbconform.plugin.target_record import is_as_it_was_run, target_record
+from pbconform.plugin.target_record import has_own_backend, is_as_it_was_run, target_record
 from pbconform.protocol.results import CaseResult
 from pbconform.report.text import explain
 from pbconform.report.verdict import Verdict, judge, judge_for_update
@@ -36,7 +36,7 @@ class Gate:
         self._config = config
         self._run = current_run(config)
         target = self._run.target
-        self._baseline = find_baseline(config, target.baseline_name, bool(target.build))
+        self._baseline = find_baseline(config, target.baseline_name, not has_own_backend(target))
         # The bundled baseline holds for the releases that were run, each with its own backend.
         self._may_be_fixed = not config.option.pb_baseline and not is_as_it_was_run(target)
         self.target_record = target_record(target, self._baseline, bool(config.option.pb_baseline))

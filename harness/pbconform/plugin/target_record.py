@@ -8,11 +8,13 @@ from pbconform.report.results_file import TargetRecord
 from pbconform.targets.interface import Target
 
 
+def has_own_backend(target: Target) -> bool:
+    return not target.build and target.backend_version == target.server_version
+
+
 def is_as_it_was_run(target: Target) -> bool:
     """Whether the bundled baseline was made from this very server, backend and device."""
-    if target.build or target.backend_version != target.server_version:
-        return False
-    return not _is_inferred(target)
+    return has_own_backend(target) and not _is_inferred(target)
 
 
 def _is_inferred(target: Target) -> bool:

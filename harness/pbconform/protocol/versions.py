@@ -31,16 +31,16 @@ _MONTHS_AHEAD_OF_MINOR = _months(RELEASES[-1].tag) - NEWEST_LISTED[1]
 
 def parse_version(text: str) -> Version:
     """Takes a version or a tag, which may be written as upstream's branch is: r24.10."""
-    if _VERSION.fullmatch(text):
-        return _numbers(text)
+    # Nothing is known of later releases, but one that is years away is a typing mistake.
+    end_of_next_year = 12 * (time.gmtime().tm_year + 1 - 2000) + 11
+    last_minor = end_of_next_year - _MONTHS_AHEAD_OF_MINOR
+    version = _numbers(text) if _VERSION.fullmatch(text) else None
     if found := _TAG.fullmatch(text):
-        tag = found[1]
-        if tag in _BY_TAG:
-            return _BY_TAG[tag]
-        if tag < RELEASES[0].tag:
+        if (tag := found[1]) < RELEASES[0].tag:
             raise ValueError(f"{text!r} is older than {RELEASES[0].tag}, the first known container")
-        if 2000 + int(tag[:2]) <= time.gmtime().tm_year + 1:
-            return 2, _months(tag) - _MONTHS_AHEAD_OF_MINOR, 0
+        version = _BY_TAG.get(tag) or (2, _months(tag) - _MONTHS_AHEAD_OF_MINOR, 0)
+    if version and version[1] <= max(last_minor, NEWEST_LISTED[1]):
+        return version
     raise ValueError(
         f"{text!r} is neither a Triton version, such as 2.51, nor a container tag, such as 24.10"
     )

@@ -29,9 +29,10 @@ def merge(files: dict[Path, Results]) -> dict[str, Results]:
 def _complement(one: Results, other: Results) -> bool:
     """Two shards of a run, or two runs on a target that share no case."""
     # A machine may lack a capability that another has, and a shard may die before it knows.
-    if one.target.name != other.target.name or (
-        one.cases and other.cases and one.target.label != other.target.label
-    ):
+    if one.cases and other.cases:
+        if one.target.label != other.target.label:
+            return False
+    elif one.target.name != other.target.name:
         return False
     if one.run.shard and other.run.shard:
         return one.run.shard[1] == other.run.shard[1] and one.run.shard != other.run.shard

@@ -118,6 +118,7 @@ class Results(msgspec.Struct, kw_only=True):
     def notes(self) -> list[str]:
         """What is worth knowing, and changes no verdict."""
         fixed: dict[str, list[str]] = {}
+        still_shown = {case.reason for case in self.cases if case.outcome == "known-failure"}
         for case in in_order(self.cases):
             # Only a pass that the baseline did not expect has a reason.
             if case.outcome == "passed" and case.reason:
@@ -125,7 +126,11 @@ class Results(msgspec.Struct, kw_only=True):
         return [
             *([f"The build under test is {self.target.build}."] if self.target.build else []),
             *self.target.notes,
-            *(f"Fixed here, since {', '.join(ids)} passed: {why}" for why, ids in fixed.items()),
+            *(
+                f"{'Partly fixed' if why in still_shown else 'Fixed'} here, "
+                f"since {', '.join(ids)} passed: {why}"
+                for why, ids in fixed.items()
+            ),
         ]
 
 

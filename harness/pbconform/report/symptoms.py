@@ -20,7 +20,7 @@ _PASSING = re.compile(
     | pbconform-\d+-[\w-]*                            # a name with our prefix
     | [0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}       # a UUID
     | \b0x[0-9a-f]{6,}                                # an address
-    | \b[IWE]\d{4}\ [\d:.]+\ \d+                       # the time and pid of a log record
+    | \b[IWE]\d{4}\ [\d:.]+\ \d+                      # the time and pid of a log record
     | \b\d{4,}\b                                      # a pid, a port or a count of bytes
     | (?<=within\ )\d+\.\d+                           # what was left of the case's time
     """,
@@ -30,8 +30,8 @@ _PASSING = re.compile(
 _MEASURED = re.compile(r"(seconds taken: expected .*, observed |.* after the case: ).*")
 # The beginning of an expectation is enough to tell which one failed.
 _LONG_EXPECTATION = re.compile(r"(?<=: expected .{50}).{20,}?(?=, observed )")
-# The numbers in a tensor are the wrong answer itself.
-_TENSOR = re.compile(r", observed [A-Z]+\d* \[[\d, ]*\]: ")
+# A tensor's numbers, or a number in place of another, are the wrong answer itself.
+_WRONG_NUMBERS = re.compile(r", observed [A-Z]+\d* \[[\d, ]*\]: |expected -?\d+, observed -?\d+$")
 # Enough for the whole of Triton's longer messages. A traceback may follow, which is left out.
 _PATTERN_LENGTH = 300
 
@@ -60,7 +60,7 @@ def pattern_for(symptom: str) -> str:
     if measured := _MEASURED.fullmatch(symptom):
         return f"{measured[1]}*"
     pattern = _LONG_EXPECTATION.sub("*", symptom, count=1)
-    if not _TENSOR.search(pattern):
+    if not _WRONG_NUMBERS.search(pattern):
         pattern = _PASSING.sub("*", pattern)
     if len(pattern) > _PATTERN_LENGTH:
         pattern = pattern[:_PATTERN_LENGTH].rstrip() + "*"
