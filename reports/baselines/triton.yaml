@@ -109,6 +109,13 @@ known_failures:
     until: bls-stream-error
     kind: timeout
     looks_like: the reply did not come within the case's 5 s
+  - case: bls/iterator/error-in-the-middle
+    until: bls-stream-error
+    kind: failed
+    intermittent: true
+    looks_like: >-
+      noted items: expected *, observed [{"outputs": {"OUT": [1]}}, {"outputs": {"OUT": [2]}}]
+    reason: Now and then the error does arrive.
   - case: bls/request/correlation-id
     where: {id: [text, digits]}
     until: text-correlation-id
@@ -1021,6 +1028,14 @@ known_failures:
       - >-
         *'get_response_sender' function must be called only when the model is using the decoupled
         transaction policy*
+  - case: send/decoupled/error-in-stream
+    where: {route: bls}
+    until: bls-stream-error
+    kind: failed
+    intermittent: true
+    looks_like: >-
+      reply 2: expected an error, observed a response with OUT = INT32 [1]: [2]
+    reason: Now and then the error does arrive.
   - case: send/decoupled/error-in-stream
     where: {style: async, route: direct}
     until: async-decoupled
