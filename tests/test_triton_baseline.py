@@ -13,7 +13,7 @@ from pbconform.cases.devices import for_device
 from pbconform.cases.loading import SUFFIX, load_cases
 from pbconform.plugin.target_record import is_as_it_was_run, target_record
 from pbconform.protocol.release_table import RELEASES
-from pbconform.protocol.releases import DEFECTS
+from pbconform.protocol.releases import DEFECTS, Packages
 from pbconform.protocol.results import Attempt, Mismatch
 from pbconform.protocol.versions import NEWEST, parse_version
 from pbconform.report.baseline import read_baseline
@@ -26,13 +26,15 @@ CASES = [
     for path in sorted(bundled("conformance").rglob(f"*{SUFFIX}"))
     for case in for_device(load_cases(path), "gpu")
 ]
-BUILD = SimpleNamespace(server_version=parse_version("26.06"), backend_version=NEWEST)
+BUILD = SimpleNamespace(
+    server_version=parse_version("26.06"), backend_version=NEWEST, stub_packages=None
+)
 PAGE = Path(__file__).parents[1] / "docs/triton-defects.md"
 
 
 def release(name):
     version = parse_version(name)
-    return SimpleNamespace(server_version=version, backend_version=version)
+    return SimpleNamespace(server_version=version, backend_version=version, stub_packages=None)
 
 
 def test_every_entry_has_releases_and_counts_on_one_of_them():
@@ -76,6 +78,15 @@ def test_a_garbled_refusal_is_excused_but_not_other_words(lead, reason, is_excus
     mismatches = [Mismatch(1, "noted attempts[1].message", test, seen) for test in tests]
     entry = BASELINE.entry_for(("met/refusals/counter", {}), BUILD)
     assert entry.excuses(Attempt(observed="failed", mismatches=mismatches)) == is_excused
+
+
+@pytest.mark.parametrize(
+    ("numpy", "is_known"), [("1.26.4", True), ("2.0.2", True), ("2.10.0", False)]
+)
+def test_an_entry_can_depend_on_the_stubs_numpy(numpy, is_known):
+    target = release("26.06")
+    target.stub_packages = Packages.from_text(str(Packages("3.12", numpy)))
+    assert bool(BASELINE.entry_for(("tens/dlpack-import/from-numpy", {}), target)) == is_known
 
 
 def test_a_build_is_excused_nothing_that_upstream_has_mended():

@@ -281,13 +281,13 @@ known_failures:
     looks_like:
       - >-
         error text: expected contains ["Failed to load model: ", "Server not ready"], observed "the
-        server was killed by SIGABRT*
+        server was killed by signal 6 *boost::interprocess::lock_exception*
       - >-
         error text: expected contains ["Failed to load model: ", "Server not ready"], observed "the
         server does not answer*
       - >-
         error text: expected contains ["Failed to load model: ", "Server not ready"], observed "the
-        server exited with status 1*Stub process 'impatient_0_0' is not healthy*
+        server exited with status 1*Stub process 'impatient_0' is not healthy*
   - case: ctrl/mode/during-start-up
     defect: refusal-read-after-free
     kind: failed
@@ -1251,12 +1251,14 @@ known_failures:
   - case: tens/dlpack-import/from-numpy
     defect: numpy-capsule-kills-stub
     since: {backend: "2.51"}
+    numpy_below: "2.1"
     kind: failed
     looks_like: >-
       the reply: expected a response, observed the error [INTERNAL] Stub process 'victim_0' is not
       healthy.
   - case: tens/dlpack-import/from-numpy
     defect: numpy-capsule-kills-stub
+    until: {backend: "2.50"}
     kind: [failed, timeout]
     looks_like:
       - >-

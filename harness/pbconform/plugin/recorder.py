@@ -12,6 +12,7 @@ from pbconform.cases.requirements import requirements
 from pbconform.plugin.baselines import KnownVariants, find_baseline
 from pbconform.plugin.notes import say_once
 from pbconform.plugin.run import usage_errors
+from pbconform.protocol.releases import Packages
 from pbconform.protocol.results import FAILURE_KINDS, CaseResult
 from pbconform.protocol.versions import NEWEST, Version, parse_version
 from pbconform.report.baseline import Baseline
@@ -29,11 +30,13 @@ class _Versions(NamedTuple):
 
     server_version: Version
     backend_version: Version
+    stub_packages: Packages | None
 
     @classmethod
     def of(cls, target: TargetRecord) -> "_Versions":
         shown = (target.server_version, target.backend_version)
-        return cls(*(NEWEST if text == "newest" else parse_version(text) for text in shown))
+        server, backend = (NEWEST if text == "newest" else parse_version(text) for text in shown)
+        return cls(server, backend, Packages.from_text(target.stubs))
 
 
 class Recorder:

@@ -77,8 +77,8 @@ RELEASES = (
         "load-files-share-a-buffer": _backend(
             "The files of load_model pass through one buffer, so all but the last are garbage."),
         "numpy-capsule-kills-stub": _backend(
-            "from_dlpack renames a capsule to used_dlpack, which NumPy's destructor rejects "
-            "until the stub's stack overflows."),
+            "from_dlpack renames a capsule to used_dlpack. The destructor of NumPy before 2.1 "
+            "then rejects it until the stub's stack overflows."),
         "one-output-name-twice": _server(
             "For two outputs of one name the gRPC front joins the shapes, and the data does not "
             "fit them."),

@@ -1,5 +1,6 @@
 """Answers questions about releases from their table: which one has a feature or a defect."""
 
+import re
 from typing import NamedTuple, Protocol
 
 from pbconform.protocol.findings import FindingKind
@@ -107,6 +108,11 @@ class Packages(NamedTuple):
     def __str__(self) -> str:
         return f"Python {self.python}, NumPy {self.numpy}"
 
+    @classmethod
+    def from_text(cls, text: str) -> "Packages | None":
+        found = re.fullmatch("Python (.*), NumPy (.*)", text)
+        return cls(*found.groups()) if found else None
+
     def unlike_container(self, version: Version) -> str:
         """A sentence, unless that release's stock container has this Python and major NumPy."""
         row = row_of(min(version, NEWEST_LISTED))
@@ -122,3 +128,8 @@ class Packages(NamedTuple):
         here, there = (" and ".join(side) for side in zip(*pairs, strict=True))
         container = f"the stock container of Triton {show_release(version)}"
         return f"Models run with {here} here, but {container} has {there}."
+
+
+class Installed(Versioned, Protocol):
+    @property
+    def stub_packages(self) -> Packages | None: ...

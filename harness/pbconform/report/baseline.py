@@ -1,5 +1,6 @@
 """The known failures of a target, or of a range of releases."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from pbconform.protocol.releases import DEFECTS, FEATURES, Versioned
+from pbconform.protocol.releases import DEFECTS, FEATURES, Installed
 from pbconform.protocol.results import Attempt, FailureKind
 from pbconform.protocol.spans import Bound, check_bound, why_outside
 from pbconform.protocol.versions import parse_version
@@ -38,6 +39,8 @@ class Entry(Struct, forbid_unknown_fields=True):
     until: Bound = None
     not_on: list[str] = []
     """The releases within its range whose server does not fail so."""
+    numpy_below: Annotated[str, Meta(pattern=r"^\d+\.\d+$")] | None = None
+    """The first NumPy with which stubs no longer fail so."""
 
     @property
     def kinds(self) -> list[FailureKind]:
@@ -58,7 +61,10 @@ class Entry(Struct, forbid_unknown_fields=True):
     def has_range(self) -> bool:
         return bool(self.defect or self.since or self.until or self.not_on)
 
-    def applies_to(self, target: Versioned) -> bool:
+    def applies_to(self, target: Installed) -> bool:
+        packages = self.numpy_below and target.stub_packages
+        if packages and _numbers(packages.numpy) >= _numbers(self.numpy_below or ""):
+            return False
         return (
             (self.defect is None or DEFECTS[self.defect].is_on(target))
             and why_outside(self.since, self.until, target) is None
@@ -83,6 +89,10 @@ class Entry(Struct, forbid_unknown_fields=True):
         return attempt.observed in self.kinds and not self.unknown_symptoms(attempt)
 
 
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
+
+
 class BaselineFile(Struct, forbid_unknown_fields=True):
     format: Literal[1, 2]
     """In 2, every entry must have `looks_like`."""
@@ -95,7 +105,7 @@ class Baseline:
     entries: list[tuple[int, Entry]]
     """Each with its line."""
 
-    def entry_for(self, variant: Variant, target: Versioned) -> Entry | None:
+    def entry_for(self, variant: Variant, target: Installed) -> Entry | None:
         """The first that fits is the one that counts."""
         for _, entry in self._by_case.get(variant[0], ()):
             if entry.covers(variant) and entry.applies_to(target):

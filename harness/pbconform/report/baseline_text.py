@@ -96,7 +96,8 @@ def _name(entry: Entry) -> str:
 def _text_of(entry: Entry, indent: str) -> str:
     room = _WIDTH - len(indent)
     lines = [f"- case: {_flow(entry.case)}"]
-    for key in ("where", "defect", "since", "until", "not_on", "kind", "intermittent"):
+    limits = ("where", "defect", "since", "until", "not_on", "numpy_below")
+    for key in (*limits, "kind", "intermittent"):
         if value := to_builtins(getattr(entry, key)):
             lines.append(f"  {key}: {'true' if value is True else _flow(value)}")
     if isinstance(entry.looks_like, list):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pbconform.protocol.releases import Versioned
+from pbconform.protocol.releases import Installed
 from pbconform.protocol.results import FAILURE_KINDS, CaseResult, FailureKind
 from pbconform.protocol.spans import Versions
 from pbconform.protocol.versions import NEWEST, show_version
@@ -28,7 +28,7 @@ def revise(
     entries: Iterable[Entry],
     results: Iterable[CaseResult],
     variants: Iterable[Variant],
-    target: Versioned,
+    target: Installed,
 ) -> Revision:
     """`variants` are all those of the cases concerned, whether or not they ran."""
     cases: defaultdict[str, _Case] = defaultdict(_Case)
@@ -48,7 +48,7 @@ def revise(
     return Revision(successors, added)
 
 
-def _revise(entry: Entry, case: "_Case", target: Versioned) -> list[Entry]:
+def _revise(entry: Entry, case: "_Case", target: Installed) -> list[Entry]:
     if not case.covered_by(entry):
         return []
     if not entry.applies_to(target):
@@ -63,7 +63,7 @@ def _revise(entry: Entry, case: "_Case", target: Versioned) -> list[Entry]:
     return [*here, replace(entry, not_on=[*entry.not_on, show_version(target.server_version)])]
 
 
-def _only_on(target: Versioned, entry: Entry) -> Entry:
+def _only_on(target: Installed, entry: Entry) -> Entry:
     if target.server_version == NEWEST:
         return entry
     release = Versions(server=show_version(target.server_version))
