@@ -6,13 +6,13 @@
 #            shapes, types and numbers inside messages are examples. <instance> is an instance name
 #            such as "m_0_0", not the model name. pb_utils is triton_python_backend_utils.
 # needs      Capabilities that a target must have to show it; see docs/targets.md.
-# since      The first Triton version with the behaviour. Absent: 2.51 or earlier. A clause that
-#            begins "Up to 2.70" gets a case with `until`; the reference does not follow it.
+# since      The first Triton version with the behaviour, if that is later than 2.51. Its cases name
+#            the feature, and a test holds the two together.
 # level      `should` marks a defect of Triton itself. Absent: `must`.
 # set_aside  Why the reference cannot be held to it.
 #
-# The catalogue is model-written from Triton's source and documentation. Entries up to 2.51 that a
-# case covers have been run on real Triton; where it disagrees with an entry, correct the entry.
+# The catalogue is model-written from Triton's source and documentation. Entries that a case
+# covers have been run on real Triton; where it disagrees with an entry, correct the entry.
 
 - id: LIFE-01
   says: >-
@@ -656,12 +656,12 @@
 - id: TENS-22
   says: >-
     from_dlpack of a NumPy array or its capsule fails at most that request. NumPy rejects the name
-    that Triton gives a consumed capsule, which kills the stub on 2.51 and on the July 2026 backend.
+    that Triton gives a consumed capsule, which kills the stub under NumPy before 2.1.
   level: should
 - id: TENS-23
   says: >-
     from_dlpack of a tensor whose rows overlap or run backwards, such as a broadcast, fails its
-    request. Triton 2.51 reads past the tensor's memory and sends what it finds there.
+    request. Triton reads past the tensor's memory and sends what it finds there.
   level: should
 
 - id: RESP-01
@@ -749,19 +749,19 @@
 - id: RESP-17
   says: >-
     On a stream ended by an error under triton_grpc_error, nothing more is delivered and the server
-    stays live, whether a decoupled model's final flag comes with the error, later or never. Triton
-    2.51 can crash here.
+    stays live, whether a decoupled model's final flag comes with the error, later or never. Older
+    Tritons can crash here.
   needs: [grpc]
   since: "2.68"
 - id: RESP-18
   says: >-
-    A response with two output tensors of one name fails its request. Over gRPC, Triton 2.51 sends
+    A response with two output tensors of one name fails its request. Over gRPC, Triton sends
     one output whose shape joins both shapes and does not fit its data.
   level: should
 - id: RESP-19
   says: >-
     An output with reshape whose element count does not fit its declared dims fails its request.
-    Triton 2.51 sends the declared dims with data of another size.
+    Triton sends the declared dims with data of another size.
   level: should
 
 - id: SEND-01
@@ -873,34 +873,34 @@
 - id: SEND-23
   says: >-
     The server survives a non-decoupled execute that raises after a sender of its batch has sent the
-    final flag, and that request gets nothing more. Triton 2.51 frees the request's response factory
+    final flag, and that request gets nothing more. Triton frees the request's response factory
     twice and crashes.
   level: should
 - id: SEND-24
   says: >-
     A BLS caller gets an ordinary response from a non-decoupled callee that sends its final flag in
-    a call of its own. Triton 2.51 has freed the call by then, and crashes.
+    a call of its own. Triton has freed the call by then, and crashes.
   level: should
 - id: SEND-25
   says: >-
     Shutdown is clean after a decoupled execute has raised with some of its batch finished and some
-    not. Triton 2.51 then releases none of the open requests, and waits out its exit timeout.
+    not. Triton then releases none of the open requests, and waits out its exit timeout.
   needs: [process-control]
   level: should
 - id: SEND-26
   says: >-
     A unary client gets the error of a non-decoupled model that sends the final flag in a call of
-    its own. Over gRPC, Triton 2.51 forgets the error and answers with an empty success.
+    its own. Over gRPC, Triton forgets the error and answers with an empty success.
   level: should
 - id: SEND-27
   says: >-
-    Threads may send for one request at the same time. Over gRPC, Triton 2.51 then mixes up the
+    Threads may send for one request at the same time. Over gRPC, Triton then mixes up the
     responses, and delivers errors in their place or aborts.
   level: should
 - id: SEND-28
   says: >-
     The server survives a non-decoupled model that sends a response and then the final flag for a
-    unary gRPC call that has been cancelled. Triton 2.51 crashes.
+    unary gRPC call that has been cancelled. Older Tritons crash.
   level: should
 - id: SEND-29
   says: >-
@@ -1001,7 +1001,7 @@
 - id: CANC-13
   says: >-
     is_cancelled() after the final flag returns False for a request that was not cancelled. Triton
-    2.51 asks a response factory that it has freed, and crashes.
+    asks a response factory that it has freed, and crashes.
   level: should
 
 - id: BLS-01
@@ -1402,7 +1402,7 @@
   level: should
 - id: SHM-16
   says: >-
-    Shutdown is clean after a returned output did not fit the region. Triton 2.51 never releases that
+    Shutdown is clean after a returned output did not fit the region. Triton never releases that
     request, so it waits out its exit timeout, exits with status 1 and leaves the region.
   needs: [process-control, shm-limit]
   level: should
