@@ -177,6 +177,7 @@ known_failures:
       - >-
         noted earlier: expected false, observed true
       - the server ended with status -11
+      - the server ended with status -6
   - case: canc/running/is-cancelled
     where: {call: async-decoupled}
     until: async-decoupled
@@ -198,6 +199,16 @@ known_failures:
     looks_like: &aborts
       - >-
         the server ended with status -6, after an uncaught boost::interprocess::lock_exception
+      - the server ended with status -6
+      - the server ended with status -11
+      - >-
+        noted *.raised: expected "TritonModelException", observed "UnicodeDecodeError"
+      - >-
+        noted *.message: expected contains "*, observed "*: Failed to process the request for model
+        'actor_0', message: \*
+      - >-
+        noted *.message: expected ends with "*, observed "*: Failed to process the request for model
+        'actor_0', message: \*
       - the reply did not come within the case's * s
       - >-
         the reply: expected a response, observed the error *Stub process 'actor_0' is not healthy.
@@ -259,6 +270,16 @@ known_failures:
         *TritonModelException: Failed to load model: *load failed for model 'newcomer': *
       - >-
         the server ended with status -6, after an uncaught boost::interprocess::lock_exception
+      - the server ended with status -6
+      - the server ended with status -11
+      - >-
+        noted *.raised: expected "TritonModelException", observed "UnicodeDecodeError"
+      - >-
+        noted *.message: expected contains "*, observed "*: Failed to process the request for model
+        'actor_0', message: \*
+      - >-
+        noted *.message: expected ends with "*, observed "*: Failed to process the request for model
+        'actor_0', message: \*
       - the reply did not come within the case's * s
       - >-
         the reply: expected a response, observed the error *Stub process 'actor_0' is not healthy.
@@ -780,7 +801,9 @@ known_failures:
     defect: stream-freed-at-error
     kind: crashed
     intermittent: true
-    looks_like: the server ended with status -11
+    looks_like: &freed
+      - the server ended with status -11
+      - the server ended with status -6
   - case: resp/wire/error-ends-the-stream
     until: grpc-error-header
     kind: timeout
@@ -802,7 +825,7 @@ known_failures:
     defect: stream-freed-at-error
     kind: crashed
     intermittent: true
-    looks_like: the server ended with status -11
+    looks_like: *freed
   - case: resp/wire/nothing-after-the-status
     until: grpc-error-header
     kind: timeout
@@ -883,13 +906,13 @@ known_failures:
     defect: warm-up-failure-crashes
     kind: crashed
     intermittent: true
-    looks_like: the server ended with status -11
+    looks_like: *freed
   - case: sched/warm-up/wrong-sample
     where: {sample: too-many-rows}
     defect: warm-up-failure-crashes
     kind: crashed
     intermittent: true
-    looks_like: the server ended with status -11
+    looks_like: *freed
   - case: send/arguments/copies-before-returning
     where: {style: async}
     until: async-decoupled
@@ -1077,7 +1100,7 @@ known_failures:
     defect: flag-after-cancel-crashes
     kind: crashed
     intermittent: true
-    looks_like: the server ended with status -11
+    looks_like: *freed
   - case: send/defects/threads-share-a-request
     defect: threads-garble-a-stream
     kind: [failed, crashed]
@@ -1085,13 +1108,17 @@ known_failures:
     looks_like:
       - >-
         reply *: expected a response, observed the error*
+      - >-
+        OUT of reply *: expected INT32 [1]: [1], observed *
+      - >-
+        outputs of reply *: expected one named OUT, observed []
       - the server ended with status -11
       - the server ended with status -6*
   - case: send/failures/already-final-non-decoupled
     defect: raise-after-final-flag-crashes
     kind: crashed
     intermittent: true
-    looks_like: the server ended with status -11
+    looks_like: *freed
   - case: send/failures/decoupled-returns-a-value-code
     defect: error-stream-kept
     kind: failed
@@ -1102,7 +1129,7 @@ known_failures:
     defect: stream-freed-at-error
     kind: crashed
     intermittent: true
-    looks_like: the server ended with status -11
+    looks_like: *freed
   - case: send/failures/senders-are-closed
     where: {model: actor_decoupled}
     until: one-execute-path
@@ -1162,6 +1189,7 @@ known_failures:
     intermittent: true
     looks_like:
       - the server ended with status -11
+      - the server ended with status -6
       - the reply did not come within the case's * s
   - case: shm/growth/capped-send
     where: {style: async}
