@@ -1138,6 +1138,11 @@
     is_cancelled() on a request that the model built itself returns False or raises. Triton's server
     crashes.
   level: should
+- id: BLS-30
+  says: >-
+    Each refused decoupled call gives its own error, also when another is refused before it is read.
+    Triton files all such iterators under one id, so the later one takes the earlier one's error.
+  level: should
 
 - id: BLSC-01
   says: >-

@@ -229,3 +229,19 @@ cases:
           - reply: {}
       - {noted: total, expect: 72000}
       - discard: server
+
+  - id: bls/iterator/two-refused-calls
+    title: A refused call keeps its error when a second one is refused before it is read
+    covers: [BLS-30]
+    server: {load: [board, caller]}
+    steps:
+      - infer: caller
+        script:
+          - {bls: {model: nobody, decoupled: true}, as: first}
+          - {bls: {model: nowhere, decoupled: true}, as: second}
+          - {drain: second, note: second}
+          - {drain: first, note: first}
+          - reply: {}
+      - {noted: second, expect: [error: {code: INTERNAL, message: {contains: nowhere}}]}
+      - {noted: first, expect: [error: {code: INTERNAL, message: {contains: nobody}}]}
+      - discard: server

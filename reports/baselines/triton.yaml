@@ -116,6 +116,11 @@ known_failures:
     looks_like: >-
       noted items: expected *, observed [{"outputs": {"OUT": [1]}}, {"outputs": {"OUT": [2]}}]
     reason: Now and then the error does arrive.
+  - case: bls/iterator/two-refused-calls
+    defect: refused-streams-share-an-id
+    kind: failed
+    looks_like: >-
+      noted first: expected *, observed []
   - case: bls/request/correlation-id
     where: {id: [text, digits]}
     until: text-correlation-id

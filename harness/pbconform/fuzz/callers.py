@@ -96,8 +96,11 @@ class Caller(ScriptWriter):
         may_await = self._plot.features.awaited_streams or not streaming
         if self._style == "async" and draw(st.booleans()) and may_await:
             spec["awaited"] = True
-        if (decoupled and not streaming) or rarely(draw, 8):
+        # On Triton a second refused stream takes the error of one that has not been read yet.
+        may_spoil = not (streaming and self._plot.has_refused_stream)
+        if (decoupled and not streaming) or (rarely(draw, 8) and may_spoil):
             self._spoil(spec)
+            self._plot.has_refused_stream |= streaming
             self._plot.leaves_memory |= streaming
             return {**spec, "script": [{"reply": {}}]}
         style = draw(styles)

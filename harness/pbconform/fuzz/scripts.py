@@ -31,6 +31,7 @@ class Plot:
     """How many notes to wait for, under each name."""
     leaves_memory: bool = False
     """Triton keeps the latest BLS stream that is only an error."""
+    has_refused_stream: bool = False
 
 
 class ScriptWriter:

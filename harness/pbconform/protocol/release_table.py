@@ -87,6 +87,9 @@ RELEASES = (
         "refusal-aborts-server": _backend(
             "After a refused metric or model-control call, the stub frees a message that the "
             "server still waits on. The server aborts or hangs, or the stub dies."),
+        "refused-streams-share-an-id": _backend(
+            "The iterators of refused BLS calls are all filed under one id, so a later one takes "
+            "the error of one that has not been read, which then ends empty."),
         "reshaped-size-unchecked": _server(
             "A reshaped output is sent with its declared dims, even if its data has another size."),
         "series-freed-early": _server(
