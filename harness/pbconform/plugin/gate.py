@@ -51,7 +51,9 @@ class Gate:
         target, baseline = self._run.target, self._baseline
         outside = case.outside_versions(target)
         entry = baseline.entry_for((case.spec.id, case.labels), target) if baseline else None
-        attempt = self._runner.run(case, self._following, races=bool(entry and entry.intermittent))
+        # What crashes a server in one run may only corrupt its heap in another.
+        may_damage = bool(entry and (entry.intermittent or "crashed" in entry.kinds))
+        attempt = self._runner.run(case, self._following, races=may_damage)
         if self._config.option.pb_update_baseline:
             verdict = judge_for_update(attempt, outside, entry)
         else:
