@@ -77,3 +77,13 @@ def test_a_large_library_is_not_linked_and_a_later_rebuild_changes_nothing(tmp_p
             assert server.is_ready("count")
     finally:
         target.close()
+
+
+def test_a_build_finds_the_servers_library_by_its_usual_name(write_model, stock):
+    body = "import ctypes; ctypes.CDLL('libtritonserver.so'); return [answer(1)]"
+    target = open_target("triton:2.51", stock[1], "2.51")
+    try:
+        with pbconform.start(write_model("m", body), target) as server:
+            assert server.infer("m")["Y"].tolist() == [1]
+    finally:
+        target.close()

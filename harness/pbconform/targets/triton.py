@@ -53,6 +53,11 @@ class TritonTarget(Target):
             # A copy, so that a rebuild during the run cannot change what its checksum stands for.
             backend = undo.enter_context(temporary_folder()) / "python"
             self._choose_python(root, build, backend)
+            # A wheel has renamed the server's library, which a build asks for by its usual name.
+            for renamed in libraries[1].glob("libtritonserver-*.so") if build else ():
+                (backend.parent / "libtritonserver.so").symlink_to(renamed)
+                searched = [*self._installation.libraries, backend.parent]
+                self._installation = replace(self._installation, libraries=searched)
             self._cleanup = undo.pop_all()
         if build:
             self.build = Build(str(backend_dir), _checksum(backend))
