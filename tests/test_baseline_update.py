@@ -180,6 +180,18 @@ def test_a_run_on_one_release_changes_nothing_for_the_others(tmp_path):
     assert update(path, results, "abc", "26.01") == []
 
 
+def test_an_entry_that_a_feature_explained_keeps_its_reason_when_it_changes(tmp_path):
+    path = tmp_path / "known.yaml"
+    path.write_text(
+        "format: 2\nknown_failures:\n"
+        "  - {case: a, kind: failed, looks_like: old, until: bls-cancel}\n"
+    )
+    update(path, [case("a", "failed", problem="new")], "a", "24.10")
+    entry = read_baseline(path).entry_for(("a", {}), on("24.10"))
+    assert entry.looks_like == "new"
+    assert entry.why == "The release lacks cancel() of a BLS iterator."
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_the_run_would_pass_and_what_did_not_run_is_judged_as_before(seed):
     pick = random.Random(seed).choice

@@ -67,7 +67,9 @@ def _only_on(target: Installed, entry: Entry) -> Entry:
     if target.server_version == NEWEST:
         return entry
     release = Versions(server=show_version(target.server_version))
-    return replace(entry, since=release, until=release, not_on=[])
+    # A feature in `until` may be all that gave the entry its reason.
+    reason = entry.reason if entry.defect else entry.why
+    return replace(entry, since=release, until=release, not_on=[], reason=reason)
 
 
 class _Case:
