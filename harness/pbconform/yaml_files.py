@@ -232,6 +232,18 @@ def nearest(word: object, valid: Iterable[str]) -> str:
     return f"expected one of {', '.join(choices.values())}" if choices else "none is defined"
 
 
+def check_keys(
+    check: Callable[[Any], object], spec: object, written: Any, line: int, *keys: str
+) -> None:
+    """Turns a ValueError about one of these keys' values into a Mistake at that key's line."""
+    for key in keys:
+        try:
+            if (value := getattr(spec, key)) is not None:
+                check(value)
+        except ValueError as error:
+            raise Mistake(line_of(written, key, line), f"{key}: {error}") from None
+
+
 def convert(value: Any, kind: type[T], line: int, name: str) -> T:
     """The value as `kind`, or a Mistake at the innermost line that is wrong."""
     try:

@@ -1,6 +1,5 @@
 """Reads a case file into cases that are ready to run."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,15 @@ from pbconform.protocol.options import DeviceKind
 from pbconform.protocol.spans import check_bound, why_outside
 from pbconform.protocol.versions import parse_version
 from pbconform.targets.interface import Capability, Target
-from pbconform.yaml_files import Mistake, convert, line_of, mistakes_in, nearest, read_yaml
+from pbconform.yaml_files import (
+    Mistake,
+    check_keys,
+    convert,
+    line_of,
+    mistakes_in,
+    nearest,
+    read_yaml,
+)
 
 SUFFIX = ".cases.yaml"
 
@@ -92,7 +99,7 @@ def _load(path: Path) -> list[Case]:
         if not repository.is_dir():
             line = line_of(document, "repository", 1)
             raise Mistake(line, f"the repository {repository} is not a folder")
-    _check_releases(parse_version, file, document, 1, "triton_version")
+    check_keys(parse_version, file, document, 1, "triton_version")
     uses_zoo = file.repository is None and file.load is None
     load = [] if uses_zoo else file.load
     cases: dict[str, Case] = {}
@@ -101,7 +108,7 @@ def _load(path: Path) -> list[Case]:
         for labels, filled in matrix.variants():
             spec = convert(filled, CaseSpec, line, "case")
             _check_covers(spec, filled, line)
-            _check_releases(check_bound, spec, filled, line, "since", "until")
+            check_keys(check_bound, spec, filled, line, "since", "until")
             steps = parse_steps(filled["steps"], line)
             devices = spec.devices or file.devices or (None if file.repository else ["cpu"])
             setup = _setup_of(file, file_setup, spec, line)
@@ -136,17 +143,6 @@ def _setup_of(file: FileSpec, setup: Setup, spec: CaseSpec, line: int) -> Setup 
             "server that loads models on request",
         )
     return None
-
-
-def _check_releases(
-    check: Callable[[Any], object], spec: object, written: Any, line: int, *keys: str
-) -> None:
-    for key in keys:
-        try:
-            if (value := getattr(spec, key)) is not None:
-                check(value)
-        except ValueError as error:
-            raise Mistake(line_of(written, key, line), f"{key}: {error}") from None
 
 
 def _check_covers(spec: CaseSpec, written: Any, line: int) -> None:

@@ -13,10 +13,10 @@ from pbconform.ipc.device import DeviceBlock
 from pbconform.kserve.status import host_bytes, invalid
 from pbconform.protocol.client import Place
 from pbconform.protocol.errors import StatusError
+from pbconform.protocol.options import BACKEND_REGION_PREFIX
 
 _FOLDER = "/dev/shm/"
 _SIZE_MAX = 2**64 - 1
-_BACKEND_PREFIX = "triton_python_backend_shm_region_"
 
 
 class Region(ABC):
@@ -124,10 +124,10 @@ def check_key(name: str, key: str) -> None:
     refusal = f"cannot register shared memory region '{name}'"
     if not key.lstrip("/"):
         raise invalid(f"{refusal} - invalid shm key '{key}'")
-    if key.lstrip("/").startswith(_BACKEND_PREFIX):
+    if key.lstrip("/").startswith(BACKEND_REGION_PREFIX):
         raise invalid(
             f"{refusal} with key '{key}' as the key contains the reserved prefix "
-            f"'{_BACKEND_PREFIX}'"
+            f"'{BACKEND_REGION_PREFIX}'"
         )
 
 

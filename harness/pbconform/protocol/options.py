@@ -6,6 +6,8 @@ from msgspec import Struct
 
 DeviceKind = Literal["cpu", "gpu", "simulated"]
 CUDA_POOL_SIZE = 64 << 20
+BACKEND_REGION_PREFIX = "triton_python_backend_shm_region_"
+"""How the names of the Python backend's regions begin, unless its config says otherwise."""
 
 
 class ServerOptions(Struct, frozen=True, kw_only=True):

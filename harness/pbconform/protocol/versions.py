@@ -24,7 +24,7 @@ def _months(tag: str) -> int:
 
 _ROWS = {_numbers(release.version): release for release in RELEASES}
 _BY_TAG = {release.tag: version for version, release in _ROWS.items()}
-OLDEST_LISTED, NEWEST_LISTED = min(_ROWS), max(_ROWS)
+NEWEST_LISTED = max(_ROWS)
 # After the table's end, each month is taken to bring one minor version.
 _MONTHS_AHEAD_OF_MINOR = _months(RELEASES[-1].tag) - NEWEST_LISTED[1]
 
@@ -62,9 +62,8 @@ def tag_of(version: Version) -> str:
 
 
 def version_before(version: Version) -> Version:
-    if version[:2] > (2, NEWEST_LISTED[1] + 1) and version != NEWEST:
-        return 2, version[1] - 1, 0
-    return max((listed for listed in _ROWS if listed < version), default=(2, version[1] - 1, 0))
+    """That of the row before this one in the table."""
+    return max(listed for listed in _ROWS if listed < version)
 
 
 def show_version(version: Version) -> str:

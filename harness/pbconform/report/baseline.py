@@ -15,7 +15,15 @@ from pbconform.protocol.results import Attempt, FailureKind
 from pbconform.protocol.spans import Bound, check_bound, why_outside
 from pbconform.protocol.versions import parse_version
 from pbconform.report.symptoms import looks_like, symptoms_of
-from pbconform.yaml_files import Mistake, convert, line_of, mistakes_in, nearest, read_yaml
+from pbconform.yaml_files import (
+    Mistake,
+    check_keys,
+    convert,
+    line_of,
+    mistakes_in,
+    nearest,
+    read_yaml,
+)
 
 Variant = tuple[str, Mapping[str, str]]
 """A case's id as written, and its label on each axis."""
@@ -152,11 +160,5 @@ def _check(entry: Entry, format: int, written: object, line: int) -> None:
         raise Mistake(line, "an entry needs a 'reason', a 'defect', or a feature in 'until'")
     if format > 1 and not entry.patterns:
         raise Mistake(line, "an entry needs 'looks_like', which --pb-update-baseline writes")
-    for key in ("since", "until", "not_on"):
-        try:
-            if key == "not_on":
-                list(map(parse_version, entry.not_on))
-            else:
-                check_bound(getattr(entry, key))
-        except ValueError as error:
-            raise Mistake(line_of(written, key, line), f"{key}: {error}") from None
+    check_keys(check_bound, entry, written, line, "since", "until")
+    check_keys(lambda releases: list(map(parse_version, releases)), entry, written, line, "not_on")

@@ -64,7 +64,7 @@ class TritonTarget(Target):
 
     def _choose_python(self, root: Path, build: Path | None, copy: Path) -> None:
         """Puts the backend into `copy`, and sets up the environment that its stubs will have."""
-        source = build or root / "backends/python"
+        source, python = build or root / "backends/python", None
         if not build and (root / "python_backend_stubs").is_dir():
             wheel = cache.WHEELS.get(show_version(self.server_version))
             stubs = sorted(os.listdir(root / "python_backend_stubs"))
@@ -78,7 +78,7 @@ class TritonTarget(Target):
         # In a container the first python3 on PATH is the one with the packages that models need.
         stubs_python = None if build or self._needs_numpy_1 else describe("python3")
         if not (stubs_python and stubs_python.version == linked and stubs_python.numpy):
-            self._embedded = find_interpreter([linked])
+            self._embedded = python or find_interpreter([linked])
             environment = stub_environment(self._embedded, self._needs_numpy_1)
             libraries = [Path(self._embedded.library_dir), *self._installation.libraries]
             self._installation = replace(

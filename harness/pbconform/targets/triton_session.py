@@ -23,7 +23,7 @@ from pbconform.janitor import (
     temporary_folder,
 )
 from pbconform.kserve.settings import LOOPBACK
-from pbconform.protocol.options import ServerOptions
+from pbconform.protocol.options import BACKEND_REGION_PREFIX, ServerOptions
 from pbconform.protocol.probes import Region, StubInfo
 from pbconform.targets.interface import (
     START_SECONDS,
@@ -39,7 +39,6 @@ from pbconform.targets.wire import WireSession
 
 _SHM = Path("/dev/shm")
 _PREFIX_KEY = "shm-region-prefix-name"
-_TRITONS_PREFIX = "triton_python_backend_shm_region_"
 # A region begins with the header of Boost's best-fit allocator: its bytes in use, then its size.
 _ALLOCATOR_HEADER = struct.Struct("40xQQ")
 
@@ -90,7 +89,7 @@ class TritonSession(WireSession):
             super().load(model, timeout)
         finally:
             self._adopt_environments()
-            self._region_files()
+            self._note_regions()
 
     def stubs(self) -> list[StubInfo]:
         found: list[StubInfo] = []
@@ -119,7 +118,7 @@ class TritonSession(WireSession):
 
     def stop(self) -> int:
         self.processes()
-        self._region_files()
+        self._note_regions()
         self.hang_up()
         return self._process.stop(self.options.exit_timeout)
 
@@ -136,20 +135,28 @@ class TritonSession(WireSession):
     def _region_files(self) -> list[Path]:
         if _PREFIX_KEY not in self.options.backend_config:
             return sorted(_SHM.glob(self._own_prefix + "*"))
-        # Other servers may use the same prefix, so ours are those that our processes have named
-        # or opened. The server alone knows of a region whose stub never started.
+        self._note_regions()
+        return [_SHM / name for name in sorted(self._region_names)]
+
+    def _note_regions(self) -> None:
+        """Remember the regions under a chosen prefix, while our processes can still show them.
+
+        Other servers may use the same prefix, so ours are those that our processes have named or
+        opened. The server alone knows of a region whose stub never started.
+        """
+        if _PREFIX_KEY not in self.options.backend_config:
+            return
         self.stubs()
-        prefix = self.options.backend_config[_PREFIX_KEY] or _TRITONS_PREFIX
+        prefix = self.options.backend_config[_PREFIX_KEY] or BACKEND_REGION_PREFIX
         with suppress(psutil.Error):
             opened = [Path(file.path) for file in psutil.Process(self.pid).open_files()]
             self._region_names.update(
                 path.name for path in opened if str(path).startswith(f"{_SHM}/{prefix}")
             )
-        return [_SHM / name for name in sorted(self._region_names)]
 
     def _kill(self) -> None:
         self.processes()
-        self._region_files()
+        self._note_regions()
         self._adopt_environments()
         self._process.kill()
         for process in self.processes():
