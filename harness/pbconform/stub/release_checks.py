@@ -47,8 +47,11 @@ class _Use(NamedTuple):
     owner: type
     method: str
     applies: Callable[[_Call], object] = lambda call: True
-    is_tested_first: bool = False
-    """Otherwise the test runs once the call has succeeded, and sees its result."""
+    answers_the_client: bool = False
+    """Then the use is reported first, or the client could look for findings before it arrives.
+
+    Any other use is tested once the call has succeeded, and the test sees its result.
+    """
 
 
 def _is_amid_responses(call: _Call) -> bool:
@@ -145,9 +148,10 @@ class ReleaseChecks:
         @wraps(original)
         def checked(owner: Any, /, *arguments: Any, **keywords: Any) -> Any:
             call = _Call(owner, arguments, keywords)
-            applied = use.is_tested_first and use.applies(call)
+            if use.answers_the_client and use.applies(call):
+                self._report(use.trait, call_site())
             result = original(owner, *arguments, **keywords)
-            if applied if use.is_tested_first else use.applies(call._replace(result=result)):
+            if not use.answers_the_client and use.applies(call._replace(result=result)):
                 self._report(use.trait, call_site())
             return result
 
