@@ -34,7 +34,9 @@ compatibility: .venv/ready
 	$(BIN)/pbconform report $(RUNS)/run-* -o $(RUNS)
 	cp $(RUNS)/summary.md reports/compatibility.md
 
+# Stubs write no bytecode, so without compileall each new interpreter would compile the harness.
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q harness
 	touch $@

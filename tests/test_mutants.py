@@ -62,7 +62,7 @@ def test_verdicts(checkout):
     (checkout / "fixtures/mutants/my.yaml").write_text(
         mutant("reopens", rules, '_BARE_FLAG: "ended"', '_BARE_FLAG: "streaming"')
         + mutant("harmless", rules, "FINAL = 1", "FINAL = 2 - 1")
-        + mutant("fatal", "stub/lifecycle.py", "model = model_class()", "model = 1 / 0")
+        + mutant("fatal", "stub/lifecycle.py", "= module.TritonPythonModel()", "= 1 / 0")
         + mutant("misspelt", "stub/sender.py", "final = flags ==", "final = flag ==")
     )
     before = (checkout / "harness/pbconform" / rules).read_text()

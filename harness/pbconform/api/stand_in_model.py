@@ -5,6 +5,8 @@ built-in types are pickled, since NumPy's own pickles differ between its version
 in a folder that only its owner can enter.
 """
 
+# pbconform: may be forked
+
 from __future__ import annotations
 
 import json

@@ -58,7 +58,9 @@ class Instance:
             m.Audited: self.examiner.on_audited,
             m.Probed: self.readiness.on_probed,
         }
-        self.process = StubProcess(services, self.name, backend)
+        self.process = StubProcess(
+            services, self.name, backend, start.backend_file or start.model_file
+        )
         with services.loop.lock:
             if services.closing:
                 self.process.ends.close()

@@ -1,7 +1,4 @@
-"""Starts stubs through fork servers, one for each start-up environment.
-
-A stub with an execution environment has a fork server to itself, in that environment's Python.
-"""
+"""Starts stubs through fork servers, one for each start-up environment."""
 
 import os
 import re
@@ -13,68 +10,54 @@ import threading
 from collections.abc import Mapping
 from concurrent import futures
 from contextlib import ExitStack
-from importlib import import_module
 from pathlib import Path
 
 import msgspec
 
 from pbconform.children import await_exit
+from pbconform.descriptors import given_limit
 from pbconform.ipc.channel import Ends
 from pbconform.ipc.linux import anonymous_memory
 from pbconform.protocol.messages import Spawn
 from pbconform.threads import in_thread
 
 # What the loader, the interpreter or a numeric library reads once, when it starts.
-_READ_AT_START = re.compile(r"LC_.*|LANG|TZ|PYTHON.*|LD_.*|.*_NUM_THREADS")
+_READ_AT_START = re.compile(
+    r"LANG|TZ|.*_NUM_THREADS|PYTHON.*|(LC|LD|GLIBC|MALLOC|NPY|NUMPY|OPENBLAS|MKL|OMP)_.*"
+)
 # It ends as soon as its stubs have, which their hosts have killed by then.
 _EXIT_SECONDS = 5
 
-# The working directory must not shadow our imports, but is on a model's path as it is on Triton.
-# An execution environment need not hold our packages: they are lent for these imports alone.
-# A process group of its own is out of reach of Ctrl-C, so the host can still finalize its models.
-_BOOTSTRAP = """\
-import os, sys
-os.setpgid(0, 0)
-path, (package_parent, *borrowed) = sys.path.copy(), sys.argv[2:]
-own = [entry for entry in path if entry]
-sys.path[:] = [package_parent, *own]
-import pbconform
-sys.path[:] = own + borrowed
-from pbconform.stub.fork_server import main
-sys.path[:] = path
-main()
-"""
+_PACKAGE = Path(__file__).parents[1]
+# Not run as a file, which `multiprocessing` would then run again in each child that it spawns.
+_BOOTSTRAP = (_PACKAGE / "stub/bootstrap.py").read_text()
+
+
+def _command(python: str, entry: str) -> list[str]:
+    """Calls `main` of that module. The descriptors for it are to be added."""
+    homes = [str(_PACKAGE.parent), str(Path(msgspec.__file__).parents[1])]
+    return [python, "-Bc", _BOOTSTRAP, entry, *homes]
 
 
 class _ForkServer:
-    def __init__(
-        self, environment: Mapping[str, str], python: str | None = None, stderr: int | None = None
-    ) -> None:
+    def __init__(self, environment: Mapping[str, str]) -> None:
         self.control, far = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self.control.settimeout(30)
         with far, ExitStack() as undo:
             undo.enter_context(self.control)
-            paths = [
-                str(Path(__file__).parents[2]),
-                *(_homes("msgspec", "numpy") if python else ()),
-            ]
             self.process = subprocess.Popen(
-                [python or sys.executable, "-Bc", _BOOTSTRAP, str(far.fileno()), *paths],
+                [*_command(sys.executable, "pbconform.stub.fork_server"), str(far.fileno())],
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                stderr=stderr,
                 pass_fds=[far.fileno()],
             )
             undo.pop_all()
         self.ended = in_thread(self._keep)
 
-    def dismiss(self) -> None:
-        """It takes no more orders, and ends with its last stub."""
-        self.control.close()
-
     def close(self) -> None:
-        self.dismiss()
+        # It takes no more orders, and ends with its last stub.
+        self.control.close()
         if futures.wait([self.ended], _EXIT_SECONDS).not_done:
             self.process.kill()
             futures.wait([self.ended], _EXIT_SECONDS)
@@ -83,10 +66,6 @@ class _ForkServer:
         # While it is stopped no stub can start, be killed or be reported dead.
         await_exit(self.process.pid, lambda: os.kill(self.process.pid, signal.SIGCONT))
         self.process.wait()
-
-
-def _homes(*packages: str) -> list[str]:
-    return [str(Path(import_module(name).__path__[0]).parent) for name in packages]
 
 
 class Launcher:
@@ -108,10 +87,15 @@ class Launcher:
         output: int | None,
         python: str | None,
     ) -> socket.socket:
-        """Start a stub on the far ends of a channel, and return its lifeline."""
+        """Start a stub on the far ends of a channel, and return its lifeline.
+
+        Given a `python`, the stub is a new process of that interpreter, and otherwise a fork.
+        """
         spawn = Spawn(
             {os.fsencode(key): os.fsencode(value) for key, value in environment.items()},
             os.getcwdb(),
+            given_limit(),
+            _command(python, "pbconform.stub.startup") if python else None,
         )
         with ExitStack() as stack:
             order = anonymous_memory("spawn", 0)
@@ -121,13 +105,9 @@ class Launcher:
             stack.enter_context(far)
             streams = (0, 1, 2) if output is None else (0, output, output)
             try:
-                if python is None:
-                    server = self._server_for(environment)
-                else:
-                    server = _ForkServer(environment, python, output)
-                    stack.callback(server.dismiss)
+                server = self._server_for(os.environ if python else environment)
                 socket.send_fds(
-                    server.control, [b"\0"], [far.fileno(), order, report, *streams, *ends]
+                    server.control, [b"\0"], [far.fileno(), order, *streams, report, *ends]
                 )
             except OSError:
                 lifeline.close()

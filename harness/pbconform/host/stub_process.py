@@ -1,7 +1,9 @@
 """Launches one stub, and reports its end."""
 
+import errno
 import os
 import signal
+import sys
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -9,8 +11,10 @@ from contextlib import ExitStack, suppress
 
 from pbconform.children import STOPPED_SECONDS, WAS_STOPPED, how_it_ended
 from pbconform.clock import monotonic
+from pbconform.descriptors import make_room
 from pbconform.host.backend_options import BackendOptions
 from pbconform.host.devices import device_variables
+from pbconform.host.forkable import can_be_forked
 from pbconform.host.loop import Timer
 from pbconform.host.services import Services
 from pbconform.host.stacks import ReportFile
@@ -24,8 +28,13 @@ _FORBIDDEN_IN_NAMES = frozenset(";|&$`<>()[]{}\\\"'*?~#!")
 _SAVE_SECONDS = 3.0
 
 
+def _not_forked(error: OSError) -> StatusError:
+    advice = ". Raise the limit that `ulimit -Hn` shows." if error.errno == errno.EMFILE else ""
+    return StatusError("INTERNAL", f"Failed to fork the stub process: {error}{advice}")
+
+
 class StubProcess:
-    def __init__(self, services: Services, name: str, backend: BackendOptions) -> None:
+    def __init__(self, services: Services, name: str, backend: BackendOptions, source: str) -> None:
         """Runs outside the loop's lock, since it may wait for the fork server."""
         self.region_name = f"{backend.region_prefix}{uuid.uuid4()}"
         self.pid: int | None = None
@@ -45,16 +54,22 @@ class StubProcess:
                 raise StatusError(
                     "INVALID_ARG", f"Invalid {what} name: contains invalid characters"
                 )
-        variables, python = os.environ | device_variables(options), None
+        variables = os.environ | device_variables(options)
+        python: str | None
         if environment := backend.environment:
             variables, python = environment.variables(variables), environment.python()
+        else:
+            python = None if can_be_forked(source) else sys.executable
         with ExitStack() as undo:
             try:
+                make_room()
                 self.report = ReportFile()
                 undo.callback(self.report.file.close)
                 self.ends, far = new_channel()
                 undo.callback(self.ends.close)
             except OSError as error:
+                if error.errno in (errno.EMFILE, errno.ENFILE):
+                    raise _not_forked(error) from None
                 raise self._no_region(backend, error.strerror) from None
             try:
                 output = services.log.fd if options.capture_output else None
@@ -62,7 +77,7 @@ class StubProcess:
                     far, self.report.file.fileno(), variables, output, python
                 )
             except OSError as error:
-                raise StatusError("INTERNAL", f"Failed to fork the stub process: {error}") from None
+                raise _not_forked(error) from None
             finally:
                 far.close()
             undo.pop_all()

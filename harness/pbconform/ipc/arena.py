@@ -11,16 +11,14 @@ from contextlib import suppress
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from pbconform.ipc.bulk import copy_into
 from pbconform.ipc.holes import Holes, round_up
 from pbconform.ipc.linux import anonymous_memory
-from pbconform.protocol.dtypes import Array
 from pbconform.protocol.errors import CorruptionError
 
 if TYPE_CHECKING:
     from pbconform.ipc.device import DeviceBlock
+    from pbconform.protocol.dtypes import Array
 
 # Below this, copying through the ring costs less than the messages that a loan needs.
 INLINE_LIMIT = 16 * 1024
@@ -117,8 +115,10 @@ class Arena:
                 holes.grow_to(grown)
         return Block(self.memory, offset, self.memory.view(offset, size), holes.give_back, offset)
 
-    def store(self, source: Array | bytes | memoryview) -> Block:
+    def store(self, source: "Array | bytes | memoryview") -> Block:
         """A copy of the data in row-major order."""
+        import numpy as np
+
         array: Any = source if isinstance(source, np.ndarray) else np.frombuffer(source, np.uint8)
         block = self.allocate(array.nbytes)
         # NumPy lets other threads run while it copies.

@@ -5,11 +5,12 @@ from _thread import start_new_thread
 from collections import deque
 from contextlib import suppress
 from threading import Lock
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from pbconform.ipc.linux import current_core, yield_cpu
-from pbconform.protocol.dtypes import Array
+
+if TYPE_CHECKING:
+    from pbconform.protocol.dtypes import Array
 
 # From here on, half of the copy takes several times as long as starting a thread.
 _WORTH_A_THREAD = 4 << 20
@@ -17,11 +18,13 @@ _WORTH_A_THREAD = 4 << 20
 _PIECES = 8
 
 
-def copy_into(target: Array, source: Array) -> None:
+def copy_into(target: "Array", source: "Array") -> None:
     """`target` is contiguous, and has the dtype and shape of `source`."""
     if source.nbytes < _WORTH_A_THREAD or not source.flags.c_contiguous:
         target[...] = source
         return
+    import numpy as np
+
     parts = (np.array_split(np.asarray(array).reshape(-1), _PIECES) for array in (target, source))
     pieces, helping = deque(zip(*parts, strict=True)), Lock()
     if other_cores := os.sched_getaffinity(0) - {current_core()}:
@@ -36,7 +39,7 @@ def copy_into(target: Array, source: Array) -> None:
             pass
 
 
-def _help(pieces: deque[tuple[Array, Array]], helping: Lock, cores: set[int]) -> None:
+def _help(pieces: deque[tuple["Array", "Array"]], helping: Lock, cores: set[int]) -> None:
     # While a peer is still polling on the other core, the kernel starts this thread on ours.
     with suppress(OSError):
         os.sched_setaffinity(0, cores)
@@ -44,7 +47,8 @@ def _help(pieces: deque[tuple[Array, Array]], helping: Lock, cores: set[int]) ->
         _copy(pieces)
 
 
-def _copy(pieces: deque[tuple[Array, Array]]) -> None:
+def _copy(pieces: deque[tuple["Array", "Array"]]) -> None:
     with suppress(IndexError):
         while True:
-            np.copyto(*pieces.pop())
+            target, source = pieces.pop()
+            target[...] = source

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import numpy as np
-
 from pbconform.protocol.errors import TargetError
 from pbconform.protocol.options import DeviceKind
 
@@ -92,6 +90,8 @@ class DeviceBlock:
     @property
     def view(self) -> memoryview:
         """A copy in host memory."""
+        import numpy as np
+
         copy = np.empty(self.size, np.uint8).data
         self.read_into(copy)
         return copy
@@ -140,4 +140,6 @@ def open_mapping(driver: Driver, device: int, handle: bytes) -> Mapping:
 
 
 def _address_of(buffer: bytes | memoryview) -> int:
+    import numpy as np
+
     return int(np.frombuffer(buffer, np.uint8).ctypes.data)

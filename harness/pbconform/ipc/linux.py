@@ -16,8 +16,9 @@ _F_ADD_SEALS, _F_SEAL_SHRINK = 1033, 2
 _PR_SET_PDEATHSIG = 1
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
-# Signals that no model has a use for.
-SHOW_STACKS, DUMP_STACKS, SAVE_AND_DIE = range(signal.SIGRTMAX - 3, signal.SIGRTMAX)
+# Signals that no model has a use for. The first two are ignored by default, so they do no harm
+# to a stub that has no handlers yet, or whose model has reset them.
+SHOW_STACKS, DUMP_STACKS, SAVE_AND_DIE = signal.SIGURG, signal.SIGWINCH, signal.SIGRTMAX - 1
 
 # os.sched_yield keeps the interpreter lock before Python 3.12, and would stall other threads.
 yield_cpu: Callable[[], int] = _libc.sched_yield
@@ -45,6 +46,12 @@ def keep_freed_memory() -> None:
     """Have malloc reuse large buffers. Faulting in fresh pages costs more than filling them."""
     _libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
     _libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+def catch_and_do_nothing(number: int) -> None:
+    """Give a signal a handler in C. Unlike SIG_IGN, that does not pass on to a child's program."""
+    # Any function will do that is safe in a handler and has no effect.
+    _libc.signal(number, _libc.getpid)
 
 
 def leave_terminal() -> None:

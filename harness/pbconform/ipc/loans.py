@@ -7,7 +7,7 @@ from math import prod
 from pbconform.ipc.arena import Block, Memory
 from pbconform.ipc.device import DeviceBlock, DeviceError
 from pbconform.ipc.device_pool import DeviceBorrower, describe
-from pbconform.protocol.dtypes import ITEM_SIZES
+from pbconform.protocol.dtype_names import ITEM_SIZES
 from pbconform.protocol.errors import CorruptionError
 from pbconform.protocol.messages import DeviceSpan, Returned, Span, Tensor
 

@@ -1,38 +1,19 @@
-"""Triton's data types, by their wire names, and their NumPy counterparts."""
+"""The NumPy counterparts of Triton's data types."""
 
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from pbconform.protocol.dtype_names import DTYPES as DTYPES
+from pbconform.protocol.dtype_names import ITEM_SIZES as ITEM_SIZES
+from pbconform.protocol.dtype_names import DType as DType
 
-DType = Literal[
-    "BOOL",
-    "UINT8",
-    "UINT16",
-    "UINT32",
-    "UINT64",
-    "INT8",
-    "INT16",
-    "INT32",
-    "INT64",
-    "FP16",
-    "FP32",
-    "FP64",
-    "BYTES",
-    "BF16",
-]
-
-# A type's position plus one is its number in Triton's C API and in model_config.proto.
-DTYPES: tuple[DType, ...] = get_args(DType)
+# Not numpy.typing's name for it. That import would let a model use `np.typing` without its own.
+Array = np.ndarray[Any, np.dtype[Any]]
 
 NUMERIC: dict[DType, np.dtype[Any]] = {
     name: np.dtype(name.lower().replace("fp", "float")) for name in DTYPES[:12]
 }
-
-ITEM_SIZES: dict[DType, int] = {name: dtype.itemsize for name, dtype in NUMERIC.items()}
-ITEM_SIZES["BF16"] = 2
 
 _NAMES = {dtype: name for name, dtype in NUMERIC.items()}
 

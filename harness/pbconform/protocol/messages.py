@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 from msgspec import Meta, Struct
 
 from pbconform.frames import Site
-from pbconform.protocol.dtypes import DType
+from pbconform.protocol.dtype_names import DType
 from pbconform.protocol.errors import Code
 from pbconform.protocol.findings import FindingKind
 from pbconform.protocol.options import DeviceKind
@@ -403,6 +403,10 @@ class Spawn(Struct):
 
     environment: dict[bytes, bytes]
     directory: bytes
+    descriptor_limit: int
+    """The soft one."""
+    command: list[str] | None
+    """Starts a new interpreter, for a model that a fork would not serve faithfully."""
 
 
 # What the fork server writes to a lifeline, between the stub's pid and its exit status.

@@ -219,7 +219,9 @@ RELEASES = (
     Release("24.11", "2.52", "3.12", adds={
         "numpy-2": _backend("NumPy 2"),
         "non-ascii-name": _backend("a name outside ASCII", _FAILS_THE_LOAD),
-        "locale-encoding": _backend("stubs that follow the locale"),
+        "locale-encoding": _backend(
+            "a default encoding beyond ASCII, in a file, its name or stdout",
+            "raises UnicodeError unless the model names an encoding"),
         "load-time-metric": _server("the metric nv_model_load_duration_secs"),
         "model-metrics": _server("model_metrics in its config", _FAILS_THE_LOAD),
     }),

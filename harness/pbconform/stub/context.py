@@ -17,6 +17,7 @@ NO_SERVER = "This call needs a server: run the model with pb_server or pbconform
 
 
 class Context:
+    start: m.Start
     region: Region
     instance: str
     model_name: str
@@ -29,6 +30,8 @@ class Context:
     phase: m.Phase = "importing"
     completing = False
     """This stub exists only to complete the config."""
+    is_fresh = False
+    """This stub is a new interpreter, and no fork."""
     pool: "SimpleQueue[None]"
     """A token for each idle thread of the pool in which Triton serves BLS calls and sends."""
     batch = 0

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 
 def is_coroutine(value: object) -> bool:
-    if value is None or type(value) in (list, bool):
+    # Triton imports asyncio for this question, and so meets any module that the model shadows.
+    # A model that runs in a fork shadows none, and is spared the time.
+    if not context.is_fresh and (value is None or type(value) in (list, bool)):
         return False
     import asyncio
 

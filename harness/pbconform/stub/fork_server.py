@@ -1,5 +1,7 @@
 """A small process that has imported NumPy and the stub, and forks one child per instance.
 
+The child goes on as the stub or, if its order has a command, becomes a new interpreter.
+
 Each stub has a lifeline, a socket to its host. The server writes the stub's pid to it, then
 whether it is stopped or continued, and last its exit status. If it cannot be forked, the negated
 errno is all. A byte from the host is a signal to send it; the end of the socket means that the
@@ -12,6 +14,7 @@ import ctypes
 import errno
 import gc
 import os
+import resource
 import selectors
 import signal
 import socket
@@ -24,19 +27,13 @@ from typing import NoReturn
 
 import msgspec
 
-from pbconform.ipc.channel import Ends
-from pbconform.ipc.linux import (
-    DUMP_STACKS,
-    SAVE_AND_DIE,
-    SHOW_STACKS,
-    die_with_parent,
-    leave_terminal,
-)
+from pbconform.descriptors import set_soft_limit
+from pbconform.ipc.linux import die_with_parent, leave_terminal
 from pbconform.protocol.log_format import log_line
 from pbconform.protocol.messages import CONTINUED, STOPPED, Spawn
-from pbconform.stub.last_words import report_to
-from pbconform.stub.lifecycle import run_stub
+from pbconform.stub import lifecycle  # noqa: F401  # With NumPy, so that no stub need import it.
 from pbconform.stub.link import HOST_DIED
+from pbconform.stub.startup import run_stub
 
 # A child that the host's process forked can keep its sockets open, so the parent is watched too.
 _PARENT_CHECK_SECONDS = 0.3
@@ -64,12 +61,9 @@ class _ForkServer:
         self._selector.register(self._signals, selectors.EVENT_READ)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(self._signal_writer.fileno())
-        # A new stub may get one before it has its handlers.
-        for number in (SHOW_STACKS, DUMP_STACKS, SAVE_AND_DIE):
-            signal.signal(number, lambda *_: None)
 
-    def serve(self) -> Ends:
-        """Returns only in a new stub."""
+    def serve(self) -> list[int]:
+        """Returns only in a new stub, with its report file and the ends of its channel."""
         while True:
             if os.getppid() != self._parent or (self._dismissed and not self._stubs):
                 self._exit()
@@ -79,10 +73,10 @@ class _ForkServer:
                     self._reap()
                 elif key.fileobj is not self._control:
                     self._obey(key.data)
-                elif ends := self._spawn():
-                    return ends
+                elif kept := self._spawn():
+                    return kept
 
-    def _spawn(self) -> Ends | None:
+    def _spawn(self) -> list[int] | None:
         data, fds, flags, _ = socket.recv_fds(self._control, 1, 16)
         if not data:
             self._dismissed = True
@@ -97,16 +91,14 @@ class _ForkServer:
             _refuse(fds, error)
             return None
         lifeline = socket.socket(fileno=fds[0])
-        order, report = fds[1:3]
-        streams, ends = fds[3 : 3 + _STREAMS], Ends(*fds[3 + _STREAMS :])
+        order, streams, kept = fds[1], fds[2 : 2 + _STREAMS], fds[2 + _STREAMS :]
         if pid == 0:
             die_with_parent(server)
             lifeline.close()
             self._leave()
-            _take_surroundings(order, streams, ends)
-            report_to(report)
-            return ends
-        for fd in (order, report, *streams[:2], *ends):
+            _obey_order(order, streams, kept)
+            return kept
+        for fd in (order, *streams[:2], *kept):
             os.close(fd)
         stub = self._stubs[pid] = _Stub(pid, lifeline, streams[2])
         self._selector.register(lifeline, selectors.EVENT_READ, stub)
@@ -184,21 +176,23 @@ def _kill(pid: int) -> None:
         os.killpg(pid, signal.SIGKILL)
 
 
-def _take_surroundings(order: int, streams: list[int], ends: Ends) -> None:
+def _obey_order(order: int, streams: list[int], kept: list[int]) -> None:
+    """In a new stub: take on the surroundings of its host."""
     # A group to kill. Not a session: Linux may schedule each apart, and then a yield does not
     # hand the core to the peer, which doubles the time of a call on a busy machine.
     os.setpgid(0, 0)
     for target, fd in enumerate(streams):
         os.dup2(fd, target)
         os.close(fd)
-    for fd in ends:
-        os.set_inheritable(fd, False)
     with open(order, "rb") as file:
         spawn = msgspec.msgpack.decode(file.read(), type=Spawn)
+    os.chdir(spawn.directory)
+    set_soft_limit(spawn.descriptor_limit)
+    if spawn.command:
+        # Descriptors that came over a socket stay open in the new program.
+        os.execve(spawn.command[0], [*spawn.command, *map(str, kept)], spawn.environment)
     os.environb.clear()
     os.environb.update(spawn.environment)
-    os.chdir(spawn.directory)
-    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     # The standard generator reseeds itself at a fork. NumPy's does not.
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()
@@ -214,13 +208,13 @@ def _spare(inherited: dict[str, ModuleType]) -> None:
         sys.modules.pop(name, None)
 
 
-def main() -> None:
-    control = socket.socket(fileno=int(sys.argv[1]))
+def main(control_fd: int) -> None:
+    control = socket.socket(fileno=control_fd)
     leave_terminal()
-    sys.argv[:] = [""]
-    sys.dont_write_bytecode = True
+    # It holds two descriptors for each stub.
+    set_soft_limit(resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     # Registered first, so it runs after the model's threads and its own exit handlers.
     atexit.register(_spare, dict(sys.modules))
     # The collector would otherwise write to, and so copy, every page that stubs share.
     gc.freeze()
-    run_stub(_ForkServer(control).serve())
+    run_stub(*_ForkServer(control).serve())

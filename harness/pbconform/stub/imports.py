@@ -2,16 +2,23 @@
 
 import sys
 from collections.abc import Callable
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
 _waiting: dict[str, Callable[[Any], None]] = {}
 
 
+def spec_from_others(finder: object, name: str, path: Any) -> ModuleSpec | None:
+    """What the finders that come after this one make of an import."""
+    finders: list[Any] = sys.meta_path
+    later = finders[finders.index(finder) + 1 :]
+    return next(filter(None, (other.find_spec(name, path) for other in later)), None)
+
+
 class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name not in _waiting or (spec := PathFinder.find_spec(name, path)) is None:
+        if name not in _waiting or (spec := spec_from_others(self, name, path)) is None:
             return None
         # Each file gets a loader of its own.
         loader: Any = spec.loader

@@ -12,14 +12,21 @@ from pbconform.stub import activity
 from pbconform.stub.context import context
 
 
-def report_to(fd: int) -> None:
-    def show_stacks(*_: object) -> None:
+class _ShowStacks(int):
+    """A handler that equals SIG_DFL, which is what `signal.getsignal` gives a model on Triton."""
+
+    fd: int
+
+    def __call__(self, *_: object) -> None:
         text = activity.stacks()
         if death := context.last_death:
             text += f"\nEarlier, a {death.cause}:\n{death.traceback}"
-        os.write(fd, text.lstrip().encode() + b"\0")
+        os.write(self.fd, text.lstrip().encode() + b"\0")
 
-    os.set_inheritable(fd, False)
-    signal.signal(SHOW_STACKS, show_stacks)
+
+def report_to(fd: int) -> None:
+    handler = _ShowStacks(signal.SIG_DFL)
+    handler.fd = fd
+    signal.signal(SHOW_STACKS, handler)
     faulthandler.register(DUMP_STACKS, fd)
     faulthandler.enable(fd)

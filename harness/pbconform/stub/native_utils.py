@@ -1,8 +1,6 @@
 """The names that Triton's compiled module provides, and when a model gets them."""
 
-import re
 import sys
-from importlib import import_module
 from types import ModuleType
 
 from pbconform.stub import (
@@ -18,6 +16,7 @@ from pbconform.stub import (
     tensor,
 )
 from pbconform.stub.context import NO_SERVER, context
+from pbconform.stub.utils_module import utils_module
 
 
 class SharedMemory(binding.Native):
@@ -69,26 +68,17 @@ def every_name() -> dict[str, object]:
     return {**plain, **_PUBLIC, "get_model_dir": get_model_dir}
 
 
-def advice_on(error: BaseException) -> str:
-    """For an exception that has ended the model's import."""
-    names = "|".join([*_PUBLIC, "get_model_dir"])
-    if isinstance(error, AttributeError | ImportError) and re.search(
-        f"(?=.*'triton_python_backend_utils').*'({names})'", str(error)
-    ):
-        return (
-            "\n\nTriton adds this name only after it has imported the model. Use it inside "
-            "functions, and for annotations add `from __future__ import annotations`."
-        )
-    return ""
-
-
 def install_compiled_module() -> None:
-    """Before the model is imported."""
+    """Before the model's import ends."""
     module = sys.modules[binding.MODULE] = ModuleType(binding.MODULE)
     vars(module).update(_PUBLIC, **_COMPILED_ONLY)
 
 
 def publish_names() -> None:
     """Only after the model is imported, so that module-level use fails as it does on Triton."""
-    vars(import_module("triton_python_backend_utils")).update(_PUBLIC, get_model_dir=get_model_dir)
+    utils = utils_module()
+    vars(utils).update(_PUBLIC, get_model_dir=get_model_dir)
     vars(sys.modules[binding.MODULE])["shared_memory"] = SharedMemory.__new__(SharedMemory)
+    # Triton looks these up now, so a model's own copy of the module cannot do without them.
+    for name in ("deserialize_bytes_tensor", "serialize_byte_tensor"):
+        getattr(utils, name)

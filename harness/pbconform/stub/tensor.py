@@ -28,11 +28,19 @@ from pbconform.stub.context import context
 from pbconform.stub.copies import private_array
 from pbconform.stub.device_tensors import hand_over
 from pbconform.stub.tracebacks import caller
+from pbconform.stub.utils_module import replaced_helper
 
 # Roughly what Triton stores beside a tensor's data: its name, shape and memory header.
 HEADER_SIZE = 256
 
 _NO_NAME = "Tensor name cannot be an empty string."
+
+
+def _serialize(strings: Array) -> bytes:
+    """Triton asks `pb_utils`, so a model that has replaced that function gets its own bytes."""
+    if replacement := replaced_helper("serialize_byte_tensor"):
+        return np.asarray(replacement(strings)).tobytes() if strings.size else b""
+    return pack_strings(strings)
 
 
 class Tensor(Native):
@@ -74,7 +82,7 @@ class Tensor(Native):
             array = np.ascontiguousarray(array)
         self._array = array
         array = np.asarray(array)
-        self._source = pack_strings(array) if dtype == "BYTES" else array
+        self._source = _serialize(array) if dtype == "BYTES" else array
         self._dtype = dtype
         self._shape = array.shape
         self._shared = None

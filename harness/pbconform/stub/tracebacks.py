@@ -8,6 +8,13 @@ from typing import Any
 from pbconform.frames import Site, is_model_code, is_own, show
 from pbconform.protocol import messages as m
 from pbconform.stub.context import context
+from pbconform.stub.utils_module import advice_on
+
+_MAIN = vars(sys.modules["__main__"])
+
+
+class Refused(Exception):
+    """The backend's own reason for failing a load, which is reported without frames."""
 
 
 def describe_exception(error: BaseException) -> str:
@@ -24,9 +31,9 @@ def describe_exception(error: BaseException) -> str:
     return printable(text)
 
 
-def explain(text: str, error: BaseException, advice: str = "") -> str:
+def explain(text: str, error: BaseException) -> str:
     """Give the host the whole traceback behind an error text, which must stay Triton's."""
-    context.link.post(m.Raised(text, full_traceback(error) + advice))
+    context.link.post(m.Raised(text, full_traceback(error) + advice_on(error)))
     return text
 
 
@@ -72,8 +79,8 @@ def stack_of(innermost: FrameType) -> list[Site]:
         (frame.f_code.co_filename, line, frame.f_code.co_name)
         for frame, line in traceback.walk_stack(innermost)
         if not is_own(frame.f_code.co_filename)
-        # The fork server's bootstrap.
-        and (frame.f_back or frame.f_code.co_filename != "<string>")
+        # The launcher's bootstrap.
+        and not (frame.f_code.co_filename == "<string>" and frame.f_globals is _MAIN)
     ]
 
 

@@ -10,15 +10,18 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from pbconform.children import WAS_STOPPED, await_exit, how_it_ended, stays_stopped
+from pbconform.descriptors import given_limit
 from pbconform.ipc import linux
 from pbconform.protocol.errors import DeadlineError, TargetError
 
 # Run in a fresh interpreter before the exec, since preexec_fn is unsafe beside gRPC's threads.
 _PREPARE = """\
 import os, resource, runpy, signal, sys
-helpers, parent, file_size_limit, *command = sys.argv[1:]
+helpers, parent, descriptor_limit, file_size_limit, *command = sys.argv[1:]
 runpy.run_path(helpers)["die_with_parent"](int(parent))
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+resource.setrlimit(resource.RLIMIT_NOFILE, (int(descriptor_limit), hard_limit))
 if file_size_limit:
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(file_size_limit),) * 2)
 os.execv(command[0], command)
@@ -48,7 +51,7 @@ class ServerProcess:
             # The kernel ties the child's life to this thread, so it lasts as long as the child.
             try:
                 process = subprocess.Popen(
-                    [*prepare, str(file_size_limit or ""), *command],
+                    [*prepare, str(given_limit()), str(file_size_limit or ""), *command],
                     env=environment,
                     stdin=subprocess.DEVNULL,
                     stdout=output,

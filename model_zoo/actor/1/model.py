@@ -1,5 +1,7 @@
 """Performs the script that each request brings, and reports what it saw. See docs/scripts.md."""
 
+# pbconform: may be forked
+
 import sys
 from pathlib import Path
 

@@ -4,6 +4,8 @@ The case reaches it by inference. Scripts use a local socket, so that a note wor
 not, and does not disturb the behaviour under test.
 """
 
+# pbconform: may be forked
+
 import json
 import socketserver
 import threading

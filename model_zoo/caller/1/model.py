@@ -1,5 +1,7 @@
 """The actor, under another config."""
 
+# pbconform: may be forked
+
 import runpy
 from pathlib import Path
 
