@@ -187,6 +187,38 @@
     left, the request is refused with INVALID_ARG and "Model name cannot be empty."
   needs: [model-control]
   since: "2.68"
+- id: LIFE-32
+  says: >-
+    Each stub has a hash seed of its own, so instances, reloads and models order a set of strings
+    differently.
+  needs: [model-control]
+- id: LIFE-33
+  says: >-
+    A model's first line runs when only the modules that Python needs to start have been imported.
+    So a variable that it sets before it imports NumPy or pb_utils, such as a number of threads,
+    takes effect.
+- id: LIFE-34
+  says: >-
+    Once a model has put a folder first on its path, a module there is used in place of an installed
+    or standard one of that name, by libraries and the backend too, unless that was imported before.
+- id: LIFE-35
+  says: >-
+    signal.getsignal gives None for SIGINT and SIGTERM, so restoring either raises TypeError with
+    "signal handler must be signal.SIG_IGN, signal.SIG_DFL, or a callable object". SIGPIPE and
+    SIGXFSZ are ignored, and no other signal is handled or blocked. There are no arguments, no other
+    Python threads and no names in __main__ but os and sys.
+- id: LIFE-36
+  says: >-
+    No Python frame lies below execute, c_python_backend_utils is built in, faulthandler is off, and
+    threading.excepthook is Python's own.
+  needs: [triton-binary]
+  set_aside: The reference's stub is written in Python, and watches for crashes and dead threads.
+- id: LIFE-37
+  says: >-
+    A triton_python_backend_utils.py in the model's folders is imported instead of the backend's. The
+    load fails with "module 'triton_python_backend_utils' has no attribute '<name>'" if it lacks
+    deserialize_bytes_tensor, serialize_byte_tensor or ModelConfig. Whatever serialize_byte_tensor
+    that module has when a Tensor of strings is built encodes it.
 
 - id: CONF-01
   says: >-

@@ -127,7 +127,8 @@ def reported(repository, target, model, release, **request):
 
 def test_every_feature_and_defect_with_words_for_a_finding_is_tried_here():
     worded = {name for name, each in (FEATURES | DEFECTS).items() if each.otherwise or each.breaks}
-    assert worded == {*STATEMENTS, *WHOLE_MODELS, *CONFIGS}
+    # That one has tests of its own, in test_ascii_locale.py.
+    assert worded - {"locale-encoding"} == {*STATEMENTS, *WHOLE_MODELS, *CONFIGS}
 
 
 @pytest.mark.parametrize("name", sorted(FEATURES.keys() & {*STATEMENTS, *WHOLE_MODELS}))
