@@ -84,9 +84,9 @@ def test_an_environments_numpy_comes_first_and_its_python_ends_with_it(write_mod
     repository = write_model("m", ANSWER, IN_ENV)
     venv.create(repository / "m/env", symlinks=True)
     packages = repository / f"m/env/lib/python{THIS_PYTHON}/site-packages"
-    put(packages / "numpy.py", "raise SystemExit")
+    put(packages / "numpy.py", "raise SystemExit('its own')")
     before = resources()
-    assert "is not healthy" in refusal(repository)
+    assert "SystemExit: its own" in refusal(repository)
     assert wait_until(lambda: resources() == before, 10)
 
 

@@ -3,6 +3,7 @@
 Python's own signal handler says the most, but needs the interpreter. `faulthandler` does not.
 """
 
+import _signal  # type: ignore[import-not-found]
 import faulthandler
 import os
 import signal
@@ -27,6 +28,7 @@ class _ShowStacks(int):
 def report_to(fd: int) -> None:
     handler = _ShowStacks(signal.SIG_DFL)
     handler.fd = fd
-    signal.signal(SHOW_STACKS, handler)
+    # The public function would turn the handler into the plain number.
+    _signal.signal(SHOW_STACKS, handler)
     faulthandler.register(DUMP_STACKS, fd)
     faulthandler.enable(fd)

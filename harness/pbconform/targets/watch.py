@@ -145,4 +145,5 @@ def _blames(message: str, model: str) -> bool:
 
 def _is_in(text: str, message: str) -> bool:
     """A text of the model's own may be too short to be recognized in the middle of another."""
-    return text in message if "\n" in text else message.endswith(text)
+    # A failed load lists a reason for each version, and ends each with a semicolon.
+    return text in message if "\n" in text else message.endswith(text) or f": {text};" in message
