@@ -15,9 +15,9 @@ shared:
       1/queue.py: ORIGIN = "own"
       1/typing_extensions.py: ORIGIN = "own"
       1/msgspec.py: ORIGIN = "own"
-      1/select.py: ORIGIN = "own"
+      1/copy.py: ORIGIN = "own"
       1/platform.py: ORIGIN = "own"
-      1/opcode.py: ORIGIN = "own"
+      1/keyword.py: ORIGIN = "own"
       1/stat.py: ORIGIN = "own"
   - &ask-the-reporter
     - load: reporter
@@ -106,23 +106,19 @@ cases:
             import os, sys
             import triton_python_backend_utils
             sys.path.insert(0, os.path.dirname(__file__))
-            import stat, platform, opcode
+            import stat, platform, keyword
             sys.path.pop(0)
-            look = lambda: [hasattr(module, "ORIGIN") for module in (stat, platform, opcode)]
+            look = lambda: [hasattr(module, "ORIGIN") for module in (stat, platform, keyword)]
           gives: ["False", "False", "False"]
         for-libraries-too:
           code: |
-            import os, sys
-            import triton_python_backend_utils
+            import inspect, os, sys
             sys.path.insert(0, os.path.dirname(__file__))
-            try:
-                import selectors
-            except AttributeError as error:
-                message = str(error)
+            import dataclasses
             sys.path.pop(0)
-            del sys.modules["select"]
-            look = lambda: [message.partition(" (")[0]]
-          gives: [module 'select' has no attribute 'select']
+            del sys.modules["copy"], sys.modules["dataclasses"]
+            look = lambda: [dataclasses.copy.ORIGIN]
+          gives: [own]
     models: {reporter: *reporter}
     steps: *ask-the-reporter
 

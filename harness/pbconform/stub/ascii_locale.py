@@ -68,7 +68,8 @@ def watch_text(release: str | None) -> None:
             encoding = _CODEC
         return plain_open(file, mode, buffering, encoding, *rest, **more)
 
-    builtins.open = io.open = watched_open
+    # Like the built-in, it must not become a method in a class that keeps it, as pathlib has.
+    builtins.open = io.open = staticmethod(watched_open)
     # pathlib, gzip and others ask this for the default before they open anything.
     io.text_encoding = lambda encoding, _stacklevel=2: encoding or _CODEC  # type: ignore[assignment]
     sys.stdout.reconfigure(encoding=_CODEC, errors=sys.stdout.errors)  # type: ignore[union-attr]

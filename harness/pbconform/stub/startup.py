@@ -32,8 +32,8 @@ from pbconform.stub.utils_module import BACKEND_DIRECTORY, utils_module
 if TYPE_CHECKING:
     from pbconform.stub.lifecycle import Lifecycle
 
-# With what they import in turn, these are what NumPy 1 imports and NumPy 2 does not.
-_IMPORTED_BY_NUMPY_1 = ("pathlib", "secrets", "threading")
+# With what they import in turn, these are what NumPy 1 imports and some NumPy 2 does not.
+_IMPORTED_BY_NUMPY_1 = ("inspect", "pathlib", "secrets", "threading")
 
 
 def main(*descriptors: int) -> None:
