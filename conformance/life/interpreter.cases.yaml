@@ -125,7 +125,6 @@ cases:
   - id: life/interpreter/shadowed-asyncio
     title: The backend imports asyncio after execute, so a module that breaks that fails the request
     covers: [LIFE-34]
-    since: one-execute-path
     models:
       shadowing:
         from: bare
