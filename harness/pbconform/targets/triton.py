@@ -15,12 +15,12 @@ from pbconform.protocol.options import DeviceKind, ServerOptions
 from pbconform.protocol.releases import DEFECTS, FEATURES, Packages
 from pbconform.protocol.versions import NEWEST, Version, parse_version, show_release, show_version
 from pbconform.targets import triton_cache as cache
+from pbconform.targets.build_copies import BACKEND_FILES, refuse_other_copies
 from pbconform.targets.interface import LOCAL_CAPABILITIES, Build, Session, Target, read_version
 from pbconform.targets.stub_python import Interpreter, describe, find_interpreter, stub_environment
 from pbconform.targets.triton_session import Installation, TritonSession
 from pbconform.targets.wire import WIRE_CAPABILITIES
 
-_BACKEND_FILES = ("libtriton_python.so", cache.STUB, "triton_python_backend_utils.py")
 _FAILED_EXECUTE = re.compile(r"Failed to process the request\(s\) for model '(.*?)'")
 _FETCHABLE = ", ".join(show_release(parse_version(release)) for release in cache.WHEELS)
 
@@ -58,6 +58,8 @@ class TritonTarget(Target):
                 (backend.parent / "libtritonserver.so").symlink_to(renamed)
                 searched = [*self._installation.libraries, backend.parent]
                 self._installation = replace(self._installation, libraries=searched)
+            if build:
+                refuse_other_copies(self._installation)
             self._cleanup = undo.pop_all()
         if build:
             self.build = Build(str(backend_dir), _checksum(backend))
@@ -110,6 +112,9 @@ class TritonTarget(Target):
     def start(self, options: ServerOptions) -> Session:
         if options.tracing and "tracing" not in self.capabilities:
             raise TargetError(f"{self.name} was built without tracing")
+        if self.build:
+            # A later repository holds a case's own models, which may test just such a copy.
+            refuse_other_copies(self._installation, *map(Path, options.repositories[:1]))
         return TritonSession(self._installation, options)
 
     def regions_kept_by_defects(self, session: Session) -> set[str]:
@@ -158,7 +163,7 @@ def _find(where: str) -> tuple[Path, Version | None]:
 
 
 def _checked_backend(folder: Path) -> Path:
-    if missing := [name for name in _BACKEND_FILES if not (folder / name).is_file()]:
+    if missing := [name for name in BACKEND_FILES if not (folder / name).is_file()]:
         raise TargetError(f"{folder} is not a Python backend: it lacks {', '.join(missing)}")
     return folder
 
@@ -180,7 +185,7 @@ def _copy_backend(source: Path, copy: Path) -> None:
 def _checksum(backend: Path) -> str:
     """The SHA-256 of the three files in a row, as `cat` and `sha256sum` give it."""
     digest = hashlib.sha256()
-    for name in _BACKEND_FILES:
+    for name in BACKEND_FILES:
         digest.update((backend / name).read_bytes())
     return digest.hexdigest()
 
