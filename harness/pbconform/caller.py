@@ -12,6 +12,9 @@ from typing import Any
 uncaptured: Callable[[], AbstractContextManager[object]] = nullcontext
 """Within it, descriptors 0 to 2 are the user's. A test runner that captures them replaces this."""
 
+has_started_a_server = False
+"""From then on, whatever a test runner reports may hold a model's words."""
+
 first_directory = os.getcwd()
 """What relative paths in the settings of a coverage run mean."""
 

@@ -4,11 +4,16 @@ import os
 import sys
 from collections.abc import Iterable
 
+from pbconform.control_characters import escape_controls
 
-def show(lines: Iterable[str]) -> None:
-    encoding = sys.stdout.encoding
+
+def show(lines: Iterable[str], *, is_styled: bool = False) -> None:
+    """Styled lines have colours of our own, so their text must have been escaped before that."""
+    text, encoding = "\n".join(lines), sys.stdout.encoding
+    if not is_styled:
+        text = escape_controls(text)
     try:
-        print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
     except BrokenPipeError:
         discard_output()
 

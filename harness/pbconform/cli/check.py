@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pbconform.cli._output import show
+from pbconform.control_characters import escape_controls
 
 if TYPE_CHECKING:
     from pbconform.api import Server
@@ -27,11 +28,11 @@ def main(arguments: list[str]) -> int:
     try:
         reports, note = _check(given)
     except (Mistake, TargetError, ValueError) as error:
-        print(f"{parser.prog}: {error}", file=sys.stderr)
+        print(escape_controls(f"{parser.prog}: {error}"), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
-    show(_lines(reports, given.target))
+    show(_lines(reports, given.target), is_styled=True)
     show([note] if note else [])
     return int(any(report.outcome == "failed" for report in reports))
 
@@ -124,13 +125,12 @@ def _lines(reports: list["ModelReport"], target: str) -> Iterator[str]:
         table.add_column(min_width=13, no_wrap=True)
         table.add_column(overflow="fold")
         for row in report.rows:
-            table.add_row(
-                row.check, Text(row.outcome, _COLOURS.get(row.outcome, "")), Text(row.summary)
-            )
+            outcome = Text(row.outcome, _COLOURS.get(row.outcome, ""))
+            table.add_row(row.check, outcome, Text(escape_controls(row.summary)))
         with console.capture() as drawn:
-            console.print(Text(report.model, "bold"))
+            console.print(Text(escape_controls(report.model), "bold"))
             console.print(table)
-            for details in filter(None, (row.details for row in report.rows)):
+            for details in filter(None, (escape_controls(row.details) for row in report.rows)):
                 console.print(Text(f"\n{textwrap.indent(details, '    ')}"), soft_wrap=True)
         yield from (line.rstrip() for line in drawn.get().splitlines())
         yield ""

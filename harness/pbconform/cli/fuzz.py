@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
 
+from pbconform.control_characters import escape_controls
 from pbconform.interrupts import repeat_dropped_interrupts
 from pbconform.janitor import temporary_folder
 from pbconform.protocol.errors import DeadlineError, LoadError, TargetError
@@ -65,8 +66,8 @@ def _fuzz(options: argparse.Namespace) -> int:
         )
         task = stack.enter_context(bar).add_task("programs", total=options.programs)
         for found in campaign.run(options.programs, options.seed, lambda: bar.advance(task)):
-            print(f"{found.save(options.output)}: {found.summary}", flush=True)
+            print(escape_controls(f"{found.save(options.output)}: {found.summary}"), flush=True)
     for kind, count in campaign.kinds.most_common():
-        print(f"{count:6} {kind}")
+        print(escape_controls(f"{count:6} {kind}"))
     print(f"{campaign.programs_run} programs, {campaign.kinds.total()} with a disagreement")
     return int(bool(campaign.kinds))

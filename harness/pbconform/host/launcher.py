@@ -19,6 +19,7 @@ from pathlib import Path
 import msgspec
 
 from pbconform.children import await_exit
+from pbconform.host.terminal_relay import guarded
 from pbconform.ipc.channel import Ends
 from pbconform.ipc.linux import anonymous_memory
 from pbconform.protocol.messages import Spawn
@@ -119,7 +120,7 @@ class Launcher:
             os.pwrite(order, msgspec.msgpack.encode(spawn), 0)
             lifeline, far = socket.socketpair(type=socket.SOCK_SEQPACKET)
             stack.enter_context(far)
-            streams = (0, 1, 2) if output is None else (0, output, output)
+            streams = (0, guarded(1), guarded(2)) if output is None else (0, output, output)
             try:
                 if python is None:
                     server = self._server_for(environment)

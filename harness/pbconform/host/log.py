@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
+from pbconform.host.terminal_relay import flush_relays, guarded
 from pbconform.protocol.log_format import iso_line, log_line
 from pbconform.protocol.messages import Level
 
@@ -35,7 +36,7 @@ class Log:
         """By the names of Triton's logging extension."""
         self.change({})
         self._pid = os.getpid()
-        self._file = open(os.dup(fd), "ab")  # noqa: SIM115
+        self._file = open(os.dup(guarded(fd)), "ab")  # noqa: SIM115
         self._files = dict.fromkeys(_SWITCHES, self._file)
         self._latest = self._file
         """The only file that may hold records which have not been flushed."""
@@ -43,12 +44,14 @@ class Log:
 
     def send_info_to(self, fd: int) -> None:
         """As Triton does with standard output. Warnings and errors stay where they were."""
-        self._files["INFO"] = self._files["VERBOSE"] = open(os.dup(fd), "ab")  # noqa: SIM115
+        file = open(os.dup(guarded(fd)), "ab")  # noqa: SIM115
+        self._files["INFO"] = self._files["VERBOSE"] = file
 
     def close(self) -> None:
         for file in self._files.values():
             with _READER_MAY_LEAVE:
                 file.close()
+        flush_relays()
 
     def change(self, settings: Mapping[str, Setting]) -> None:
         self.settings |= settings

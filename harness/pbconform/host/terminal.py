@@ -7,6 +7,7 @@ import threading
 from contextlib import ExitStack, suppress
 
 from pbconform import caller, clock
+from pbconform.host.terminal_relay import flush_relays
 from pbconform.threads import in_thread
 
 _turn = threading.Lock()
@@ -19,6 +20,7 @@ def lend_terminal(fd: int) -> None:
 
 def _lend(stub: socket.socket) -> None:
     with stub, _turn, caller.uncaptured(), ExitStack() as undo:
+        flush_relays()
         if os.isatty(0):
             # A stub that is killed at its prompt leaves the terminal without echo.
             undo.callback(termios.tcsetattr, 0, termios.TCSANOW, termios.tcgetattr(0))

@@ -2,6 +2,8 @@
 
 from typing import Literal, get_args
 
+from pbconform.control_characters import escape_controls
+
 Code = Literal[
     "UNKNOWN",
     "INTERNAL",
@@ -39,6 +41,10 @@ class StatusError(Exception):
 class InferenceError(StatusError):
     """The server refused a request, or the model failed it."""
 
+    def __str__(self) -> str:
+        # Python prints this if nobody catches the error. `message` stays Triton's exact text.
+        return escape_controls(super().__str__())
+
 
 class LoadError(StatusError):
     """A model could not be loaded or unloaded."""
@@ -47,15 +53,22 @@ class LoadError(StatusError):
     """The errors that the server logged meanwhile. Triton gives some causes only there."""
 
     def __str__(self) -> str:
-        return f"{super().__str__().rstrip()}\n{self.log}".rstrip()
+        return escape_controls(f"{super().__str__().rstrip()}\n{self.log}".rstrip())
 
 
 class DeadlineError(TimeoutError):
     """A wait reached its deadline."""
 
+    def __str__(self) -> str:
+        return escape_controls(super().__str__())
+
 
 class TargetError(Exception):
     """A target cannot be found, prepared or started."""
+
+    def __str__(self) -> str:
+        # It may quote the server's log.
+        return escape_controls(super().__str__())
 
 
 class CrashError(TargetError):

@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from pbconform.control_characters import escape_controls
+
 FindingKind = Literal[
     "api-missing",
     "bls-cycle",
@@ -54,7 +56,7 @@ class FindingError(Exception):
         super().__init__(self.findings)
 
     def __str__(self) -> str:
-        return "\n\n".join(finding.describe() for finding in self.findings)
+        return escape_controls("\n\n".join(finding.describe() for finding in self.findings))
 
 
 class Diagnosis(Struct, frozen=True):

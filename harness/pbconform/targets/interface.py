@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import psutil
 
-from pbconform import clock
+from pbconform import caller, clock
 from pbconform.children import how_it_ended
 from pbconform.host.environments import THIS_PYTHON
 from pbconform.interrupts import repeat_dropped_interrupts
@@ -160,6 +160,7 @@ class Session(ABC):
         # Appending, so that the server and its stubs can share it.
         self.log_file = tempfile.TemporaryFile("ab+", buffering=0)  # noqa: SIM115
         self._family = ProcessFamily()
+        caller.has_started_a_server = True
         repeat_dropped_interrupts()
 
     @property
