@@ -131,6 +131,11 @@ def test_a_twin_on_a_gpu_is_told_from_its_original():
     assert len(revise([], [case("c", "failed"), twin_fails], variants).added) == 1
 
 
+def test_an_original_is_told_from_a_twin_that_passes():
+    results = [case("c", "failed"), case("c[gpu]", labels={"device": "gpu"})]
+    assert [entry.where for entry in revise([], results, []).added] == [{"device": "cpu"}]
+
+
 def test_an_intermittent_entry_survives_a_pass_and_gains_kinds():
     racy = Entry("c", "failed", "races", intermittent=True)
     assert revise([racy], [case("c")], []).successors == [[racy]]

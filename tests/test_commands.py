@@ -18,7 +18,8 @@ RESULTS = str(Path(__file__).parent / "samples/results-format-1.json")
     [
         (["targets", "reference"], 128 + signal.SIGPIPE),
         (["check", "--help"], 128 + signal.SIGPIPE),
-        (["diff", RESULTS, RESULTS], 0),
+        # The sample has a case that ended in an error.
+        (["diff", RESULTS, RESULTS], 1),
     ],
     ids=["targets", "help", "a verdict stays"],
 )

@@ -21,10 +21,10 @@ def diff(tmp_path, capsys):
         ("passed", "error", "Regressions (1)", 1),
         ("crashed", "passed", "Fixes (1)", 0),
         ("failed", "timeout", "Other changes (1)", 0),
-        ("passed", "unsupported", "Other changes (1)", 0),
-        ("unsupported", "failed", "Other changes (1)", 0),
-        ("passed", "absent", "Cases that vanished (1)", 0),
-        ("absent", "failed", "New cases that do not pass (1)", 0),
+        ("passed", "unsupported", "Other changes (1)", 1),
+        ("unsupported", "failed", "Other changes (1)", 1),
+        ("passed", "absent", "Cases that vanished (1)", 1),
+        ("absent", "failed", "New cases that do not pass (1)", 1),
     ],
 )
 def test_a_change_is_listed_with_both_results(diff, old, new, heading, status):

@@ -44,6 +44,8 @@ def start(
     capture_output: bool = False,
 ) -> Server:
     """Start a server on a model repository, and load the named models or else all of them."""
+    if repository == "":
+        raise TargetError("the model repository is an empty string; name a folder")
     folder = Path(repository).absolute()
     if not folder.is_dir():
         raise TargetError(f"the model repository {folder} is not a folder")

@@ -2,12 +2,17 @@
 
 import argparse
 import pkgutil
+import re
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import pairwise
 
 from pbconform.cli._output import discard_output
+
+# These take the arguments of pytest and of tritonserver, to which some empty values mean something.
+_WITH_FOREIGN_ARGUMENTS = ("run", "serve")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -25,8 +30,21 @@ def _dispatch(words: list[str]) -> int:
     names = [found.name for found in pkgutil.iter_modules(__path__) if found.name[0] != "_"]
     if not words or words[0] not in names:
         _explain(names, words)
+    if words[0] not in _WITH_FOREIGN_ARGUMENTS and (empty := _empty_argument(words)):
+        print(f"pbconform {words[0]}: {empty} is empty", file=sys.stderr)
+        return 2
     status: int = import_module(f"{__name__}.{words[0]}").main(words[1:])
     return status
+
+
+def _empty_argument(words: list[str]) -> str | None:
+    """An unset variable leaves one, which as a path would mean the working directory."""
+    for before, word in pairwise(words):
+        if not word:
+            return f"the argument after {before}"
+        if re.fullmatch(r"--?[\w-]+=", word):
+            return f"the value of {word[:-1]}"
+    return None
 
 
 def _explain(names: list[str], words: list[str]) -> None:

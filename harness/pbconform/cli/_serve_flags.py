@@ -58,7 +58,8 @@ def parse_flags(arguments: list[str], description: str | None) -> argparse.Names
         help="how often a version that fails to load is tried again")  # fmt: skip
     add("--id", default=SERVER_NAME, metavar="NAME", help="the name in the server's metadata")
     add("--repository-poll-secs", type=_count, default=15, metavar="N", help="15 by default")
-    add("--backend-directory", type=os.path.abspath, metavar="DIR", help="Python-based backends")
+    add("--backend-directory", type=lambda text: os.path.abspath(_not_empty(text)),
+        metavar="DIR", help="Python-based backends")  # fmt: skip
     add("--backend-config", action="append", default=[], type=_backend_setting,
         metavar="python,KEY=VALUE", help="may be repeated")  # fmt: skip
     add("--disable-auto-complete-config", action="store_true", help="take configs as they are")

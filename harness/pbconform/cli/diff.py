@@ -1,4 +1,4 @@
-"""Compare what happened in two runs. Exits with 1 on a regression.
+"""Compare what happened in two runs. Exits with 1 unless they show that nothing regressed.
 
 Baselines and `since` are ignored: a case regressed if it passed in OLD and did not in NEW.
 """

@@ -11,7 +11,11 @@ from pbconform.plugin.not_run import NotRun
 from pbconform.plugin.quick_start import import_plainly, pause_garbage_collection
 from pbconform.plugin.scale import Shard, has_remote_workers, make_arguments_portable, parse_shard
 
-pytest_plugins = ["pbconform.plugin.fixture", "pbconform.plugin.developing"]
+pytest_plugins = [
+    "pbconform.plugin.fixture",
+    "pbconform.plugin.developing",
+    "pbconform.plugin.harmless_reports",
+]
 
 _PATH_OPTIONS = ["--pb-backend-dir", "--pb-baseline", "--pb-report", "--pb-target"]
 _RECORDER = "pbconform-recorder"
@@ -61,10 +65,26 @@ def pytest_plugin_registered(plugin: object, manager: pytest.PytestPluginManager
 
 def pytest_configure(config: pytest.Config) -> None:
     options = config.option
+    _refuse_empty_values(config)
     if options.pb_matrix and config.args_source is not config.ArgsSource.ARGS:
         config.args = [str(bundled("conformance"))]
     if options.pb_shard:
         config.pluginmanager.register(Shard(*options.pb_shard))
+
+
+def _refuse_empty_values(config: pytest.Config) -> None:
+    """An unset variable leaves one, and the default in its place would test something else."""
+    given = {
+        f"--{name.replace('_', '-')}": value
+        for name, value in vars(config.option).items()
+        if name.startswith("pb_")
+    }
+    given |= {name: config.getini(name) for name in ("pb_repository", "pb_triton_version")}
+    if config.option.pb_matrix and "" in config.option.file_or_dir:
+        given["a path"] = ""
+    for name, value in given.items():
+        if value == "":
+            raise pytest.UsageError(f"{name} is empty; give it a value, or leave it out")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -80,8 +100,10 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         from pbconform.plugin.gate import current_gate
         from pbconform.plugin.recorder import Recorder
 
-        target = None if remote else current_gate(config).target_record
-        config.pluginmanager.register(Recorder(config, target), _RECORDER)
+        # First, so that a target which cannot be opened leaves no earlier run's verdict behind.
+        config.pluginmanager.register(recorder := Recorder(config), _RECORDER)
+        if not remote:
+            recorder.note_target(current_gate(config).target_record)
         return
     config.pluginmanager.register(_Listener(config))
     chosen = (

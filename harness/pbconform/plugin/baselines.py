@@ -1,7 +1,10 @@
 """Finds a run's baseline, and the cases that its entries can mean."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatch
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -18,7 +21,7 @@ from pbconform.yaml_files import Mistake
 def hand_over(config: pytest.Config, worker_input: dict[str, object]) -> None:
     """A worker gets the entries of `--pb-baseline`, since its machine may not have the file."""
     if given := _given_baseline(config):
-        worker_input["pb_baseline"] = msgspec.json.encode(given.entries)
+        worker_input["pb_baseline"] = msgspec.json.encode([str(given.path), given.entries])
 
 
 def _given_baseline(config: pytest.Config) -> Baseline | None:
@@ -27,7 +30,8 @@ def _given_baseline(config: pytest.Config) -> Baseline | None:
     path = config.invocation_params.dir / config.option.pb_baseline
     if hasattr(config, "workerinput"):
         handed = config.workerinput["pb_baseline"]
-        return Baseline(path, msgspec.json.decode(handed, type=list[tuple[int, Entry]]))
+        its_path, entries = msgspec.json.decode(handed, type=tuple[str, list[tuple[int, Entry]]])
+        return Baseline(Path(its_path), entries)
     if config.option.pb_update_baseline and path.parent.is_dir() and not path.exists():
         return Baseline(path, [])
     with usage_errors(Mistake):
@@ -55,24 +59,34 @@ def find_baseline(config: pytest.Config, name: str | None, is_build: bool) -> Ba
 class KnownVariants:
     """Every case that an entry could mean, so that a partial run makes none stale."""
 
-    def __init__(self, config: pytest.Config, ran: Iterable[str]) -> None:
+    def __init__(self, config: pytest.Config, baseline: Baseline, ran: Iterable[str]) -> None:
+        self._config, self._baseline = config, baseline
         here = config.invocation_params.dir
         # A remote worker's path need not exist here.
         self._ran = sorted(filter(Path.is_file, {here / file for file in set(ran)}))
-        self._roots = dict.fromkeys([bundled("conformance"), config.rootpath])
         self._read: dict[Path, list[Variant]] = {}
         self.unreadable: list[Mistake] = []
 
     def __iter__(self) -> Iterator[Variant]:
         """Lazy, since the working directory may be vast."""
-        for path in self._paths():
-            yield from self._variants_in(path)
+        roots = dict.fromkeys([bundled("conformance"), self._config.rootpath])
+        for path in chain(self._ran, *map(_case_files, roots)):
+            yield from self._under_both_names(path)
 
     def found(self) -> list[Variant]:
         """Those in the files that ran, and in any other that has been read so far."""
-        return [
-            variant for path in [*self._ran, *self._read] for variant in self._variants_in(path)
-        ]
+        return list(chain(*map(self._under_both_names, [*self._ran, *self._read])))
+
+    def shared_ids(self) -> set[str]:
+        """Those that several files have, among the run's files and the project's others."""
+        project = _case_files(self._config.rootpath, self._config.getini("norecursedirs"))
+        files = {path.resolve(): path for path in [*project, *self._ran]}.values()
+        uses = Counter(name for path in files for name in dict(self._variants_in(path)))
+        return {name for name, count in uses.items() if count > 1}
+
+    def _under_both_names(self, path: Path) -> list[Variant]:
+        prefix, plain = self._baseline.prefix_for(path), self._variants_in(path)
+        return plain + [(prefix + name, labels) for name, labels in plain]
 
     def _variants_in(self, path: Path) -> list[Variant]:
         if path not in self._read:
@@ -84,9 +98,9 @@ class KnownVariants:
             self._read[path] = [(case.spec.id, case.labels) for case in cases]
         return self._read[path]
 
-    def _paths(self) -> Iterator[Path]:
-        yield from self._ran
-        for root in self._roots:
-            for folder, children, files in os.walk(root):
-                children[:] = [c for c in children if c[0] != "." and c != "site-packages"]
-                yield from (Path(folder, file) for file in files if file.endswith(SUFFIX))
+
+def _case_files(root: Path, ignored: Iterable[str] = ()) -> Iterator[Path]:
+    patterns = [".*", "site-packages", *ignored]
+    for folder, children, files in os.walk(root):
+        children[:] = [name for name in children if not any(fnmatch(name, p) for p in patterns)]
+        yield from (Path(folder, file) for file in files if file.endswith(SUFFIX))

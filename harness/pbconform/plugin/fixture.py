@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from pbconform.control_characters import escape_controls
 from pbconform.plugin.notes import ReportedNotes
 
 if TYPE_CHECKING:
@@ -16,12 +17,14 @@ _LEASE: "pytest.StashKey[Lease]" = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini("pb_repository", "the model repository of the pb_server fixture")
+    parser.addini("pb_repository", "the model repository of the pb_server fixture", default=None)
     parser.addini("pb_placeholders", "its ${placeholders}, as [MODEL/]NAME=VALUE", "linelist")
     parser.addini("pb_parameters", "its config parameters, as MODEL/KEY=VALUE", "linelist")
     parser.addini("pb_scope", "how long pb_server's server lasts", default="function")
     parser.addini(
-        "pb_triton_version", "the release that the models are for: 2.51, or its tag 24.10"
+        "pb_triton_version",
+        "the release that the models are for: 2.51, or its tag 24.10",
+        default=None,
     )
 
 
@@ -91,7 +94,7 @@ class _BatchingNote:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if alone := sorted(model for model, batched in self._batched.items() if not batched):
             terminalreporter.line(
-                f"pbconform: {', '.join(alone)} can get batches, but was only ever tested with one "
-                "request per execute. pb_server.batch() sends several.",
+                f"pbconform: {escape_controls(', '.join(alone))} can get batches, but was only "
+                "ever tested with one request per execute. pb_server.batch() sends several.",
                 yellow=True,
             )

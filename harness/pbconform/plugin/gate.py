@@ -2,7 +2,9 @@
 
 import json
 import shlex
+from collections import defaultdict
 from collections.abc import Generator
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -16,6 +18,7 @@ from pbconform.plugin.baselines import find_baseline
 from pbconform.plugin.run import current_run
 from pbconform.plugin.target_record import has_own_backend, is_as_it_was_run, target_record
 from pbconform.protocol.results import CaseResult
+from pbconform.report.baseline import Entry
 from pbconform.report.text import explain
 from pbconform.report.verdict import Verdict, judge, judge_for_update
 
@@ -43,6 +46,7 @@ class Gate:
         self._runner = Runner(target)
         config.add_cleanup(self._runner.close)
         self._following: Case | None = None
+        self._files_by_id: defaultdict[str, set[Path]] = defaultdict(set)
         config.addinivalue_line("markers", "soak: a long case, run only with --pb-soak or -m soak")
         for family in sorted({requirement.family for requirement in requirements().values()}):
             config.addinivalue_line("markers", f"{family}: covers a {family.upper()} requirement")
@@ -50,12 +54,14 @@ class Gate:
     def run_case(self, item: pytest.Item, case: Case) -> None:
         target, baseline = self._run.target, self._baseline
         outside = case.outside_versions(target)
-        entry = baseline.entry_for((case.spec.id, case.labels), target) if baseline else None
+        entry, ambiguity = self._entry_for(case)
         # What crashes a server in one run may only corrupt its heap in another.
         may_damage = bool(entry and (entry.intermittent or "crashed" in entry.kinds))
         attempt = self._runner.run(case, self._following, races=may_damage)
         if self._config.option.pb_update_baseline:
             verdict = judge_for_update(attempt, outside, entry)
+        elif ambiguity:
+            verdict = Verdict("error", True, ambiguity)
         else:
             is_advisory = case.advisory and baseline is None
             verdict = judge(
@@ -80,6 +86,26 @@ class Gate:
             result = _as_utf8(result)
         item.stash[_RESULT] = result
 
+    def _entry_for(self, case: Case) -> tuple[Entry | None, str]:
+        """Also a complaint, if the baseline has an entry that may mean another file's case."""
+        baseline, target = self._baseline, self._run.target
+        if baseline is None:
+            return None, ""
+        others = self._files_by_id[case.spec.id] - {case.path}
+        name = baseline.name_of(case.spec.id, case.path, bool(others))
+        if others and (vague := baseline.entry_for((case.spec.id, case.labels), target)):
+            line = next(line for line, entry in baseline.entries if entry is vague)
+            return vague, (
+                f"{self._run.shown(baseline.path)}:{line}: {self._run.shown(min(others))} has a "
+                f"case '{case.spec.id}' too, so the entry must name its file, as in '{name}'. "
+                "--pb-update-baseline writes that."
+            )
+        return baseline.entry_for((name, case.labels), target), ""
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        if case := _case_of(item):
+            self._files_by_id[case.spec.id].add(case.path)
+
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         if not self._soaks():
             long = [item for item in items if _case_of(item) and item.get_closest_marker("soak")]
@@ -103,7 +129,10 @@ class Gate:
         # Plain data, so that xdist can carry it to the controller.
         report.pb_result = msgspec.to_builtins(result)
         report.pb_target = msgspec.to_builtins(self.target_record)
-        if (case := _case_of(item)) and case.setup:
+        case = _case_of(item)
+        if case and len(self._files_by_id[case.spec.id]) > 1:
+            report.pb_shared_id = case.spec.id
+        if case and case.setup:
             report.pb_note = self._run.target.unlike_container(case.setup.triton_version)
         if result.fails_run:
             report.outcome, report.longrepr = "failed", explain(result)

@@ -9,17 +9,27 @@ import pytest
 
 from pbconform.cases.loading import SUFFIX
 from pbconform.cases.requirements import requirements
+from pbconform.control_characters import escape_controls
 from pbconform.plugin.baselines import KnownVariants, find_baseline
 from pbconform.plugin.notes import say_once
 from pbconform.plugin.run import usage_errors
+from pbconform.plugin.scale import CUT_FROM
 from pbconform.protocol.releases import Packages
 from pbconform.protocol.results import FAILURE_KINDS, CaseResult
 from pbconform.protocol.versions import NEWEST, Version, parse_version
 from pbconform.report.baseline import Baseline
-from pbconform.report.baseline_text import write_revision
-from pbconform.report.baseline_update import revise
+from pbconform.report.baseline_writing import NoBaselineFits, update_baseline
 from pbconform.report.folder import PAGE, clear_reports, write_reports
-from pbconform.report.results_file import Journal, Results, RunRecord, TargetRecord, write_results
+from pbconform.report.results_file import (
+    FAILED_IN,
+    NOT_COLLECTED,
+    Journal,
+    Results,
+    RunRecord,
+    Selection,
+    TargetRecord,
+    write_results,
+)
 from pbconform.report.text import count_outcomes, one_line
 
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
@@ -40,16 +50,20 @@ class _Versions(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, config: pytest.Config, target: TargetRecord | None = None) -> None:
-        """Without a `target`, it is learnt from the first result."""
+    def __init__(self, config: pytest.Config) -> None:
         self._config = config
         options = config.option
         started = datetime.now(timezone.utc).isoformat(timespec="seconds")
         self._run = RunRecord(finished=False, started=started, shard=options.pb_shard)
         unknown = TargetRecord(options.pb_target, "", "", [], None)
-        self._results = Results(format=1, target=target or unknown, run=self._run, cases=[])
+        self._results = Results(format=1, target=unknown, run=self._run, cases=[])
         self._notes: list[tuple[str, str]] = []
         """Lines for the terminal, each with its colour."""
+        self._selected: set[str] = set()
+        self._seen: set[str] = set()
+        """The tests that have run or been skipped."""
+        self._shared_ids: set[str] = set()
+        """Those that cases of several collected files have."""
         self._folder: Path | None = None
         self._journal: Journal | None = None
         if options.pb_report and not options.collectonly:
@@ -60,8 +74,31 @@ class Recorder:
             config.add_cleanup(self._journal.close)
             self._save()
 
+    def note_target(self, target: TargetRecord) -> None:
+        """Each result says it too, since only the workers may have opened the target."""
+        earlier, self._results.target = self._results.target, target
+        if earlier.server_version and earlier.label != target.label:
+            labels = " and ".join(sorted([earlier.label, target.label]))
+            if (gap := f"The workers tested different things: {labels}.") not in self._run.gaps:
+                self._run.gaps.append(gap)
+                self._notes.append((gap, "red"))
+        if not earlier.server_version:
+            self._save()
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._selected = {item.nodeid for item in session.items}
+        self._note_cut(self._config.stash.get(CUT_FROM, None))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        self._selected.update(ids)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self._note_cut(getattr(node, "workeroutput", {}).get("pb_cut_from"))
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        problem = f"Not collected: {one_line(report.longreprtext or report.nodeid, 300)}"
+        problem = f"{NOT_COLLECTED}{one_line(report.longreprtext or report.nodeid, 300)}"
         # Every worker reports it.
         if report.failed and problem not in self._run.problems:
             self._run.problems.append(problem)
@@ -73,13 +110,17 @@ class Recorder:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         case, result = _case_id(report.nodeid), None
+        if report.when == "call" or not report.passed:
+            self._seen.add(report.nodeid)
         if record := getattr(report, "pb_result", None):
             result = msgspec.convert(record, CaseResult)
-            self._results.target = msgspec.convert(report.pb_target, TargetRecord)
+            self.note_target(msgspec.convert(report.pb_target, TargetRecord))
+            if shared := getattr(report, "pb_shared_id", None):
+                self._shared_ids.add(shared)
         elif report.failed and case in self._run.running:
             result = _lost(case, report)
         elif report.failed:
-            self._run.problems.append(f"{report.nodeid} failed in its {report.when}.")
+            self._run.problems.append(f"{report.nodeid}{FAILED_IN}{report.when}.")
         elif not report.skipped:
             return
         if case in self._run.running:
@@ -90,24 +131,19 @@ class Recorder:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         stopped = session.shouldfail or session.shouldstop
-        self._run.finished = session.exitstatus in _COMPLETE and not stopped
+        # pytest.exit() can end a run half way with any status.
+        saw_all = self._selected <= self._seen
+        self._run.finished = session.exitstatus in _COMPLETE and not stopped and saw_all
         results = self._results
         if results.cases and results.target.baseline:
             name = Path(results.target.baseline).stem
-            baseline = find_baseline(self._config, name, bool(results.target.build))
-            known = KnownVariants(self._config, (case.file for case in results.cases))
-            if baseline and self._config.option.pb_update_baseline:
-                self._update(baseline, known)
-            elif baseline:
-                for stale in baseline.stale(known):
-                    self._fail(f"stale baseline: {stale}")
-                if vague := sum(not entry.patterns for _, entry in baseline.entries):
-                    note = (
-                        f"{baseline.path.name}: {vague} of its entries excuse any failure of their "
-                        "kind. --pb-update-baseline adds what each looks like."
-                    )
-                    self._notes.append((note, "yellow"))
-        if self._run.problems and session.exitstatus == pytest.ExitCode.OK:
+            if baseline := find_baseline(self._config, name, bool(results.target.build)):
+                known = KnownVariants(self._config, baseline, (case.file for case in results.cases))
+                if self._config.option.pb_update_baseline:
+                    self._update(baseline, known)
+                else:
+                    self._review(baseline, known)
+        if (self._run.problems or self._run.gaps) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         if self._folder:
             write_results(self._folder, results)
@@ -124,12 +160,21 @@ class Recorder:
         for note in self._results.notes:
             say_once(terminalreporter, one_line(note, 1000))
         for note, colour in self._notes:
-            terminalreporter.line(note, **{colour: True})
+            terminalreporter.line(escape_controls(note), **{colour: True})
         terminalreporter.line(count_outcomes(cases))
 
+    def _review(self, baseline: Baseline, known: KnownVariants) -> None:
+        for stale in baseline.stale(known):
+            self._fail(f"stale baseline: {stale}")
+        if vague := sum(not entry.patterns for _, entry in baseline.entries):
+            note = (
+                f"{baseline.path.name}: {vague} of its entries excuse any failure of their "
+                "kind. --pb-update-baseline adds what each looks like."
+            )
+            self._notes.append((note, "yellow"))
+
     def _update(self, baseline: Baseline, known: KnownVariants) -> None:
-        entries = [entry for _, entry in baseline.entries]
-        if not self._run.finished or self._run.problems:
+        if not self._run.finished or self._run.problems or self._run.gaps:
             self._fail(f"{baseline.path} was not updated, since the run broke off or had errors")
         elif (stale := baseline.stale(known)) and known.unreadable:
             # Its case may be in the file that cannot be read, and its reason would be lost.
@@ -137,15 +182,24 @@ class Recorder:
                 f"{baseline.path} was not updated: {stale[0]}, or mend {known.unreadable[0]}"
             )
         else:
-            revision = revise(
-                entries, self._results.cases, known.found(), _Versions.of(self._results.target)
-            )
-            try:
-                changes = write_revision(baseline, revision) or ["no change"]
-            except OSError as error:
-                self._fail(f"{baseline.path} was not updated: {error.strerror}")
-            else:
-                self._notes += [(f"{baseline.path.name}: {line}", "yellow") for line in changes]
+            self._write(baseline, known)
+
+    def _write(self, baseline: Baseline, known: KnownVariants) -> None:
+        here, target = self._config.invocation_params.dir, _Versions.of(self._results.target)
+        cases = [msgspec.structs.replace(c, file=str(here / c.file)) for c in self._results.cases]
+        variants, shared = known.found(), self._shared_ids | known.shared_ids()
+        try:
+            changes = update_baseline(baseline, cases, variants, shared, target) or ["no change"]
+        except NoBaselineFits as error:
+            self._fail(f"{baseline.path} was not updated, since {error}")
+        except OSError as error:
+            self._fail(f"{baseline.path} was not updated: {error.strerror}")
+        else:
+            self._notes += [(f"{baseline.path.name}: {line}", "yellow") for line in changes]
+
+    def _note_cut(self, cut_from: object) -> None:
+        if cut_from:
+            self._run.cut_from = msgspec.convert(cut_from, Selection)
 
     def _fail(self, problem: str) -> None:
         self._run.problems.append(problem)

@@ -1,11 +1,17 @@
 """Spreads a run over machines: shards, and xdist's remote workers."""
 
 import argparse
+import hashlib
+import os
 import re
 from collections.abc import Generator
 from dataclasses import replace
+from typing import Any
 
 import pytest
+
+# As plain data, which xdist can carry from a worker to the controller.
+CUT_FROM = pytest.StashKey[dict[str, Any]]()
 
 
 def parse_shard(text: str) -> tuple[int, int]:
@@ -26,9 +32,19 @@ class Shard:
         """Deals out what other selections have left. Neighbours cost alike, so shards do too."""
         yield
         # Sorted, so that machines agree whatever reorders their tests.
-        own = set(sorted(items, key=lambda item: item.nodeid)[self._number - 1 :: self._count])
+        dealt = sorted(items, key=lambda item: item.nodeid)
+        config.stash[CUT_FROM] = _fingerprint(dealt)
+        if hasattr(config, "workeroutput"):
+            config.workeroutput["pb_cut_from"] = config.stash[CUT_FROM]
+        own = set(dealt[self._number - 1 :: self._count])
         config.hook.pytest_deselected(items=[item for item in items if item not in own])
         items[:] = [item for item in items if item in own]
+
+
+def _fingerprint(items: list[pytest.Item]) -> dict[str, Any]:
+    # Without folders, since machines may keep the same files in different ones.
+    names = "\n".join(f"{item.path.name}::{item.nodeid.partition('::')[2]}" for item in items)
+    return {"tests": len(items), "sha256": hashlib.sha256(os.fsencode(names)).hexdigest()}
 
 
 def has_remote_workers(config: pytest.Config) -> bool:

@@ -25,6 +25,8 @@ def options_of(item: pytest.Item) -> Options:
     repository = _ini_repository(item.config) or bundled("model_zoo")
     for marker in marked:
         if marker.args:
+            if marker.args[0] == "":
+                raise ValueError("the pb_repository marker has an empty string; name a folder")
             repository = (item.path.parent / marker.args[0]).resolve()
     options = _from_ini(item.config, repository) | {
         "repository": repository,

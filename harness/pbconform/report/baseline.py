@@ -1,5 +1,6 @@
 """The known failures of a target, or of a range of releases."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -26,13 +27,14 @@ from pbconform.yaml_files import (
 )
 
 Variant = tuple[str, Mapping[str, str]]
-"""A case's id as written, and its label on each axis."""
+"""A case's name in a baseline, and its label on each axis."""
 
 _Text = Annotated[str, Meta(pattern=r"\S")]
 
 
 class Entry(Struct, forbid_unknown_fields=True):
     case: str
+    """Its id, or `FILE::ID` with the file relative to the baseline."""
     kind: FailureKind | Annotated[list[FailureKind], Meta(min_length=1)]
     reason: _Text | None = None
     where: dict[str, str | list[str]] = {}
@@ -80,7 +82,8 @@ class Entry(Struct, forbid_unknown_fields=True):
         )
 
     def covers(self, variant: Variant) -> bool:
-        case, labels = variant
+        # Only the twin on a device has a label for that axis.
+        case, labels = variant[0], {"device": "cpu", **variant[1]}
         return case == self.case and all(
             labels.get(axis) in ([wanted] if isinstance(wanted, str) else wanted)
             for axis, wanted in self.where.items()
@@ -112,6 +115,15 @@ class Baseline:
     path: Path
     entries: list[tuple[int, Entry]]
     """Each with its line."""
+
+    def prefix_for(self, file: Path) -> str:
+        """What goes before an id, to name the case of this file and of no other."""
+        return f"{os.path.relpath(file.resolve(), self.path.resolve().parent)}::"
+
+    def name_of(self, case_id: str, file: Path, has_namesake: bool) -> str:
+        """An id alone means nothing if a case of another file has it too."""
+        full = self.prefix_for(file) + case_id
+        return full if has_namesake or full in self._by_case else case_id
 
     def entry_for(self, variant: Variant, target: Installed) -> Entry | None:
         """The first that fits is the one that counts."""

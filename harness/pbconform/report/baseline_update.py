@@ -30,22 +30,40 @@ def revise(
     variants: Iterable[Variant],
     target: Installed,
 ) -> Revision:
-    """`variants` are all those of the cases concerned, whether or not they ran."""
+    """`variants` are all those of the cases concerned, whether or not they ran.
+
+    A result's id begins with its file if its entries must.
+    """
     cases: defaultdict[str, _Case] = defaultdict(_Case)
     for name, labels in variants:
         cases[name].results[tuple(labels.items())] = None
+    full_names: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for result in results:
+        name = name_without_labels(result)
+        full_names[name.rpartition("::")[2]][name] = None
         # `since` already says that a case outside its versions gives a wrong answer.
         shown = ("timeout", "crashed") if result.outside_versions else ("passed", *FAILURE_KINDS)
-        known, key = cases[result.id.partition("[")[0]].results, tuple(result.labels.items())
+        known, key = cases[name].results, tuple(result.labels.items())
         if not ((earlier := known.get(key)) and earlier.observed in FAILURE_KINDS):
             known[key] = result if result.observed in shown else None
     entries = list(entries)
-    successors = [_revise(entry, cases[entry.case], target) for entry in entries]
+    # An entry with a bare id is divided among the files whose case of that id has run.
+    successors = [
+        [
+            successor
+            for name in full_names.get(entry.case, [entry.case])
+            for successor in _revise(replace(entry, case=name), cases[name], target)
+        ]
+        for entry in entries
+    ]
     added = [new for name in sorted(cases) for new in cases[name].new(name)]
     if any(entry.has_range for entry in entries):
         added = [_only_on(target, entry) for entry in added]
     return Revision(successors, added)
+
+
+def name_without_labels(result: CaseResult) -> str:
+    return result.id.removesuffix(f"[{'-'.join(result.labels.values())}]")
 
 
 def _revise(entry: Entry, case: "_Case", target: Installed) -> list[Entry]:
@@ -124,6 +142,7 @@ class _Case:
             for axis, label in key:
                 axes[axis][label] = None
         left, optional = dict.fromkeys(chosen), self._optional_axes()
+        others = {key for key, seen in self.results.items() if seen and key not in left}
         while left:
             box = {axis: [label] for axis, label in next(iter(left))}
             for axis in box:
@@ -137,9 +156,15 @@ class _Case:
                 for axis, labels in box.items()
                 if len(labels) < len(axes[axis]) or axis in optional
             }
-            covers = Entry("", "failed", "", where).covers
-            left = {key: None for key in left if not covers(("", dict(key)))}
+            # Without this, an original's entry would take in a twin that behaves otherwise.
+            if not others.isdisjoint(self._matching(where)):
+                where.setdefault("device", "cpu")
+            for key in self._matching(where):
+                left.pop(key, None)
             yield where
+
+    def _matching(self, where: _Where) -> list[_Labels]:
+        return self.covered_by(Entry("", "failed", "", where))
 
 
 def _fitted(entry: Entry, seen: list[CaseResult | None]) -> Entry:

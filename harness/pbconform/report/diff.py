@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal, get_args
 
-from pbconform.protocol.results import CaseResult
+from pbconform.protocol.results import FAILURE_KINDS, CaseResult
+from pbconform.report.merging import alone
 from pbconform.report.results_file import Results
 from pbconform.report.table import Catalogue, Row, Table, cells
 from pbconform.report.text import gist, one_line
@@ -21,8 +22,8 @@ _HEADINGS: dict[Change, str] = {
 
 class Diff:
     def __init__(self, old: Results, new: Results, catalogue: Catalogue) -> None:
-        self._old, self._new = old, new
-        self._table = Table({"old": old, "new": new}, catalogue)
+        self._old, self._new = alone(old), alone(new)
+        self._table = Table({"old": self._old, "new": self._new}, catalogue)
         self.rows: dict[Change, list[Row]] = {change: [] for change in get_args(Change)}
         for row in self._table.rows:
             if change := _change(*row.cells):
@@ -30,8 +31,21 @@ class Diff:
 
     @property
     def passes(self) -> bool:
-        """A part of a run cannot show that nothing regressed."""
-        return not self.rows["regressed"] and self._new.is_whole
+        return not self.rows["regressed"] and not any(self._doubts())
+
+    def _doubts(self) -> Iterator[str]:
+        """Why the two runs cannot show that nothing regressed."""
+        for side, run in self._table.runs.items():
+            if not run.is_whole:
+                yield f"the {side} run is incomplete"
+        if failed := self._new.run.failed_tests - self._old.run.failed_tests:
+            yield f"{len(failed)} other test(s) failed in the new run alone"
+        names: dict[str, list[str]] = {}
+        for row in self._table.rows:
+            if why := _why_not_compared(*row.cells):
+                names.setdefault(why, []).append(row.name)
+        for why, cases in names.items():
+            yield f"{len(cases)} case(s), such as {one_line(cases[0], 200)}, {why}"
 
     def lines(self) -> Iterator[str]:
         yield f"{self._old.target.label} -> {self._new.target.label}"
@@ -48,6 +62,7 @@ class Diff:
         yield ""
         for side, run in self._table.runs.items():
             yield from (f"{side}: {one_line(remark, 300)}" for remark in run.remarks)
+        yield from (f"Cannot rule out a regression: {doubt}." for doubt in self._doubts())
         same = len(self._table.rows) - sum(map(len, self.rows.values()))
         counts = [f"{len(rows)} {change}" for change, rows in self.rows.items()]
         yield ", ".join([*counts, f"{same} the same"])
@@ -72,6 +87,18 @@ def _change(old: CaseResult | None, new: CaseResult | None) -> Change | None:
     if old.observed == "passed":
         return "regressed"
     return "fixed" if new.observed == "passed" else "changed"
+
+
+def _why_not_compared(old: CaseResult | None, new: CaseResult | None) -> str:
+    before, after = (case.observed if case else "unsupported" for case in (old, new))
+    if after == "unsupported" and before != "unsupported":
+        return "ran in the old run and not in the new"
+    # An error says nothing about the target, even if both runs have it.
+    if after == "error" and before != "passed":
+        return "ended in an error in the new run"
+    if after in FAILURE_KINDS and before in ("unsupported", "error"):
+        return "failed in the new run and had no result in the old"
+    return ""
 
 
 def _case_lines(row: Row) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Joins the files that are parts of one run."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -24,6 +25,11 @@ def merge(files: dict[Path, Results]) -> dict[str, Results]:
         run.target.label if uses[run.target.label] == 1 else f"{run.target.label} ({path})": run
         for path, run in runs
     }
+
+
+def alone(part: Results) -> Results:
+    """The run as far as this one file shows it. If it is a shard, the others are missing."""
+    return _join([part])
 
 
 def _complement(one: Results, other: Results) -> bool:
@@ -52,7 +58,27 @@ def _join(parts: list[Results]) -> Results:
         missing_shards=sorted(missing),
         running=[case for run in runs for case in run.running],
         problems=list(dict.fromkeys(problem for run in runs for problem in run.problems)),
+        gaps=list(dict.fromkeys([*(gap for run in runs for gap in run.gaps), *_misfits(parts)])),
     )
     cases = [case for part in parts for case in part.cases]
     fullest = max(parts, key=lambda part: len(part.cases))
     return msgspec.structs.replace(fullest, run=whole, cases=cases)
+
+
+def _misfits(parts: list[Results]) -> Iterator[str]:
+    """Shards that were cut from different lists run some tests twice, and others never."""
+    # One that was killed may not have learnt what it was cut from, and is incomplete anyway.
+    cuts = {run.shard[0]: run.cut_from for p in parts if (run := p.run).shard and run.finished}
+    if len(set(cuts.values())) > 1:
+        told = [
+            f"shard {number} from {f'{cut.tests} ({cut.sha256[:8]})' if cut else 'an unknown list'}"
+            for number, cut in sorted(cuts.items())
+        ]
+        yield f"The shards were cut from different lists of tests: {', '.join(told)}."
+    elif None in cuts.values():
+        # Older files do not say what they were cut from, so an overlap is the only sign.
+        uses = Counter(
+            name for part in parts for name in {(c.id, Path(c.file).name) for c in part.cases}
+        )
+        if twice := sorted(name for (name, _), count in uses.items() if count > 1):
+            yield f"The shards overlap: {len(twice)} case(s), such as {twice[0]}, ran in several."

@@ -12,6 +12,9 @@ from pbconform.protocol.results import CaseResult
 from pbconform.protocol.versions import parse_version, show_release
 
 NAME = "results.json"
+# A run's problems are stored as text, and these are the words by which two kinds are known.
+NOT_COLLECTED = "Not collected: "
+FAILED_IN = " failed in its "
 
 
 class ResultsError(Exception):
@@ -68,17 +71,33 @@ def _with_tag(version: str) -> str:
         return version
 
 
+class Selection(msgspec.Struct, frozen=True):
+    """The tests that a shard was cut from."""
+
+    tests: int
+    sha256: str
+    """Of their names, in the order in which they were dealt out."""
+
+
 class RunRecord(msgspec.Struct):
     finished: bool = True
     started: str = ""
     shard: tuple[int, int] | None = None
     """The K and N of `--pb-shard`."""
+    cut_from: Selection | None = None
     missing_shards: list[int] = []
     """Those that a merge did not get."""
     running: list[str] = []
     """The cases that were under way when the run stopped."""
     problems: list[str] = []
     """What fails the run apart from its cases."""
+    gaps: list[str] = []
+    """Why a run that came to its end has still not seen everything."""
+
+    @property
+    def failed_tests(self) -> set[str]:
+        """The problems that stand for a test which is not among the cases."""
+        return {problem for problem in self.problems if FAILED_IN in problem}
 
 
 class Results(msgspec.Struct, kw_only=True):
@@ -89,7 +108,10 @@ class Results(msgspec.Struct, kw_only=True):
 
     @property
     def is_whole(self) -> bool:
-        return self.run.finished and self._has_run_a_case and not self.run.missing_shards
+        run = self.run
+        uncollected = any(problem.startswith(NOT_COLLECTED) for problem in run.problems)
+        lacks_something = run.missing_shards or run.gaps or uncollected
+        return run.finished and self._has_run_a_case and not lacks_something
 
     @property
     def _has_run_a_case(self) -> bool:
@@ -104,7 +126,7 @@ class Results(msgspec.Struct, kw_only=True):
     @property
     def remarks(self) -> list[str]:
         """What a reader must know that no case shows."""
-        remarks = [*self.run.problems]
+        remarks = [*self.run.problems, *self.run.gaps]
         if self.run.missing_shards:
             remarks.append(f"Missing shards: {', '.join(map(str, self.run.missing_shards))}.")
         if not self.run.finished:

@@ -63,6 +63,9 @@ def open_target(
 ) -> Target:
     """The target that a name such as `reference` or `triton:2.51` stands for."""
     kind = _kind_of(name)
+    for what, value in (("folder", backend_dir), ("version", backend_version)):
+        if value == "":
+            raise TargetError(f"the backend {what} is empty; give it a value, or leave it out")
     if backend_version and not (backend_dir or kind.takes_version):
         raise TargetError("a backend version describes a backend folder, and none was given")
     if backend_dir and not kind.takes_backend:
