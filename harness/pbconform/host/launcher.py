@@ -16,6 +16,7 @@ import msgspec
 
 from pbconform.children import await_exit
 from pbconform.descriptors import given_limit
+from pbconform.host.terminal_relay import guarded
 from pbconform.ipc.channel import Ends
 from pbconform.ipc.linux import anonymous_memory
 from pbconform.protocol.messages import Spawn
@@ -103,7 +104,7 @@ class Launcher:
             os.pwrite(order, msgspec.msgpack.encode(spawn), 0)
             lifeline, far = socket.socketpair(type=socket.SOCK_SEQPACKET)
             stack.enter_context(far)
-            streams = (0, 1, 2) if output is None else (0, output, output)
+            streams = (0, guarded(1), guarded(2)) if output is None else (0, output, output)
             try:
                 server = self._server_for(os.environ if python else environment)
                 socket.send_fds(
