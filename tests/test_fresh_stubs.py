@@ -87,7 +87,10 @@ def test_what_depends_on_the_libraries_is_as_on_triton(tmp_path, target):
     [
         ("json", "json"),
         ("inspect, socket", "inspect, socket"),
-        ("triton_python_backend_utils", "json, struct, numpy, inspect, pathlib, secrets, threading"),
+        (
+            "triton_python_backend_utils",
+            "json, struct, numpy, inspect, pathlib, secrets, threading",
+        ),
     ],
 )
 def test_an_import_brings_the_modules_that_it_would_in_any_interpreter(
