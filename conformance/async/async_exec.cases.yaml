@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   model: [caller, caller_decoupled]
 

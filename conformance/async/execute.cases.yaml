@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: async/execute/async-def
     title: execute may be an async def

@@ -1,3 +1,4 @@
+kind: conformance
 devices: [cpu, gpu]
 
 shared:
@@ -34,6 +35,7 @@ cases:
       - {receive: b, expect: [{error: {code: CANCELLED}}]}
       - {receive: c, expect: [{}]}
       - {noted: ran, count: 2, expect: [[a, false], [c, false]]}
+      - {receive: a, expect: [{}]}
 
   - id: canc/waiting/past-the-queue
     title: Without a batcher, or once its batch is formed, a cancelled request reaches execute
@@ -111,10 +113,12 @@ cases:
           model: drops_requests
           config: "dynamic_batching {default_queue_policy {max_queue_size: 8}}"
           dropped: 1
+          third: {}
         sequence:
           model: drops_sequences
           config: "sequence_batching {max_sequence_idle_microseconds: 60000000}"
           dropped: 2
+          third: {error: {}}
     models:
       $scheduler.model: {from: actor, config: $scheduler.config, hooks: *record}
     steps:
@@ -131,6 +135,7 @@ cases:
           contains:
             - nv_inference_request_failure{model="${scheduler.model}",reason="CANCELED",version="1"} ${scheduler.dropped}
             - nv_inference_pending_request_count{model="${scheduler.model}",version="1"} 0
+      - {receive: third, expect: [$scheduler.third]}
 
   - id: canc/waiting/rescheduled
     title: A cancelled request gets no further pass, and its slot is freed

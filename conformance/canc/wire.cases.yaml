@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: canc/wire/whole-stream
     title: Cancelling a stream cancels each of its unfinished requests, under one status

@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   x: &x {name: X, data_type: TYPE_FP32, dims: [4]}
 

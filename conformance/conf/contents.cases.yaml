@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   group: &group
     {kind: KIND_CPU, count: 1, gpus: [], secondary_devices: [], profile: [], passive: false, host_policy: ""}

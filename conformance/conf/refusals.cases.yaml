@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   # A failed load leaves a server not ready for good, so these keep off the shared one.
   server: &spare {load: [board]}

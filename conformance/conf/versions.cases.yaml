@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: conf/versions/policies
     title: The version policy chooses among the folders that are numbers

@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   server: &spare {load: [board, actor]}
   # On Triton, a call that fails can corrupt the caller's region (CTRL-13).

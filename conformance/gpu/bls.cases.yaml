@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   given: &places
     host: {form: on_host, place: host}

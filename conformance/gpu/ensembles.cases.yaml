@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   first: &places
     host: {form: on_host, place: host}

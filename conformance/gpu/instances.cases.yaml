@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   report: &report
     initialize:

@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   small-pool: &small-pool {load: [board, actor, caller], cuda_pool_size: 8388608}
   warning: &warning Failed to allocate memory from CUDA memory pool

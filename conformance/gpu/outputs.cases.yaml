@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   library:
     cupy: {form: on_device, needs: [gpu]}

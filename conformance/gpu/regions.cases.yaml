@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   made:
     host: {form: on_host}

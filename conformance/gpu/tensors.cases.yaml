@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   library:
     cupy: {name: cupy, form: on_device, needs: [gpu]}

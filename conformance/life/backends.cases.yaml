@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   - &server
     backend_directory: ../../fixtures/backends

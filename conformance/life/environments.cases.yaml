@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   - &in_folder
     from: witness

@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: life/imports/module-and-path
     title: The model is a module of its version's package, and its folders come last on the path

@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: life/methods/only-execute
     title: execute is the only method that a model needs, and without it only requests fail
@@ -143,6 +145,7 @@ cases:
       - {receive: second, expect: [], then: silence}
       - signal: go
       - {noted: order, count: 2, expect: [first, second]}
+      - {receive: first, expect: {}}
 
   - id: life/methods/execute-raises
     title: An exception fails the request with its type, text and frames, and the instance goes on

@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   - &refused
     error: {code: INVALID_ARG, contains: "Invalid stub name: contains invalid characters"}
@@ -101,6 +103,7 @@ cases:
     since: name-traversal-check
     matrix:
       name: {parent: "..", above: ../no-such-model, below: add_sub/no-such-model}
+    unknown_models: [$name]
     steps:
       - load: $name
         expect:
@@ -113,6 +116,7 @@ cases:
     covers: [LIFE-31]
     needs: [grpc-rules]
     since: trimmed-names
+    unknown_models: [" \t", " .. ", "\u00A0"]
     steps:
       - load: " \t"
         expect: {error: {code: INVALID_ARG, message: {starts_with: Model name cannot be empty.}}}

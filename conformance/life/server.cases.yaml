@@ -1,3 +1,4 @@
+kind: conformance
 repository: ../../fixtures/models
 devices: [cpu]
 

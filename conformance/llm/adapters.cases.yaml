@@ -1,3 +1,5 @@
+kind: conformance
+
 # Each table and adapter here has 1 MiB, so the instance's region has to grow for it.
 devices: [cpu, gpu]
 shared:

@@ -1,3 +1,5 @@
+kind: conformance
+
 # With a token interval of ten minutes, a request stays where it is after its first token.
 devices: [cpu, gpu]
 shared:

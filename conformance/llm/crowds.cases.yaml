@@ -1,3 +1,4 @@
+kind: conformance
 devices: [cpu, gpu]
 shared:
   - &hi {input_ids: [[104, 105]], streaming: [[true]]}

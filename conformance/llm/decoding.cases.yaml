@@ -1,3 +1,5 @@
+kind: conformance
+
 # Greedily, the seeded model continues "hi" with 110, 122, 108, 106, 103, 105, 106, 106, 106, 108.
 # No choice here is so close that rounding could change it.
 devices: [cpu, gpu]

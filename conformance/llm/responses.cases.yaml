@@ -1,3 +1,5 @@
+kind: conformance
+
 # The seeded model has a token for each byte. Greedily, "hi" goes on as "nzljgi" and "abc" as "kjjknn".
 devices: [cpu, gpu]
 shared:

@@ -1,3 +1,5 @@
+kind: conformance
+
 # The seeded vocabulary has a token for each byte of UTF-8, and 256 ends a text.
 devices: [cpu, gpu]
 shared:

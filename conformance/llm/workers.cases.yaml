@@ -1,3 +1,4 @@
+kind: conformance
 devices: [cpu, gpu]
 shared:
   - &server {load: [llm], shm_slack: 1024}

@@ -1,3 +1,5 @@
+kind: conformance
+
 # Releases before 2.46 put no quotes round a record's text, so patterns allow for both.
 cases:
   - id: log/records/every-stage

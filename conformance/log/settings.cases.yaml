@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: log/settings/apply-at-once
     title: A level that is switched through the logging endpoint applies to a loaded model at once

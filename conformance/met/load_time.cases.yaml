@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: met/load-time/gauge
     title: A gauge holds the seconds that a model took to load, and zero for an ensemble

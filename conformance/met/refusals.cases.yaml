@@ -1,3 +1,5 @@
+kind: conformance
+
 # Each call that the server refuses can abort Triton (MET-14), so every case has a server of its own
 # and makes few such calls. One step tests all of a case's refusals, since a case ends at its first
 # failing step, and a refusal that Triton has garbled must not hide the wording of the next.

@@ -1,3 +1,5 @@
+kind: conformance
+
 # A server keeps a family's name, kind and description for good, so each case has its own names.
 shared:
   - &counter {ref: pb_utils.MetricFamily.COUNTER}

@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   bad:
     too-large: {parameters: {big: 9223372036854775808}}

@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: parm/ensembles/passed-to-each-step
     title: Every step gets the request's parameters, id and correlation id

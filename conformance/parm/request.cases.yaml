@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   model: [actor, actor_decoupled]
   company: [alone, batch]

@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   request: &request {inputs: []}
 

@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: proc/options/refused
     title: A stub timeout or a thread pool below 1 fails the load

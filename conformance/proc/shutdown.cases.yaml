@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   - &clean {status: 0, regions: [], processes: 0}
   # A server first says what it waits for: its clients' calls, or else its models' requests.

@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   - &unhealthy
     error: {code: INTERNAL, message: Stub process 'victim_0' is not healthy.}

@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: ready/health/follows-loading
     title: A model without is_ready is ready exactly while it is loaded

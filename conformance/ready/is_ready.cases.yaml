@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   def: {def: false, async-def: true}
 

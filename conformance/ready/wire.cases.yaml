@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   ready: &ready {has: {status: 200}}
   not_ready: &not_ready {has: {status: 400}}

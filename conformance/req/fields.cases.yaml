@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: req/fields/requested-outputs
     title: The model sees the outputs that were asked for, or else all

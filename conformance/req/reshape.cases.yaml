@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: req/reshape/inputs-and-outputs
     title: The model sees the reshaped form and the client the declared dims, with any batch dimension

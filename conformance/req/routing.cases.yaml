@@ -1,7 +1,10 @@
+kind: conformance
+
 cases:
   - id: req/routing/unknown-model
     title: A model that does not exist is not found
     covers: [REQ-01]
+    unknown_models: [nobody]
     steps:
       - infer: nobody
         expect:

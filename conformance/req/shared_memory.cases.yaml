@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   bytes: &bytes {DATA: [1, 2, 3, 4]}
 

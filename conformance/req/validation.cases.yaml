@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   four: &four [1, 2, 3, 4]
 

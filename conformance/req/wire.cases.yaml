@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: req/wire/deep-data
     title: JSON data that is nested 100 deep is refused

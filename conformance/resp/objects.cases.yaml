@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: resp/objects/empty-response
     title: A response needs no arguments

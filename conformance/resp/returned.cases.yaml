@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   # Two requests make a batch.
   first: &first {infer: actor_batched, rows: 1, as: first}

@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: resp/statistics/failures
     title: A failed batch counts as failed, and a returned error as a success

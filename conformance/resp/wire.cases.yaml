@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   error:
     unknown: {code: UNKNOWN, http: 400}
@@ -48,6 +50,7 @@ cases:
   - id: resp/wire/stream-outlives-errors
     title: On a stream an error is a message, and responses and requests go on after it
     covers: [RESP-15]
+    unknown_models: [nobody]
     steps:
       - open: line
       - write: actor_decoupled

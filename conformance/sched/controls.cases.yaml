@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   shows_inputs: &shows_inputs
     execute:

@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   # Notes each request's id and the number of requests in its execute.
   record: &record
@@ -33,6 +35,9 @@ cases:
       - {receive: d, expect: [{}]}
       - {receive: e, expect: [{}]}
       - {noted: ran, count: 5, expect: {any_order: [[a, 1], [b, 1], [c, 1], [d, 1], [e, 1]]}}
+      - {receive: a, expect: [{}]}
+      - {receive: b, expect: [{}]}
+      - {receive: c, expect: [{}]}
 
   - id: sched/dynamic/no-batcher-keeps-order
     title: Without a batcher, those that waited for an instance run in arrival order
@@ -48,6 +53,10 @@ cases:
       - {enqueue: m, inputs: *one_row, as: d}
       - signal: open
       - {noted: ran, count: 4, expect: [[a, 1], [b, 1], [c, 1], [d, 1]]}
+      - {receive: a, expect: [{}]}
+      - {receive: b, expect: [{}]}
+      - {receive: c, expect: [{}]}
+      - {receive: d, expect: [{}]}
 
   - id: sched/dynamic/arrival-order
     title: A batch takes whole requests in arrival order, up to max_batch_size rows
@@ -66,6 +75,10 @@ cases:
       - {enqueue: m, inputs: *one_row, as: d}
       - {stream: m, request_id: e, inputs: *one_row, expect: [{}]}
       - {noted: ran, count: 5, expect: [[a, 2], [b, 2], [c, 3], [d, 3], [e, 3]]}
+      - {receive: a, expect: [{}]}
+      - {receive: b, expect: [{}]}
+      - {receive: c, expect: [{}]}
+      - {receive: d, expect: [{}]}
 
   - id: sched/dynamic/gathers-while-busy
     title: With no delay, an idle instance takes a lone request, and those that waited go together
@@ -86,6 +99,10 @@ cases:
       - signal: open
       - {receive: e, expect: [{}]}
       - {noted: ran, count: 5, expect: [[a, 1], [b, 3], [c, 3], [d, 3], [e, 1]]}
+      - {receive: a, expect: [{}]}
+      - {receive: b, expect: [{}]}
+      - {receive: c, expect: [{}]}
+      - {receive: d, expect: [{}]}
 
   - id: sched/dynamic/overdue-batch-has-a-limit
     title: Requests that have waited past the delay still fill no more than max_batch_size rows
@@ -106,6 +123,10 @@ cases:
       - {enqueue: m, inputs: *one_row, as: d}
       - signal: open
       - {noted: ran, count: 4, expect: [[a, 1], [b, 2], [c, 2], [d, 1]]}
+      - {receive: a, expect: [{}]}
+      - {receive: b, expect: [{}]}
+      - {receive: c, expect: [{}]}
+      - {receive: d, expect: [{}]}
 
   - id: sched/dynamic/preferred-size-or-delay
     title: A batch leaves as soon as it has a preferred size, and any other after the delay
@@ -129,6 +150,8 @@ cases:
       - {stream: patient, request_id: d, inputs: *one_row, expect: [{}]}
       - {infer: hasty, request_id: e, inputs: *one_row, takes: {at_least: 0.3}}
       - {noted: ran, count: 5, expect: [[a, 2], [b, 2], [c, 2], [d, 2], [e, 1]]}
+      - {receive: a, expect: [{}]}
+      - {receive: c, expect: [{}]}
 
   - id: sched/dynamic/unlike-requests
     title: Another shape or another set of inputs starts a new batch, but a ragged input does not
@@ -150,6 +173,7 @@ cases:
       - {receive: wide, expect: [{}]}
       - {stream: m, request_id: long, inputs: {DATA: [[0, 0]], RAGGED: [[0, 0]]}, expect: [{}]}
       - {noted: ran, count: 4, expect: [[narrow, 1], [wide, 1], [short, 2], [long, 2]]}
+      - {receive: short, expect: [{}]}
 
   - id: sched/dynamic/statistics
     title: Four requests of two rows in one batch count as 4 requests, 8 inferences and 1 execution

@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   # Its one version is an empty folder.
   ensemble: &ensemble {files: {1/: ""}}
@@ -332,6 +334,7 @@ cases:
           models: {wrapper: *wrapper, inner: {from: add_sub, config: "instance_group { gpus: 0 kind: KIND_CPU }"}}
           expect: ensemble 'wrapper' depends on 'inner' which has no loaded version
     models: $step.models
+    unknown_models: [inner]
     steps:
       - load: wrapper
         expect: {error: {code: INVALID_ARG, contains: $step.expect}}

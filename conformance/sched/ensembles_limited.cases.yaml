@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: sched/ensembles-limited/one-request
     title: The responses of a decoupled step reach the next step one at a time, and all in order

@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   strategy:
     direct: "direct {}"

@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   gated: &gated
     execute:
@@ -72,6 +74,7 @@ cases:
       - signal: open
       - {receive: patient, expect: [{}]}
       - {statistics: busy, expect: {has: {inference_stats: {has: {fail: {has: {count: 1}}}}}}}
+      - {receive: running, expect: [{}]}
 
   - id: sched/queue/delay
     title: Under DELAY, a request that has outwaited its timeout goes behind those that have not
@@ -95,6 +98,8 @@ cases:
       - signal: open
       - {noted: ran, count: 3, expect: [running, punctual, late]}
       - {receive: late, expect: [{}]}
+      - {receive: running, expect: [{}]}
+      - {receive: punctual, expect: [{}]}
 
   - id: sched/queue/size
     title: A request beyond max_queue_size is refused, and a running one takes no place
@@ -119,6 +124,8 @@ cases:
       - {infer: small, request_id: e, inputs: *row}
       - {noted: ran, count: 4, expect: [a, b, c, e]}
       - {statistics: small, expect: {has: {inference_stats: {has: {fail: {has: {count: 0}}}}}}}
+      - {receive: a, expect: [{}]}
+      - {receive: b, expect: [{}]}
 
   - id: sched/queue/priorities
     title: Lower numbers run first, and a priority that is absent or out of range is the default
@@ -140,6 +147,11 @@ cases:
       - signal: open
       - {receive: low, expect: [{}]}
       - {noted: ran, count: 6, expect: [running, high, high too, absent, out of range, low]}
+      - {receive: running, expect: [{}]}
+      - {receive: absent, expect: [{}]}
+      - {receive: out of range, expect: [{}]}
+      - {receive: high, expect: [{}]}
+      - {receive: high too, expect: [{}]}
 
   - id: sched/queue/preserve-ordering
     title: With preserve_ordering, a finished request waits for an earlier one on another instance

@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   strategy:
     direct: "direct {}"
@@ -72,6 +74,7 @@ cases:
       - {infer: m, inputs: *row, parameters: {sequence_id: 7}, expect: *not_started}
       - signal: open
       - {receive: last, expect: [{}]}
+      - {receive: first, expect: [{}]}
 
   - id: sched/sequences/idle
     title: An idle sequence loses its slot, and the model is not told
@@ -131,6 +134,10 @@ cases:
         expect: &one_whole_sequence
           one_of: [[[a1, 1], [a2, 1], [a3, 1]], [[b1, 1], [b2, 1], [b3, 1]]]
       - {noted: ran on m_0_1, count: 3, expect: *one_whole_sequence}
+      - {receive: a1, expect: [{}]}
+      - {receive: b1, expect: [{}]}
+      - {receive: a2, expect: [{}]}
+      - {receive: b2, expect: [{}]}
 
   - id: sched/sequences/backlog
     title: Sequences beyond the slots wait their turn, unless a request's timeout runs out first
@@ -256,6 +263,8 @@ cases:
       - {noted: ran, count: 2, expect: [[a1, 2], ["", 2]]}
       - {infer: m, request_id: a2, inputs: {DATA: [[0, 0]]}, parameters: {sequence_id: 1, sequence_end: true}}
       - {noted: ran, count: 4, expect: [[a1, 2], ["", 2], [a2, 2], [wide, 2]]}
+      - {receive: a1, expect: [{}]}
+      - {receive: wide, expect: [{}]}
 
   - id: sched/sequences/oldest
     title: An oldest-first batch has the oldest requests of the candidates, and no placeholders
@@ -293,3 +302,7 @@ cases:
           - [b2, 2]
           - &d_or_a3 {one_of: [[d, 2], [a3, 2]]}
           - *d_or_a3
+      - {receive: a1, expect: [{}]}
+      - {receive: a2, expect: [{}]}
+      - {receive: d, expect: [{}]}
+      - {receive: c2, expect: [{}]}

@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: sched/warm-up/every-instance
     title: Each sample runs count times on every instance, between initialize and the end of the load

@@ -1,3 +1,4 @@
+kind: conformance
 devices: [cpu, gpu]
 
 axes:
@@ -182,6 +183,7 @@ cases:
           - {value: {ref: others_ran}, note: others ran}
         as: request
       - {noted: others ran, expect: true}
+      - {receive: request, expect: [outputs: {DATA: {ramp: 20000}}], then: more}
 
   - id: send/decoupled/error-in-stream
     title: An error without the final flag reaches the client and leaves the request open

@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: send/defects/error-then-flag
     title: A unary client gets an error whose final flag followed in a call of its own

@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   more: &more {triton_final_response: false}
   last: &last {triton_final_response: true}

@@ -1,3 +1,4 @@
+kind: conformance
 devices: [cpu, gpu]
 
 axes:

@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   model: [actor, actor_decoupled]
   style: [plain, async, thread]

@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: shm/regions/default-name-and-size
     title: Each instance has one region of 1 MiB, named with a UUID of its own

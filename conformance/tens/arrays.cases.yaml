@@ -1,3 +1,5 @@
+kind: conformance
+
 axes:
   size: {small: 4, large: 100000}
 

@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: tens/bytes/input
     title: Every element of an input arrives as bytes, unchanged

@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   grid: &grid {value: {dtype: INT32, data: [[1, 2], [3, 4], [5, 6]]}, as: array}
   offer: &offer {call: tools.producer, args: [ref: array], as: producer}

@@ -1,3 +1,5 @@
+kind: conformance
+
 shared:
   import: &import {call: pb_utils.Tensor.from_dlpack, args: [OUT, ref: theirs], as: tensor}
   reply: &reply {reply: {outputs: {OUT: {ref: tensor}}}}

@@ -1,3 +1,5 @@
+kind: conformance
+
 cases:
   - id: tens/type-names/known
     title: Config names, numbers and NumPy types map to each other

@@ -26,6 +26,7 @@ MAX_VALUES = 2_000_000
 CHARACTERS_PER_VALUE = 32
 """Long text counts as several values, or aliases could multiply it without bound."""
 
+_BLANK = "a value is missing; put text that has a '#' or a ',' in quotes, and write a null as null"
 _WORDS: dict[str, Any] = {"": None, "~": None, "null": None, "true": True, "false": False}
 _WORDS |= {".inf": math.inf, "+.inf": math.inf, "-.inf": -math.inf, ".nan": math.nan}
 _SURROGATES = re.compile(rb"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
@@ -74,7 +75,8 @@ def line_of(container: Any, key: Any, default: int) -> int:
     )
 
 
-def read_yaml(path: Path) -> Any:
+def read_yaml(path: Path, deepest_blank: int = MAX_DEPTH) -> Any:
+    """A value that is left blank is null down to this depth, and a mistake further in."""
     try:
         # By reading, since a pipe has no size to ask for.
         with path.open("rb") as file:
@@ -82,8 +84,8 @@ def read_yaml(path: Path) -> Any:
         if len(data) > MAX_BYTES:
             raise Mistake(1, f"the file is larger than the limit of {MAX_BYTES >> 20} MiB")
         if path.suffix.lower() == ".json":
-            return _Builder(_SURROGATES.sub(_joined, data), _json_value).document()
-        return _Builder(data, plain_value).document()
+            return _Builder(_SURROGATES.sub(_joined, data), _json_value, deepest_blank).document()
+        return _Builder(data, plain_value, deepest_blank).document()
     except yaml.MarkedYAMLError as error:
         raise _syntax_mistake(error, data) from None
     except yaml.reader.ReaderError as error:
@@ -112,8 +114,9 @@ def _syntax_mistake(error: yaml.MarkedYAMLError, data: bytes) -> Mistake:
 
 
 class _Builder:
-    def __init__(self, data: bytes, plain: Callable[[str], Any]) -> None:
+    def __init__(self, data: bytes, plain: Callable[[str], Any], deepest_blank: int) -> None:
         self._plain = plain
+        self._deepest_blank = deepest_blank
         self._next: Any = yaml.CSafeLoader(data).get_event
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         """Each with its count of values, and of levels below it."""
@@ -140,6 +143,8 @@ class _Builder:
             raise _at(event, f"tags such as {event.tag} are not used; quote text instead")
         if kind is yaml.ScalarEvent:
             text, levels = event.value, 0
+            if not text and not event.style and depth > self._deepest_blank:
+                raise _at(event, _BLANK)
             value = text if event.style else self._plain(text)
             self._values += 1 + len(text) // CHARACTERS_PER_VALUE
         elif depth >= MAX_DEPTH:

@@ -11,6 +11,8 @@ from pbconform.cases.steps import step_kinds
 Schema = dict[str, Any]
 
 _PLACEHOLDER = r"\$[a-z_{]"
+# These are also used outside steps.
+_WITH_NULLS = ("FileSpec", "CaseSpec", "ServerSpec", "FakeSpec", "ErrorSpec", "ModelSpec")
 
 
 def _named(name: str) -> Schema:
@@ -50,7 +52,9 @@ def case_file_schema() -> Schema:
         if "parallel" in holder:
             holder["parallel"]["items"] = {"type": "array", "items": _named("step")}
 
-    for definition in definitions.values():
+    for name, definition in definitions.items():
+        if name not in _WITH_NULLS:
+            _refuse_nulls(definition)
         if definition.get("properties") is not file:
             _allow_placeholders(definition)
     definitions["placeholder"] = {"type": "string", "pattern": _PLACEHOLDER}
@@ -58,6 +62,14 @@ def case_file_schema() -> Schema:
     unknown_verb = {"type": "object", "not": {"propertyNames": {"not": _named("placeholder")}}}
     definitions["step"] = {"anyOf": [*steps, unknown_verb]}
     return schema
+
+
+def _refuse_nulls(schema: Schema) -> None:
+    """In a step, a key whose default is null can only be left out."""
+    for inner in schema.get("properties", {}).values():
+        if inner.get("default", ...) is None:
+            del inner["default"]
+            inner["not"] = {"type": "null"}
 
 
 def _allow_placeholders(schema: Schema) -> None:

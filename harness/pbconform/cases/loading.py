@@ -30,6 +30,9 @@ MAX_CASES = 100_000
 MAX_MATRIX_VALUES = 20_000_000
 """Both are for one file, with its matrices written out."""
 
+# The depth of a case's own keys. Further in, a blank would quietly leave a check out.
+_DEEPEST_BLANK = 3
+
 
 @dataclass(frozen=True)
 class Case:
@@ -77,30 +80,34 @@ class Case:
 
     @property
     def advisory(self) -> bool:
-        """Every requirement that it covers is a `should`."""
-        return {requirements()[name].level for name in self.spec.covers} == {"should"}
+        """It tests the backend, and every requirement that it covers is a `should`."""
+        levels = {requirements()[name].level for name in self.spec.covers}
+        return self.setup is None and levels == {"should"}
 
     def outside_versions(self, target: Target) -> str | None:
         """Why this target is expected to fail the case, if it is."""
         return why_outside(self.spec.since, self.spec.until, target)
 
 
-def load_cases(path: Path) -> list[Case]:
+def load_cases(path: Path, project_repository: Path | None = None) -> list[Case]:
+    """The project's repository serves a file of models' tests that names none."""
     with mistakes_in(path):
-        return _load(path)
+        return _load(path, project_repository)
 
 
-def _load(path: Path) -> list[Case]:
-    document = read_yaml(path)
+def _load(path: Path, project_repository: Path | None) -> list[Case]:
+    document = read_yaml(path, _DEEPEST_BLANK)
     file = convert(document, FileSpec, 1, "case file")
-    repository = bundled("model_zoo")
+    own = None if file.kind == "conformance" else project_repository
     if file.repository is not None:
-        repository = (path.parent / file.repository).resolve()
-        if not repository.is_dir():
-            line = line_of(document, "repository", 1)
-            raise Mistake(line, f"the repository {repository} is not a folder")
+        own = (path.parent / file.repository).resolve()
+    if own and not own.is_dir():
+        line = line_of(document, "repository", 1)
+        raise Mistake(line, f"the repository {own} is not a folder")
+    repository = own or bundled("model_zoo")
+    tests_models = file.kind == "models" if file.kind else own is not None
     check_keys(parse_version, file, document, 1, "triton_version")
-    uses_zoo = file.repository is None and file.load is None
+    uses_zoo = own is None and file.load is None
     load = [] if uses_zoo else file.load
     cases: dict[str, Case] = {}
     file_setup = Setup(**{key: getattr(file, key) for key in Setup.__struct_fields__})
@@ -110,8 +117,8 @@ def _load(path: Path) -> list[Case]:
             _check_covers(spec, filled, line)
             check_keys(check_bound, spec, filled, line, "since", "until")
             steps = parse_steps(filled["steps"], line)
-            devices = spec.devices or file.devices or (None if file.repository else ["cpu"])
-            setup = _setup_of(file, file_setup, spec, line)
+            devices = spec.devices or file.devices or (None if own else ["cpu"])
+            setup = _setup_of(tests_models, file_setup, spec, line)
             case = Case(spec, labels, steps, path, line, repository, load, uses_zoo, devices, setup)
             if cases.setdefault(case.id, case) is not case:
                 raise Mistake(line, f"the id '{case.id}' is used on line {cases[case.id].line} too")
@@ -132,17 +139,15 @@ def _matrices(written: Any, file: FileSpec) -> list[tuple[int, Matrix]]:
     return matrices
 
 
-def _setup_of(file: FileSpec, setup: Setup, spec: CaseSpec, line: int) -> Setup | None:
-    loads_at_start = spec.server and (spec.server.at_start or not spec.server.explicit_control)
-    if file.repository is not None and not spec.covers and not loads_at_start:
-        return setup
-    if setup != Setup() or spec.allow:
-        raise Mistake(
-            line,
-            "overrides, stand-ins and 'allow' need a 'repository', a case without 'covers', and a "
-            "server that loads models on request",
-        )
-    return None
+def _setup_of(tests_models: bool, setup: Setup, spec: CaseSpec, line: int) -> Setup | None:
+    if not tests_models:
+        if setup != Setup() or spec.allow:
+            raise Mistake(line, "overrides, stand-ins and 'allow' are for 'kind: models'")
+        return None
+    has_overrides = setup != Setup(triton_version=setup.triton_version)
+    if has_overrides and spec.server and spec.server.loads_at_start:
+        raise Mistake(line, "overrides and stand-ins need a server that loads models on request")
+    return setup
 
 
 def _check_covers(spec: CaseSpec, written: Any, line: int) -> None:

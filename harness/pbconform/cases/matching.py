@@ -10,32 +10,35 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import permutations
 from typing import Any
 
+from pbconform.cases.operators import (
+    is_number,
+    is_test,
+    kind_of,
+    operator_hint,
+    parts_of,
+    show,
+    why_unsuited,
+)
 from pbconform.protocol.results import Mismatch
-from pbconform.yaml_files import line_of, nearest
+from pbconform.yaml_files import Mistake, line_of, nearest
 
 _Test = Callable[[Any, Any], object]
 
 
-def _each(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+def _lacks(parts: Any, seen: Any) -> bool:
+    return all(part not in seen for part in parts_of(parts))
 
 
 _TESTS: dict[str, _Test] = {
-    "contains": lambda parts, seen: all(part in seen for part in _each(parts)),
-    "lacks": lambda parts, seen: all(part not in seen for part in _each(parts)),
+    "contains": lambda parts, seen: all(part in seen for part in parts_of(parts)),
+    "lacks": _lacks,
+    "lacks_keys": _lacks,
     "starts_with": lambda start, seen: seen.startswith(start),
     "ends_with": lambda end, seen: seen.endswith(end),
     "matches": lambda pattern, seen: re.search(pattern, seen),
     "at_least": lambda bound, seen: seen >= bound,
     "at_most": lambda bound, seen: seen <= bound,
 }
-_NESTED = ("json", "has", "length", "each", "any_order", "one_of", "is", "same_as", "differs_from")
-OPERATORS = frozenset((*_TESTS, *_NESTED))
-
-
-def show(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=repr)
-    return text if len(text) <= 1200 else f"{text[:1200]}... ({len(text)} characters)"
 
 
 class Matcher:
@@ -46,7 +49,7 @@ class Matcher:
         return list(self._compare(expected, seen, what, line))
 
     def _compare(self, expected: Any, seen: Any, what: str, line: int) -> Iterator[Mismatch]:
-        if isinstance(expected, dict) and expected and expected.keys() <= OPERATORS:
+        if is_test(expected):
             for operator, operand in expected.items():
                 yield from self._test(
                     operator, operand, seen, what, line_of(expected, operator, line)
@@ -63,11 +66,8 @@ class Matcher:
                 yield from self._compare(wanted, item, f"{what}[{index}]", where)
         # By repr, so that NaN equals itself.
         elif type(expected) is not type(seen) or repr(expected) != repr(seen):
-            hint = ""
-            if isinstance(expected, dict) and isinstance(seen, str | int | float):
-                for key in sorted(expected.keys() - OPERATORS)[:1]:
-                    hint = f"  ('{key}' is no operator; {nearest(key, sorted(OPERATORS))})"
-            yield Mismatch(line, what, show(expected) + hint, show(seen))
+            hint = operator_hint(expected) if isinstance(seen, str | int | float) else ""
+            yield Mismatch(line, what, show(expected) + (hint and f"  ({hint})"), show(seen))
 
     def _members(self, expected: Any, seen: Any, what: str, line: int) -> Iterator[Mismatch]:
         for key, wanted in expected.items():
@@ -79,6 +79,15 @@ class Matcher:
         def fits(wanted: Any, item: Any) -> bool:
             return not self.compare(wanted, item, what, line)
 
+        def failure(hint: str = "") -> Mismatch:
+            wanted = f"{name.replace('_', ' ')} {show(operand)}"
+            return Mismatch(line, what, wanted + (hint and f"  ({hint})"), show(seen))
+
+        # A value of the wrong kind may be the target's fault, so it fails like any wrong value.
+        holds_numbers = isinstance(seen, list) and all(map(is_number, seen))
+        if reason := why_unsuited(name, operand, kind_of(type(seen)), holds_numbers):
+            yield failure(reason)
+            return
         try:
             if name == "is":
                 yield from self._literal(operand, seen, what, line)
@@ -97,17 +106,28 @@ class Matcher:
                 for index, item in enumerate(seen):
                     yield from self._compare(operand, item, f"{what}[{index}]", line)
             elif name == "any_order":
-                orders = permutations(seen) if len(seen) == len(operand) <= 8 else ()
+                orders = permutations(seen) if len(seen) == len(operand) else ()
                 if not any(all(map(fits, operand, order)) for order in orders):
                     raise ValueError
             elif name == "one_of":
                 if not any(fits(wanted, seen) for wanted in operand):
                     raise ValueError
             elif name in ("same_as", "differs_from"):
-                if (self._saved[operand] == seen) != (name == "same_as"):
-                    yield Mismatch(line, what, f"{name} {show(self._saved[operand])}", show(seen))
+                yield from self._against_saved(name, operand, seen, what, line)
             elif not _TESTS[name](operand, seen):
                 raise ValueError
-        except (ValueError, TypeError, AttributeError):
-            # A value of the wrong kind fails the test like any other wrong value.
-            yield Mismatch(line, what, f"{name.replace('_', ' ')} {show(operand)}", show(seen))
+        except ValueError:
+            yield failure()
+
+    def _against_saved(
+        self, name: str, saved_as: str, seen: Any, what: str, line: int
+    ) -> Iterator[Mismatch]:
+        if saved_as not in self._saved:
+            hint = nearest(saved_as, self._saved)
+            raise Mistake(line, f"no earlier step has saved '{saved_as}'; {hint}")
+        saved = self._saved[saved_as]
+        # Values of two kinds always differ, which would say nothing.
+        if (kind := kind_of(type(saved))) != kind_of(type(seen)):
+            yield Mismatch(line, what, f"{kind}, to compare with {show(saved)}", show(seen))
+        elif (saved == seen) != (name == "same_as"):
+            yield Mismatch(line, what, f"{name} {show(saved)}", show(seen))

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import msgspec
-
 from pbconform.api import Server
 from pbconform.api.starting import open_server
 from pbconform.cases.loading import Case
@@ -25,7 +23,7 @@ def server_for_models(
     try:
         server = open_server(
             target,
-            msgspec.structs.replace(options, triton_version=setup.triton_version),
+            options,
             placeholders=setup.placeholders,
             parameters=setup.parameters,
             configs=setup.configs,

@@ -7,13 +7,14 @@ from collections.abc import Callable
 from pbconform.cases.case_models import write_model
 from pbconform.cases.loading import Case
 from pbconform.cases.model_tests import judged
+from pbconform.cases.names import check_names
 from pbconform.cases.scene import Failed, Scene, require
 from pbconform.cases.scripts import ScriptError
 from pbconform.cases.servers import RunningServer, ServerKey, server_key
 from pbconform.cases.steps import run_steps
 from pbconform.cases.steps.base import SETTLE_SECONDS
 from pbconform.cases.steps.processes import stop_and_look
-from pbconform.cases.steps.requests import check_companions
+from pbconform.cases.steps.requests import check_all_read, check_companions
 from pbconform.cases.zoo import zoo_models_of
 from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError, TargetError
 from pbconform.protocol.results import Attempt, Mismatch
@@ -141,17 +142,23 @@ class _CaseRun:
         return attempt, reusable
 
     def _play(self) -> None:
+        spec = self._case.spec
         self._before = self._session.levels()
         self._stubs_before = self._instances()
-        for name, spec in self._case.spec.models.items():
+        check_names(self._case)
+        self._scene.model_names.update(spec.models, spec.unknown_models)
+        if spec.server:
+            self._scene.require_models(spec.server.load, self._case.line)
+        for name, model in spec.models.items():
             try:
-                write_model(self._running.scratch / name, spec, self._case.repository, self._scene)
+                write_model(self._running.scratch / name, model, self._case.repository, self._scene)
             except ValueError as error:
                 raise Mistake(self._case.line, f"model '{name}': {error}") from None
         with judged(self._case, self._scene):
             run_steps(self._case.steps, self._scene)
         check_companions(self._scene)
         self._scene.check_health()
+        check_all_read(self._scene)
 
     def _restore(self, passed: bool) -> None:
         scene, running = self._scene, self._running

@@ -1,12 +1,13 @@
 """What the steps of one running case share."""
 
 import threading
-import time
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from pbconform import clock
+from pbconform.bundled import bundled
 from pbconform.cases.matching import Matcher
 from pbconform.cases.scripts import Board, ScriptError
 from pbconform.cases.timeline import Timeline
@@ -14,15 +15,21 @@ from pbconform.protocol.client import Reply, SharedBytes
 from pbconform.protocol.errors import CrashError, DeadlineError
 from pbconform.protocol.results import Mismatch
 from pbconform.targets.interface import Call, wait_until
+from pbconform.threads import in_thread
+from pbconform.yaml_files import Mistake, nearest
 
 if TYPE_CHECKING:
     from pbconform.cases.servers import RunningServer
     from pbconform.targets.wire import WireSession
 
+T = TypeVar("T")
+
 # How often a wait looks up to see whether a script or the server has failed meanwhile.
 _GLANCE_SECONDS = 0.05
 # A response that is on its way takes milliseconds, but Triton's batcher can oversleep by 0.5 s.
 _ENDING_SECONDS = 0.75
+# Longer than anyone stays at a debugger's prompt. The case's own deadline comes first.
+_DAY_SECONDS = 86_400.0
 
 
 class Failed(Exception):
@@ -47,6 +54,10 @@ class Scene:
         self.log_start = session.log_size()
         self.calls: dict[str, Call] = {}
         """By the name that a step gave it, or by a number."""
+        self.unread: dict[Call, tuple[str, int]] = {}
+        """The calls that no step has read or cancelled, each with its name and line."""
+        self.model_names = set(running.in_repository)
+        """Those that a step may name, apart from any that only the server knows."""
         self.companions: list[tuple[Call, int]] = []
         self.regions: dict[str, SharedBytes] = {}
         self.cleanup = ExitStack()
@@ -56,6 +67,7 @@ class Scene:
         self.loaded: set[str] = set()
         self.unloaded: set[str] = set()
         self.ended_server = False
+        self.discarded = False
         self.tests_models = False
         """The case is about a user's models, so findings count."""
         self.levels_hold = True
@@ -65,7 +77,7 @@ class Scene:
         self.line = 0
         self._timeout = timeout
         self._on_device = on_device
-        self._deadline = time.monotonic() + timeout
+        self._deadline = clock.monotonic() + timeout
         self._board: Board | None = None
         self._opening = threading.Lock()
 
@@ -77,7 +89,25 @@ class Scene:
             return self._board
 
     def remaining(self) -> float:
-        return max(self._deadline - time.monotonic(), 0.001)
+        return max(clock.seconds_until(self._deadline), 0.001)
+
+    def require_models(self, names: Iterable[str], line: int) -> None:
+        """A misspelt model would pass every step that expects an error, or that it is absent."""
+        for name in names:
+            if name in self.model_names or self._server_has(name):
+                continue
+            hint = nearest(name, sorted(self.model_names))
+            if name.isidentifier() and (bundled("model_zoo") / name).is_dir():
+                hint = "for the zoo's, a file says 'kind: conformance' and has no 'repository'"
+            text = f"no repository has a model '{name}', and 'unknown_models' does not list it"
+            raise Mistake(line, f"{text}; {hint}")
+
+    def _server_has(self, name: str) -> bool:
+        """A server that was started elsewhere has its own models, and a model can load others."""
+        if name in self.server.fakes or any(line.name == name for line in self.session.index()):
+            return True
+        # The index leaves out a model that was loaded from files in a request.
+        return name.isidentifier() and self.session.is_ready(name, None)
 
     def check_health(self) -> None:
         """Raise if something has happened that makes waiting pointless."""
@@ -106,8 +136,14 @@ class Scene:
         """Call `attempt` with short timeouts until it succeeds."""
         while not attempt(min(_GLANCE_SECONDS, self.remaining())):
             self.check_health()
-            if self.abandoned or time.monotonic() > self._deadline:
+            if self.abandoned or clock.monotonic() > self._deadline:
                 raise DeadlineError(f"{what} within the case's {self._timeout:g} s")
+
+    def within_deadline(self, work: Callable[[float], T], what: str) -> T:
+        """For work whose own timeout, such as a socket's, would run on at a debugger's prompt."""
+        outcome = in_thread(lambda: work(_DAY_SECONDS))
+        self.wait_for(lambda timeout: bool(wait([outcome], timeout).done), what)
+        return outcome.result()
 
     def next_reply(self, call: Call, what: str) -> Reply:
         replies = []
@@ -143,7 +179,7 @@ class Scene:
             self._board.close()
         # A cancellation that meets a request's last response can make Triton keep the request for
         # ever, or abort. So only a call that shows no sign of ending is cancelled.
-        deadline = time.monotonic() + _ENDING_SECONDS
+        deadline = clock.monotonic() + _ENDING_SECONDS
         endless = [c for c in list(self.timeline.unfinished.values()) if not _ends(c, deadline)]
         # The latest first, since it may be waiting only for an earlier one.
         for call in reversed(endless):
@@ -151,6 +187,7 @@ class Scene:
         # Replies that nobody read hold shared memory.
         self.timeline.unfinished.clear()
         self.calls.clear()
+        self.unread.clear()
         self.companions.clear()
         self.cleanup.close()
         self.regions.clear()
@@ -161,7 +198,7 @@ def _ends(call: Call, deadline: float) -> bool:
         # A stream from an `open` step ends only once our side is closed.
         send(None)
     with suppress(DeadlineError):
-        while (left := deadline - time.monotonic()) > 0:
+        while (left := deadline - clock.monotonic()) > 0:
             if call.next(left) is None:
                 return True
     return False

@@ -44,6 +44,10 @@ class ServerSpec(Part):
     shm_slack: Annotated[int, Meta(ge=0)] = 0
     """Bytes by which shared memory in use may end above its level before a case."""
 
+    @property
+    def loads_at_start(self) -> bool:
+        return self.at_start or not self.explicit_control
+
 
 class ModelSpec(Part, rename={"source": "from"}):
     """A model that exists for one case."""
@@ -70,6 +74,8 @@ class CaseSpec(Part):
     matrix: Any = None
     server: ServerSpec | None = None
     models: dict[ModelName, ModelSpec] = {}
+    unknown_models: list[str] = []
+    """Names that steps use on purpose, although no repository has such a model."""
     timeout: Seconds = 30.0
     keeps: list[Literal["shared_memory", "processes", "descriptors"]] = []
     soak: bool = False
@@ -82,6 +88,9 @@ class CaseSpec(Part):
 class FileSpec(Setup, kw_only=True):
     cases: Annotated[list[Any], Meta(min_length=1)]
     format: Literal[1] = 1
+    kind: Literal["models", "conformance"] | None = None
+    """What the file tests: a user's models, with findings, or the backend. It is `models` unless
+    the zoo is the only repository there is."""
     repository: str | None = None
     load: list[str] | None = None
     devices: Devices | None = None

@@ -16,6 +16,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from pbconform.protocol.client import Input, Request
 from pbconform.protocol.errors import Code
 from pbconform.targets.interface import Session
+from pbconform.yaml_files import Map
 
 BOARD = "board"
 
@@ -26,7 +27,8 @@ Hook = Literal[
 
 
 class Part(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
-    pass
+    def check_written(self, written: Map) -> None:
+        """Raise Mistake for what the types allow, but would check nothing. For a step's parts."""
 
 
 class ErrorSpec(Part):

@@ -32,8 +32,9 @@ def server_key(case: Case) -> ServerKey:
 class RunningServer:
     def __init__(self, target: Target, case: Case) -> None:
         self.is_shared = case.spec.server is None
-        everything = [folder.name for folder in model_folders([case.repository])]
-        spec = case.spec.server or ServerSpec(load=everything if case.load is None else case.load)
+        self.in_repository = [folder.name for folder in model_folders([case.repository])]
+        first = self.in_repository if case.load is None else case.load
+        spec = case.spec.server or ServerSpec(load=first)
         self.models = set(spec.load)
         self._devices = {"device": case.device, "gpu_limit": case.gpu_limit}
         self.is_tainted = False
@@ -56,7 +57,7 @@ class RunningServer:
         """A server on the same repositories, with its models loaded."""
         settings = msgspec.structs.asdict(spec)
         del settings["load"], settings["at_start"], settings["shm_slack"]
-        at_start = spec.at_start or not spec.explicit_control
+        at_start = spec.loads_at_start
         settings["load_at_start"] = tuple(spec.load) if at_start else ()
         if spec.backend_directory:
             settings["backend_directory"] = str(
@@ -69,6 +70,9 @@ class RunningServer:
         settings |= self._devices
         options = ServerOptions(repositories=self._repositories, capture_output=True, **settings)
         if self._setup is not None:
+            options = msgspec.structs.replace(options, triton_version=self._setup.triton_version)
+        # Overrides are laid over a repository once its server runs, which is too late for these.
+        if self._setup is not None and not at_start:
             with server_for_models(self.target, options, self._setup, spec.load) as server:
                 yield server.session, server
             return

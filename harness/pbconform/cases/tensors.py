@@ -1,19 +1,20 @@
 """Tensors as a case writes them, and their comparison with outputs."""
 
 from collections.abc import Iterator
-from math import prod
+from math import isinf, prod
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct
 
 from pbconform.api.values import as_tensor, check_tensor_size
-from pbconform.cases.matching import show
+from pbconform.cases.operators import show
 from pbconform.protocol.client import Input
 from pbconform.protocol.dtypes import ITEM_SIZES, Array, DType, client_name, to_numpy
 from pbconform.protocol.errors import CorruptionError
 from pbconform.protocol.results import Mismatch
 from pbconform.protocol.tensors import to_array, to_bytes
+from pbconform.yaml_files import Map, Mistake, line_of
 
 MAX_RAMP = 1 << 30
 
@@ -37,6 +38,15 @@ class TensorSpec(Struct, forbid_unknown_fields=True):
             _from_hex(self.raw)
         if all(part is None for part in (self.data, self.ramp, self.dtype, self.shape)):
             raise ValueError("a tensor needs data, or at least a dtype or shape to expect")
+
+    def check_written(self, written: Map) -> None:
+        if "tolerance" not in written:
+            return
+        line = line_of(written, "tolerance", 0)
+        if self.data is self.ramp is self.raw is None:
+            raise Mistake(line, "a tolerance needs data to compare with")
+        if isinf(self.tolerance):
+            raise Mistake(line, "every value is within an infinite tolerance")
 
 
 TensorValue = TensorSpec | list[Any] | bool | int | float | str

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from typing import TYPE_CHECKING, Any, cast
 
-from pbconform.cases.matching import show
+from pbconform.cases.operators import show
 from pbconform.protocol.client import Reply, Request, Response
 from pbconform.protocol.dtypes import Array
 from pbconform.protocol.results import Event

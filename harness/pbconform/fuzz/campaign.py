@@ -16,7 +16,7 @@ import hypothesis
 from hypothesis.errors import NoSuchExample
 
 from pbconform.cases.loading import SUFFIX, load_cases
-from pbconform.cases.matching import show
+from pbconform.cases.operators import show
 from pbconform.cases.zoo import zoo_models_of
 from pbconform.fuzz.case_text import case_text
 from pbconform.fuzz.features import shared_features
@@ -170,4 +170,8 @@ def _filled(program: Node, transcript: Transcript) -> Node:
         step if expected is None else {**step, "expect": expected}
         for step, expected in zip_longest(program["steps"], transcript.expected)
     ]
+    for step in steps:
+        # The stream ended before its first reply, which 'then: more' would leave unchecked.
+        if step.get("expect") == []:
+            step.pop("then", None)
     return {**program, "steps": steps}

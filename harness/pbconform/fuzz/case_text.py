@@ -22,5 +22,5 @@ _Dumper.add_representer(str, _represent_text)
 
 
 def case_text(case: Node) -> str:
-    document = {"cases": [case]}
+    document = {"kind": "conformance", "cases": [case]}
     return yaml.dump(document, Dumper=_Dumper, default_flow_style=None, sort_keys=False, width=100)

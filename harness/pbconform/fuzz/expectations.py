@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from pbconform.cases.matching import OPERATORS
+from pbconform.cases.operators import OPERATORS
 from pbconform.fuzz.values import Node
 from pbconform.protocol.client import Response
 from pbconform.protocol.dtypes import Array, client_name
 from pbconform.protocol.errors import StatusError
 
 # Frames hold each target's paths, and pybind11's signatures are not imitated.
-_OWN_WORDS = re.compile(r"(?=\n\nAt:\n)|(?<=incompatible function arguments)")
+_FRAMES = "\n\nAt:\n"
+_OWN_WORDS = re.compile(f"(?={_FRAMES})|(?<=incompatible function arguments)")
 
 
 def of_reply(reply: Response | StatusError) -> Node:
@@ -29,7 +30,7 @@ def of_reply(reply: Response | StatusError) -> Node:
 
 def of_value(value: Any) -> Any:
     if isinstance(value, str) and (end := _OWN_WORDS.search(value)):
-        return {"starts_with": value[: end.start()]}
+        return {"starts_with": value[: end.start()] or _FRAMES}
     if isinstance(value, list):
         return [of_value(item) for item in value]
     if isinstance(value, dict):

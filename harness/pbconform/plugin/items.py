@@ -12,14 +12,15 @@ from pbconform.cases.requirements import requirements
 from pbconform.hooks import PluginError
 from pbconform.plugin.gate import current_gate
 from pbconform.plugin.run import current_run
-from pbconform.plugin.settings import with_ini
+from pbconform.plugin.settings import ini_repository, with_ini
 from pbconform.yaml_files import Mistake
 
 
 class CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         current_gate(self.config)
-        for case in for_device(load_cases(self.path), current_run(self.config).target.device):
+        cases = load_cases(self.path, ini_repository(self.config))
+        for case in for_device(cases, current_run(self.config).target.device):
             item = CaseItem.from_parent(self, name=case.id, case=with_ini(self.config, case))
             for family in sorted({requirements()[name].family for name in case.spec.covers}):
                 item.add_marker(family)

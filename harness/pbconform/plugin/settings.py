@@ -22,7 +22,7 @@ _BY_MODEL = ("placeholders", "parameters", "configs", "fakes")
 def options_of(item: pytest.Item) -> Options:
     """The arguments of `start`, and the scope. Closer markers override those further out."""
     marked = list(item.iter_markers("pb_repository"))[::-1]
-    repository = _ini_repository(item.config) or bundled("model_zoo")
+    repository = ini_repository(item.config) or bundled("model_zoo")
     for marker in marked:
         if marker.args:
             repository = (item.path.parent / marker.args[0]).resolve()
@@ -43,7 +43,7 @@ def with_ini(config: pytest.Config, case: "Case") -> "Case":
     return dataclasses.replace(case, setup=msgspec.structs.replace(case.setup, **merged))
 
 
-def _ini_repository(config: pytest.Config) -> Path | None:
+def ini_repository(config: pytest.Config) -> Path | None:
     home = config.inipath.parent if config.inipath else config.rootpath
     return (home / named).resolve() if (named := config.getini("pb_repository")) else None
 
@@ -56,7 +56,7 @@ def _from_ini(config: pytest.Config, repository: Path) -> Options:
             "placeholders": read_placeholders(config.getini("pb_placeholders")),
             "parameters": read_parameters(config.getini("pb_parameters")),
         }
-    applies = _ini_repository(config) in (None, repository)
+    applies = ini_repository(config) in (None, repository)
     return {"triton_version": version or None, **(overrides if applies else {})}
 
 

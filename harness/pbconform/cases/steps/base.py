@@ -1,12 +1,13 @@
 """What all steps have in common."""
 
-import time
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from msgspec import field
 
-from pbconform import hooks
+from pbconform import clock, hooks
+from pbconform.cases.operators import Amount, check_test
+from pbconform.cases.parts import check_parts
 from pbconform.cases.scene import Scene, require
 from pbconform.cases.scripts import Part
 from pbconform.protocol.errors import StatusError
@@ -23,6 +24,8 @@ class Step(Part, dict=True, kw_only=True):
     needs: ClassVar[tuple[Capability, ...]] = ()
     written: ClassVar[Any]
     """The step's YAML, for its line numbers. Set on each instance."""
+    names_model: ClassVar[bool] = False
+    """The verb's value is a model."""
 
     takes: Any = None
     """A test of the seconds that the step took."""
@@ -44,6 +47,10 @@ class Step(Part, dict=True, kw_only=True):
     def parts(self) -> list["Step"]:
         return []
 
+    def models(self) -> list[str]:
+        """Those that it names, which must exist unless the case says otherwise."""
+        return [getattr(self, self.verb)] if self.names_model else []
+
     def implied_models(self) -> list[str]:
         """The zoo models that the step uses without naming them."""
         return []
@@ -55,6 +62,9 @@ class Step(Part, dict=True, kw_only=True):
 class Probe(Step, kw_only=True):
     """A step that looks at something and compares it with `expect`."""
 
+    sees: ClassVar[Any] = Any
+    """The type of what it observes, so that a test that does not suit it is found early."""
+
     # From a factory, since the JSON Schema has no way to show `...` as a default.
     expect: Any = field(default_factory=lambda: ...)
     eventually: bool = False
@@ -65,6 +75,11 @@ class Probe(Step, kw_only=True):
             raise Mistake(
                 self.line(), f"'{self.verb}' needs 'expect' or 'as', or it checks nothing"
             )
+        if "expect" in self.written and self.expected() is not self.expect:
+            text = f"the value of '{self.verb}' is what it expects, so 'expect' would be ignored"
+            raise Mistake(self.line("expect"), text)
+        if self.expected() is not ...:
+            check_test(self.expected(), self.sees, self.line("expect"))
 
     def expected(self) -> Any:
         return self.expect
@@ -78,8 +93,6 @@ class Probe(Step, kw_only=True):
         def check() -> list[Mismatch]:
             nonlocal seen
             seen = self.observe(scene)
-            if self.save_as:
-                scene.saved[self.save_as] = seen
             if self.expected() is ...:
                 return []
             what = f"{self.verb} {self.written[self.verb]}"
@@ -93,6 +106,9 @@ class Probe(Step, kw_only=True):
         finally:
             if seen is not ...:
                 scene.timeline.observed(self.verb, seen)
+        # Only now, or `same_as` could compare the value with itself.
+        if self.save_as:
+            scene.saved[self.save_as] = seen
 
 
 def step_kinds() -> dict[str, type[Step]]:
@@ -118,6 +134,9 @@ def parse_steps(written: Any, line: int) -> list[Step]:
             raise Mistake(where, f"unknown step '{first}'; {nearest(first, sorted(kinds))}")
         step = convert(entry, kinds[verb], where, verb)
         vars(step)["written"] = entry
+        check_parts(step, entry)
+        if step.takes is not None:
+            check_test(step.takes, Amount, step.line("takes"))
         step.parse_parts()
         steps.append(step)
     return steps
@@ -131,12 +150,13 @@ def all_steps(steps: list[Step]) -> Iterator[Step]:
 
 def run_steps(steps: list[Step], scene: Scene) -> None:
     for step in steps:
-        scene.line, start = step.line(), time.monotonic()
+        scene.line, start = step.line(), clock.monotonic()
         scene.timeline.step(scene.line, step.verb, step.written[step.verb])
         try:
+            scene.require_models(step.models(), step.line())
             step.run(scene)
         except StatusError as error:
             require([Mismatch(step.line(), step.verb, "success", str(error))])
         if step.takes is not None:
-            seconds = round(time.monotonic() - start, 3)
+            seconds = round(clock.monotonic() - start, 3)
             require(scene.compare(step.takes, seconds, "seconds taken", step.line("takes")))

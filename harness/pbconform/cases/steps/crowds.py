@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta
 
-from pbconform.cases.matching import show
+from pbconform.cases.operators import check_test, show
 from pbconform.cases.scene import Scene, require
 from pbconform.cases.scripts import Part
 from pbconform.cases.steps.base import SETTLE_SECONDS, Step
@@ -37,6 +37,7 @@ class Crowd(Step, kw_only=True):
     """
 
     verb: ClassVar[str] = "crowd"
+    names_model: ClassVar[bool] = True
     needs: ClassVar[tuple[Capability, ...]] = ("streaming",)
     crowd: str
     streams: Annotated[int, Meta(ge=1, le=_MOST_STREAMS)]
@@ -53,6 +54,8 @@ class Crowd(Step, kw_only=True):
             raise Mistake(self.line("cancelling"), "'cancelling' exceeds 'streams'")
         if len(self.requests) > self.streams:
             raise Mistake(self.line("streams"), "too few 'streams' to send all the 'requests'")
+        for index, member in enumerate(self.requests):
+            check_test(member.expect, list, self.line("requests", index, "expect"))
 
     def run(self, scene: Scene) -> None:
         inputs = [self._inputs(scene, index) for index in range(len(self.requests))]

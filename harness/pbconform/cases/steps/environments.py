@@ -8,7 +8,7 @@ import subprocess
 import tarfile
 from functools import cache
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
 
@@ -42,6 +42,11 @@ class MakeEnvironment(Step, kw_only=True):
     activate: str | None = ""
     modified: Annotated[int, Meta(ge=0)] | None = None
     escape: Escape | None = None
+
+    def parse_parts(self) -> None:
+        for key in ("escape", "modified"):
+            if key in self.written and not self.environment.endswith(".tar.gz"):
+                raise Mistake(self.line(key), f"'{key}' is for a path that ends in .tar.gz")
 
     def run(self, scene: Scene) -> None:
         path = own_path(scene, self, self.environment)
@@ -86,6 +91,7 @@ class Exists(Probe, kw_only=True):
     """Whether the path that a step saved under this name exists."""
 
     verb: ClassVar[str] = "exists"
+    sees: ClassVar[Any] = bool
     needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
     exists: str
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pbconform.cases.matching import show
+from pbconform.cases.operators import check_test, show
 from pbconform.cases.scene import Scene
 from pbconform.cases.scripts import Part
 from pbconform.cases.steps.base import Step
@@ -12,6 +12,7 @@ from pbconform.kserve.status import HTTP_STATUS, HttpError
 from pbconform.protocol.client import Reply, Response
 from pbconform.protocol.errors import Code, StatusError
 from pbconform.protocol.results import Mismatch
+from pbconform.yaml_files import Map, Mistake, line_of
 
 Keys = tuple[str | int, ...]
 
@@ -22,6 +23,10 @@ class ExpectedError(Part):
     contains: str | list[str] | None = None
     lacks: str | list[str] | None = None
 
+    def check_written(self, written: Map) -> None:
+        for key, test in self._tests_of_text().items():
+            check_test(test, str, line_of(written, key, 0))
+
     def compare(self, error: StatusError, scene: Scene, step: Step, at: Keys) -> Iterator[Mismatch]:
         codes: tuple[Code | None, ...] = (None, error.code)
         if isinstance(error, HttpError):
@@ -31,13 +36,15 @@ class ExpectedError(Part):
             yield Mismatch(
                 step.line(*at, "code"), "error code", str(self.code), f"{seen} ({error.message})"
             )
-        tests = {"message": self.message}
-        tests |= {
-            key: {key: value} for key in ("contains", "lacks") if (value := getattr(self, key))
+        for key, test in self._tests_of_text().items():
+            yield from scene.compare(test, error.message, "error text", step.line(*at, key))
+
+    def _tests_of_text(self) -> dict[str, Any]:
+        return {
+            key: value if key == "message" else {key: value}
+            for key in ("message", "contains", "lacks")
+            if (value := getattr(self, key)) is not None
         }
-        for key, test in tests.items():
-            if test is not None:
-                yield from scene.compare(test, error.message, "error text", step.line(*at, key))
 
 
 class ExpectedFailure(Part):
@@ -58,6 +65,13 @@ class ExpectedReply(Part):
         about_response = (self.output_names, self.parameters, self.id, self.model, self.version)
         if self.error and (self.outputs or any(part is not None for part in about_response)):
             raise ValueError("a reply is an error or a response, never both")
+
+    def check_written(self, written: Map) -> None:
+        if "outputs" in written and not self.outputs and self.output_names is None:
+            text = "empty 'outputs' match any response; to expect none, write 'output_names: []'"
+            raise Mistake(line_of(written, "outputs", 0), text)
+        if self.parameters is not None:
+            check_test(self.parameters, dict, line_of(written, "parameters", 0))
 
     def compare(
         self, reply: Reply, what: str, scene: Scene, step: Step, at: Keys

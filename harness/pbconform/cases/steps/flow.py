@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from pbconform.cases.scene import Scene
 from pbconform.cases.steps.base import Step, parse_steps, run_steps
+from pbconform.yaml_files import Mistake
 
 
 class Repeat(Step, kw_only=True):
@@ -37,6 +38,8 @@ class Parallel(Step, kw_only=True):
             parse_steps(branch, self.line("parallel", index))
             for index, branch in enumerate(self.parallel)
         ]
+        if [] in self.parallel:
+            raise Mistake(self.line("parallel", self.parallel.index([])), "a branch has no steps")
 
     def parts(self) -> list[Step]:
         return [step for branch in self.parallel for step in branch]

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta
 
-from pbconform.cases.matching import show
+from pbconform.cases.operators import check_test, parts_of, show
 from pbconform.cases.scene import Scene
 from pbconform.cases.steps.base import SETTLE_SECONDS, Step
 from pbconform.protocol.results import Mismatch
@@ -28,6 +28,11 @@ class Logged(Step, kw_only=True):
     def parse_parts(self) -> None:
         if isinstance(self.logged, list) and self.count is not None:
             raise Mistake(self.line("count"), "'count' is for one text or test, not a list")
+        for index, test in enumerate(parts_of(self.logged)):
+            line = self.line("logged", index)
+            check_test({"contains": test} if isinstance(test, str) else test, str, line)
+            if isinstance(test, str):
+                check_one_line(test, line)
 
     def run(self, scene: Scene) -> None:
         def check() -> list[Mismatch]:
@@ -53,6 +58,11 @@ class Logged(Step, kw_only=True):
                 what = f"log lines with {show(test)}{after}"
                 return [Mismatch(self.line("logged", index), what, "1 or more", "0")]
         return []
+
+
+def check_one_line(text: str, line: int) -> None:
+    if "\n" in text:
+        raise Mistake(line, f"{show(text)} has a line break, so no single line can hold it")
 
 
 def _passes(scene: Scene, test: LineTest, line: str) -> bool:

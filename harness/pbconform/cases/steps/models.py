@@ -1,9 +1,10 @@
 """Steps that load models and ask about them."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import msgspec
+from msgspec import Meta
 
 from pbconform.cases.scene import Scene, require
 from pbconform.cases.steps.base import Probe, Step
@@ -33,16 +34,20 @@ class Refusable(Step, kw_only=True):
 class Load(Refusable, kw_only=True):
     verb: ClassVar[str] = "load"
     needs: ClassVar[tuple[Capability, ...]] = ("model-control",)
-    load: str | list[str]
+    load: str | Annotated[list[str], Meta(min_length=1)]
+
+    def models(self) -> list[str]:
+        return [self.load] if isinstance(self.load, str) else self.load
 
     def run(self, scene: Scene) -> None:
-        names = [self.load] if isinstance(self.load, str) else self.load
+        names = self.models()
         scene.loaded.update(names)
         self.attempt(scene, lambda: scene.server.load(*names, timeout=scene.remaining()))
 
 
 class Unload(Refusable, kw_only=True):
     verb: ClassVar[str] = "unload"
+    names_model: ClassVar[bool] = True
     needs: ClassVar[tuple[Capability, ...]] = ("model-control",)
     unload: str
 
@@ -53,6 +58,7 @@ class Unload(Refusable, kw_only=True):
 
 class Ready(Probe, kw_only=True):
     verb: ClassVar[str] = "ready"
+    names_model: ClassVar[bool] = True
     ready: str
     version: int | None = None
     expect: bool = True
@@ -74,6 +80,8 @@ class ServerReady(Probe, kw_only=True):
 
 class Config(Probe, kw_only=True):
     verb: ClassVar[str] = "config"
+    names_model: ClassVar[bool] = True
+    sees: ClassVar[Any] = dict[str, Any]
     config: str
     version: int | None = None
 
@@ -85,6 +93,8 @@ class Index(Probe, kw_only=True):
     """A model's lines in the repository index."""
 
     verb: ClassVar[str] = "index"
+    names_model: ClassVar[bool] = True
+    sees: ClassVar[Any] = list[dict[str, Any]]
     index: str
 
     def observe(self, scene: Scene) -> Any:

@@ -35,6 +35,11 @@ class Noted(Probe, kw_only=True):
     noted: str
     count: Annotated[int, Meta(ge=0)] | None = None
 
+    def parse_parts(self) -> None:
+        # An instance's own `sees` hides its class's.
+        vars(self)["sees"] = Any if self.count is None else list
+        super().parse_parts()
+
     def observe(self, scene: Scene) -> Any:
         notes = _notes(scene, self.noted, 1 if self.count is None else self.count)
         return notes[-1] if self.count is None else notes

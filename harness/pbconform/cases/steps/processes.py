@@ -61,8 +61,12 @@ class Regions(Probe, kw_only=True):
     """The name and size of the regions of a model's live instances, or of `all` regions."""
 
     verb: ClassVar[str] = "regions"
+    sees: ClassVar[Any] = list[dict[str, Any]]
     needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
     regions: str
+
+    def models(self) -> list[str]:
+        return [] if self.regions == "all" else [self.regions]
 
     def observe(self, scene: Scene) -> Any:
         named = {stub.region for stub in scene.session.stubs() if stub.model == self.regions}
@@ -77,6 +81,8 @@ class Stubs(Probe, kw_only=True):
     """A model's live stubs."""
 
     verb: ClassVar[str] = "stubs"
+    names_model: ClassVar[bool] = True
+    sees: ClassVar[Any] = list[dict[str, Any]]
     needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
     stubs: str
 
@@ -93,12 +99,14 @@ class Remains(Probe, kw_only=True):
     """The instances, of those that a `stubs` step saved, whose process is not yet reaped."""
 
     verb: ClassVar[str] = "remains"
+    sees: ClassVar[Any] = list[str]
     needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
     remains: str
 
     def observe(self, scene: Scene) -> Any:
         try:
-            saved = scene.saved[self.remains]
+            if not (saved := scene.saved[self.remains]):
+                raise Mistake(self.line(), f"'{self.remains}' has no stubs, so none can remain")
             return [stub["instance"] for stub in saved if psutil.pid_exists(stub["pid"])]
         except (KeyError, TypeError):
             raise Mistake(self.line(), f"no 'stubs' step has saved '{self.remains}'") from None
@@ -111,6 +119,11 @@ class Process(Probe, kw_only=True):
     needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
     process: str
     see: Literal["pid", "directory", "arguments", "environment"]
+
+    def parse_parts(self) -> None:
+        # An instance's own `sees` hides its class's.
+        vars(self)["sees"] = {"pid": int, "arguments": list[str]}.get(self.see, str)
+        super().parse_parts()
 
     def observe(self, scene: Scene) -> Any:
         is_server = self.process == "server"
@@ -128,6 +141,7 @@ class RunStub(Probe, kw_only=True):
     """Runs the backend's stub executable by itself, with these arguments."""
 
     verb: ClassVar[str] = "run_stub"
+    sees: ClassVar[Any] = dict[str, Any]
     needs: ClassVar[tuple[Capability, ...]] = ("triton-binary",)
     run_stub: list[str]
 
@@ -180,7 +194,7 @@ class Discard(Step, kw_only=True):
 
     def run(self, scene: Scene) -> None:
         scene.check_health()
-        scene.ended_server = True
+        scene.ended_server = scene.discarded = True
 
 
 class Start(Step, kw_only=True):
@@ -190,6 +204,9 @@ class Start(Step, kw_only=True):
     needs: ClassVar[tuple[Capability, ...]] = ("server-flags",)
     start: ServerSpec
     expect: ExpectedFailure
+
+    def models(self) -> list[str]:
+        return self.start.load
 
     def run(self, scene: Scene) -> None:
         try:
@@ -202,6 +219,7 @@ class Start(Step, kw_only=True):
 
 class Stop(Probe, kw_only=True):
     verb: ClassVar[str] = "stop"
+    sees: ClassVar[Any] = dict[str, Any]
     needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
     stop: Literal["server"]
 
@@ -215,6 +233,7 @@ class Exited(Probe, kw_only=True):
     """Like `stop`, for a server that has been signalled already."""
 
     verb: ClassVar[str] = "exited"
+    sees: ClassVar[Any] = dict[str, Any]
     needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
     exited: Literal["server"]
 
@@ -262,7 +281,7 @@ class RefuseBuffers(Step, kw_only=True):
     verb: ClassVar[str] = "refuse_buffers"
     needs: ClassVar[tuple[Capability, ...]] = ("server-fault", "gpu")
     refuse_buffers: str
-    message: str | None = None
+    message: str | None = ""
 
     def run(self, scene: Scene) -> None:
         stub = find_stub(scene, self, self.refuse_buffers)

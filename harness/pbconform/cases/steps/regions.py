@@ -3,7 +3,7 @@
 import os
 import tempfile
 from contextlib import closing
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta
 
@@ -107,6 +107,7 @@ class Peek(Probe, kw_only=True):
     """The bytes of a region, in hexadecimal."""
 
     verb: ClassVar[str] = "peek"
+    sees: ClassVar[Any] = str
     needs: ClassVar[tuple[Capability, ...]] = ("shared-memory",)
     peek: str
     offset: Size = 0
@@ -114,6 +115,8 @@ class Peek(Probe, kw_only=True):
 
     def observe(self, scene: Scene) -> str:
         place = PlaceSpec(self.peek, self.offset, self.size).find(self, scene)
+        if not place.size:
+            raise Mistake(self.line(), "there are no bytes to look at, so this checks nothing")
         try:
             return place.region.read(place.offset, place.size).hex()
         except StatusError as error:

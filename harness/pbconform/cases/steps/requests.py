@@ -31,6 +31,8 @@ _serials = count()
 
 
 class Sending(Step, kw_only=True):
+    names_model: ClassVar[bool] = True
+
     inputs: dict[str, TensorValue] = {}
     outputs: list[str] = []
     parameters: dict[str, Value] = {}
@@ -54,9 +56,10 @@ class Sending(Step, kw_only=True):
         for key in ("style", "route", "company", "rows"):
             if key in self.written and self.script is None:
                 raise Mistake(self.line(key), f"'{key}' is for a request with a script")
-        if self.name and "expect" in self.written:
-            text = "a request with 'as' is left running; put 'expect' in a 'receive' step"
-            raise Mistake(self.line("expect"), text)
+        for key in ("expect", "then"):
+            if self.name and key in self.written:
+                text = f"a request with 'as' is left running; put '{key}' in a 'receive' step"
+                raise Mistake(self.line(key), text)
 
     def implied_models(self) -> list[str]:
         twin = [getattr(self, self.verb) + _TWIN] if self.company == "batch" else []
@@ -66,6 +69,8 @@ class Sending(Step, kw_only=True):
         request = self.request(scene, model, streaming)
         request.stop_on_error = stop_on_error
         call = scene.calls[self.name or str(next(_serials))] = scene.session.submit(request)
+        if self.name:
+            scene.unread[call] = self.name, self.line()
         return call
 
     def request(self, scene: Scene, model: str, streaming: bool) -> Request:
@@ -148,6 +153,20 @@ def _read(
         yield Mismatch(step.line("then"), what, "silence", show_reply(reply))
 
 
+def check_all_read(scene: Scene) -> None:
+    """A server that a step has stopped or killed has taken its requests with it."""
+    if scene.unread and (scene.discarded or not scene.ended_server):
+        name, line = next(iter(scene.unread.values()))
+        text = f"the reply to '{name}' is never read, so any would pass; 'receive' or 'cancel' it"
+        raise Mistake(line, text)
+
+
+def _check_something_is_read(step: "Stream | Receive") -> None:
+    if step.expect == [] and step.then == "more":
+        text = "no replies and 'then: more' match anything, so this checks nothing"
+        raise Mistake(step.line("expect"), text)
+
+
 def _located(expect: ExpectedReply | list[ExpectedReply]) -> list[tuple[Keys, ExpectedReply]]:
     if isinstance(expect, list):
         return [(("expect", index), reply) for index, reply in enumerate(expect)]
@@ -177,6 +196,7 @@ class Stream(Sending, kw_only=True):
         super().parse_parts()
         if self.expect is None and not self.name:
             raise Mistake(self.line(), "'stream' needs 'expect' or 'as', or it checks nothing")
+        _check_something_is_read(self)
 
     def run(self, scene: Scene) -> None:
         call = self.start(scene, self.stream, streaming=True, stop_on_error=self.stop_on_error)
@@ -192,14 +212,24 @@ def named_call(step: Step, scene: Scene, name: str) -> Call:
     return scene.calls[name]
 
 
+def take_call(step: Step, scene: Scene, name: str) -> Call:
+    """The named call, for a step that reads it or gives it up."""
+    call = named_call(step, scene, name)
+    scene.unread.pop(call, None)
+    return call
+
+
 class Receive(Step, kw_only=True):
     verb: ClassVar[str] = "receive"
     receive: str
     expect: ExpectedReply | list[ExpectedReply]
     then: Then = "end"
 
+    def parse_parts(self) -> None:
+        _check_something_is_read(self)
+
     def run(self, scene: Scene) -> None:
-        call = named_call(self, scene, self.receive)
+        call = take_call(self, scene, self.receive)
         require(_read(self, scene, call, _located(self.expect), self.then))
 
 
@@ -209,4 +239,4 @@ class Cancel(Step, kw_only=True):
     cancel: str
 
     def run(self, scene: Scene) -> None:
-        named_call(self, scene, self.cancel).cancel()
+        take_call(self, scene, self.cancel).cancel()

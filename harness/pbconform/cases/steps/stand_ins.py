@@ -1,7 +1,9 @@
 """Steps for model authors: stand in for a model, look at its calls, and force a batch."""
 
 from collections.abc import Sized
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+from msgspec import Meta
 
 from pbconform.cases.scene import Scene, require
 from pbconform.cases.scripts import ErrorSpec
@@ -19,8 +21,8 @@ class _ForAuthors(Step, kw_only=True):
     needs: ClassVar[tuple[Capability, ...]] = ("server-flags",)
 
     def run(self, scene: Scene) -> None:
-        if not scene.tests_models:
-            text = f"'{self.verb}' is for a case without 'covers' in a file with a 'repository'"
+        if not scene.server.repository.is_ours:
+            text = f"'{self.verb}' needs 'kind: models', and a server that loads models on request"
             raise Mistake(self.line(), text)
         # Models may be loaded anew, so the levels before and after the case cannot be compared.
         scene.levels_hold = False
@@ -80,8 +82,9 @@ class Batch(_ForAuthors, kw_only=True):
     """Hands several requests to one `execute`."""
 
     verb: ClassVar[str] = "batch"
+    names_model: ClassVar[bool] = True
     batch: str
-    requests: list[Tensors]
+    requests: Annotated[list[Tensors], Meta(min_length=1)]
     parameters: dict[str, Value] = {}
     expect: list[ExpectedReply | list[ExpectedReply]]
     """A reply for each request, or from a decoupled model a list of replies."""

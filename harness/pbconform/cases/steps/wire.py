@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta
@@ -17,6 +18,7 @@ class Http(Probe, kw_only=True):
     """Sends a request such as `GET /v2`, and sees `{status, body}`. A JSON body is parsed."""
 
     verb: ClassVar[str] = "http"
+    sees: ClassVar[Any] = dict[str, Any]
     needs: ClassVar[tuple[Capability, ...]] = ("http",)
     http: Annotated[str, Meta(pattern=r"^[A-Z]+ /[!-~]*$")]
     body: Any = None
@@ -27,7 +29,8 @@ class Http(Probe, kw_only=True):
         method, path = self.http.split()
         text = self.body if isinstance(self.body, str | None) else json.dumps(self.body)
         data = (text or "").encode()
-        answer = scene.wire.http.exchange(method, path, data, self.headers, scene.remaining())
+        exchange = partial(scene.wire.http.exchange, method, path, data, self.headers)
+        answer = scene.within_deadline(exchange, f"{path} got no answer")
         body = answer.body.decode(errors="replace")
         with suppress(ValueError):
             body = json.loads(body)
@@ -43,7 +46,8 @@ class Open(Step, kw_only=True):
     headers: dict[str, str] = {}
 
     def run(self, scene: Scene) -> None:
-        scene.calls[self.open] = scene.wire.open_stream(self.headers)
+        call = scene.calls[self.open] = scene.wire.open_stream(self.headers)
+        scene.unread[call] = self.open, self.line()
 
 
 def _send(step: Step, scene: Scene, stream: str, request: Any) -> None:
@@ -68,6 +72,7 @@ class Write(Sending, kw_only=True):
 
     def run(self, scene: Scene) -> None:
         _send(self, scene, self.to, self.request(scene, self.write, streaming=True))
+        scene.unread[scene.calls[self.to]] = self.to, self.line()
 
 
 class Close(Step, kw_only=True):
