@@ -18,6 +18,8 @@ from pbconform.cases.tensors import TensorSpec, compare_tensor
         ({"contains": ["a", "b"]}, "ba", "a"),
         ({"contains": "a"}, "a", None),
         ({"lacks": ["a", "b"]}, "c", "cb"),
+        ({"lacks": 0}, [1, 2], [1, 0]),
+        ({"lacks_keys": "a"}, {"b": "a"}, {"a": 1}),
         ({"starts_with": "a", "ends_with": "c"}, "abc", "abd"),
         ({"matches": "^a+$"}, "aa", "ab"),
         ({"at_least": 2, "at_most": 3}, 2, 4),

@@ -264,7 +264,8 @@ cases:
               script:
                 - send: {outputs: {OUT: [1]}}
                 - wait: cancelled
-                - {call: sender.is_cancelled, note: callee sees}
+                # It must not raise. Triton's False is a defect, so the answer is left open.
+                - call: sender.is_cancelled
                 - send: {outputs: {OUT: [2]}, final: true}
             as: responses
           # The one instance takes this call only after the first execute has returned.
@@ -276,5 +277,3 @@ cases:
           - reply: {}
       - noted: responses
         expect: [outputs: {OUT: [1]}, outputs: {OUT: [2]}]
-      # False is Triton's answer today, and a defect. A backend that fixes it may say true.
-      - {noted: callee sees, expect: {one_of: [false, true]}}

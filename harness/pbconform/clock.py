@@ -11,6 +11,9 @@ _state: tuple[float, float | None] = (0.0, None)
 # A wait that is nearly over must not spin while the clock stands.
 _STOPPED_WAIT = 0.05
 
+NO_LIMIT = 86_400.0
+"""Seconds to give a connection, whose own timeout never stands still, if we keep the deadline."""
+
 
 def monotonic() -> float:
     left_out, stands_at = _state

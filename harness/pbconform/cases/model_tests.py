@@ -1,12 +1,12 @@
 """Runs a case that tests a user's models rather than the server, as `pb_server` runs a test."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from pbconform.api import Server
 from pbconform.api.starting import open_server
 from pbconform.cases.loading import Case
-from pbconform.cases.scene import Failed, Scene
+from pbconform.cases.scene import Failed, Scene, require
 from pbconform.cases.setup import Setup
 from pbconform.protocol.errors import DeadlineError, TargetError
 from pbconform.protocol.findings import FindingError
@@ -64,6 +64,13 @@ def judged(case: Case, scene: Scene) -> Iterator[None]:
         if not scene.ended_server:
             with suppress(TargetError):
                 server.repository.reset_fakes(fakes)
+
+
+def check_after_stop(server: Server, allowed: Iterable[str], line: int) -> None:
+    """A model's `finalize` runs after the last case, and can have findings too."""
+    # The runner itself cancels what a case leaves open, which is no fault of a model's.
+    server.allow(*allowed, "cancel-ignored")
+    require(_unraised(server, line))
 
 
 def _unraised(server: Server, line: int) -> list[Mismatch]:

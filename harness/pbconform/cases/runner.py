@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pbconform.cases.case_models import write_model
 from pbconform.cases.loading import Case
-from pbconform.cases.model_tests import judged
+from pbconform.cases.model_tests import check_after_stop, judged
 from pbconform.cases.names import check_names
 from pbconform.cases.scene import Failed, Scene, require
 from pbconform.cases.scripts import ScriptError
@@ -64,6 +64,7 @@ class Runner:
         except (TargetError, LoadError, DeadlineError, OSError) as error:
             problem = f"the server did not start: {error}"
             return Attempt(observed="error", problem=problem, problem_line=case.line)
+        running.allowed.update(case.spec.allow)
         attempt, reusable = _CaseRun(case, running, self._target).run()
         if races or not reusable:
             self._servers.pop(key).close()
@@ -106,6 +107,8 @@ class Runner:
                 raise Failed(
                     [Mismatch(line, "the server's stop", str(_CLEAN_STOP), f"{left}\n{log}")]
                 )
+            if running.setup:
+                check_after_stop(running.server, running.allowed, line)
         finally:
             running.close()
 

@@ -28,8 +28,6 @@ T = TypeVar("T")
 _GLANCE_SECONDS = 0.05
 # A response that is on its way takes milliseconds, but Triton's batcher can oversleep by 0.5 s.
 _ENDING_SECONDS = 0.75
-# Longer than anyone stays at a debugger's prompt. The case's own deadline comes first.
-_DAY_SECONDS = 86_400.0
 
 
 class Failed(Exception):
@@ -141,7 +139,7 @@ class Scene:
 
     def within_deadline(self, work: Callable[[float], T], what: str) -> T:
         """For work whose own timeout, such as a socket's, would run on at a debugger's prompt."""
-        outcome = in_thread(lambda: work(_DAY_SECONDS))
+        outcome = in_thread(lambda: work(clock.NO_LIMIT))
         self.wait_for(lambda timeout: bool(wait([outcome], timeout).done), what)
         return outcome.result()
 

@@ -39,8 +39,10 @@ class RunningServer:
         self._devices = {"device": case.device, "gpu_limit": case.gpu_limit}
         self.is_tainted = False
         """A case has failed on it, which may be why it cannot stop cleanly."""
+        self.allowed: set[str] = set()
+        """The kinds of finding that any of its cases has allowed."""
         self.target = target
-        self._setup = case.setup
+        self.setup = case.setup
         self._case_folder = case.path.parent
         with ExitStack() as undo:
             self.scratch = undo.enter_context(temporary_folder())
@@ -69,11 +71,11 @@ class RunningServer:
         }
         settings |= self._devices
         options = ServerOptions(repositories=self._repositories, capture_output=True, **settings)
-        if self._setup is not None:
-            options = msgspec.structs.replace(options, triton_version=self._setup.triton_version)
+        if self.setup is not None:
+            options = msgspec.structs.replace(options, triton_version=self.setup.triton_version)
         # Overrides are laid over a repository once its server runs, which is too late for these.
-        if self._setup is not None and not at_start:
-            with server_for_models(self.target, options, self._setup, spec.load) as server:
+        if self.setup is not None and not at_start:
+            with server_for_models(self.target, options, self.setup, spec.load) as server:
                 yield server.session, server
             return
         with closing(self.target.start(options)) as session:

@@ -4,7 +4,9 @@ Requests go over the wire. What no protocol shows, such as stubs and findings, c
 """
 
 from collections.abc import Sequence
+from concurrent import futures
 
+from pbconform import clock
 from pbconform.host.launcher import Launcher
 from pbconform.kserve.fronts import Fronts
 from pbconform.kserve.settings import (
@@ -13,11 +15,13 @@ from pbconform.kserve.settings import (
     FrontSettings,
     header_pattern,
 )
+from pbconform.protocol.errors import DeadlineError
 from pbconform.protocol.options import ServerOptions
 from pbconform.targets.interface import Session
 from pbconform.targets.reference import ReferenceSession, ReferenceTarget
 from pbconform.targets.reference_child import ChildSession, run_child
 from pbconform.targets.wire import WIRE_CAPABILITIES, WireSession
+from pbconform.threads import in_thread
 
 
 class ServedTarget(ReferenceTarget):
@@ -67,6 +71,13 @@ class _ServedHere(WireSession, _Listening):  # type: ignore[misc]
             self.connect(self.listen(self._wanted))
             self.client.is_live()
         return started
+
+    def load(self, model: str, timeout: float) -> None:
+        """The model may stop at a debugger's prompt, and that time does not count."""
+        loading = in_thread(lambda: self.client.load(model, clock.NO_LIMIT))
+        if not clock.wait(lambda seconds: futures.wait([loading], seconds).done, timeout):
+            raise DeadlineError(f"'{model}' did not load within {timeout:g} s")
+        loading.result()
 
     def stop(self) -> int:
         self.hang_up()
