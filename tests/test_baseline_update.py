@@ -221,7 +221,8 @@ def test_the_run_would_pass_and_what_did_not_run_is_judged_as_before(seed):
 def test_the_option_writes_a_baseline_that_the_next_run_passes(run_cases, pytester):
     text = """
 cases:
-  - {id: mixed, matrix: {model: [count, nobody]}, steps: [ready: $model, ready: count]}
+  - {id: mixed, matrix: {model: [count, nobody]}, unknown_models: [nobody],
+     steps: [ready: $model, ready: count]}
 """
     options = ["--pb-baseline=known.yaml"]
     finished, _ = run_cases(text, *options, "--pb-update-baseline", "-n", "1")

@@ -22,7 +22,7 @@ cases:
     steps:
       - repeat: 100
         steps: [{infer: actor, inputs: {DATA: {ramp: 1000}}, script: [reply: {}]}]
-      - infer: nobody
+      - {infer: add_sub, version: 9}
   - id: surrogate
     steps:
       - {infer: actor, script: [{value: {code_point: 0xd800}, note: odd}, reply: {}]}

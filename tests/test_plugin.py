@@ -57,7 +57,7 @@ def test_results_json_has_every_outcome(run_cases, pytester, workers):
     more = """
   - {id: unsupported, needs: [gpu], steps: [ready: actor]}
   - {id: mistaken, steps: [cancel: nothing]}
-  - {id: old, until: {server: "2.70"}, steps: [ready: nobody]}
+  - {id: old, until: {server: "2.70"}, steps: [server_ready: false]}
   - {id: still-true, until: {server: "2.70"}, steps: [ready: actor]}
   - {id: long, soak: true, steps: [ready: actor]}
 """
@@ -155,7 +155,7 @@ def test_a_scripts_exception_is_named_even_if_its_reply_comes_first(run_cases):
 def test_since_excuses_a_wrong_answer_but_no_hang(run_cases):
     text = """
 cases:
-  - {id: wrong, until: bls-cancel, steps: [ready: nobody]}
+  - {id: wrong, until: bls-cancel, steps: [server_ready: false]}
   - {id: hangs, until: "24.10", timeout: 0.5, steps: [{infer: actor, script: [wait: never]}]}
 """
     assert outcomes(run_cases(text)[1]) == {"wrong": "known-failure", "hangs": "timeout"}

@@ -14,6 +14,8 @@ from pbconform.yaml_files import Mistake, line_of, nearest
 
 TEXT, NUMBER, LIST, MAPPING = "text", "a number", "a list", "a mapping"
 
+_KINDS: dict[type, str] = {str: TEXT, int: NUMBER, float: NUMBER, list: LIST, dict: MAPPING}
+_KINDS |= {bool: "true or false", type(None): "null"}
 # Every order is tried, and eight items have 40,320.
 _MOST_IN_ANY_ORDER = 8
 _ANCHOR = re.compile(r"[$^]|\\[AbBZz]|\(\?<?[=!]")
@@ -33,10 +35,7 @@ def parts_of(operand: Any) -> list[Any]:
 
 
 def kind_of(cls: type) -> str:
-    # bool comes first, since it is a kind of int.
-    names = {bool: "true or false", str: TEXT, int: NUMBER, float: NUMBER, list: LIST}
-    names |= {dict: MAPPING, type(None): "null"}
-    return next((name for base, name in names.items() if issubclass(cls, base)), cls.__name__)
+    return next((_KINDS[base] for base in cls.__mro__ if base in _KINDS), cls.__name__)
 
 
 def is_number(value: Any) -> bool:

@@ -43,7 +43,7 @@ class TensorSpec(Struct, forbid_unknown_fields=True):
         if "tolerance" not in written:
             return
         line = line_of(written, "tolerance", 0)
-        if self.data is self.ramp is self.raw is None:
+        if all(part is None for part in (self.data, self.ramp, self.raw)):
             raise Mistake(line, "a tolerance needs data to compare with")
         if isinf(self.tolerance):
             raise Mistake(line, "every value is within an infinite tolerance")
