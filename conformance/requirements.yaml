@@ -437,7 +437,8 @@
     BYTES data with too few elements fails with INVALID_ARG and "expected <n> string elements for
     inference input '<name>'", and with too many with "unexpected number of string elements". A
     truncated length prefix or element is rejected with INVALID_ARG too, and the instance stays
-    healthy.
+    healthy. A truncated last element is found only by the backend, before execute: it fails its
+    whole batch, and in an ensemble the step that takes it.
 - id: REQ-12
   says: >-
     Errors about input counts, shapes, sizes and datatypes begin "[request id: <id>] ", with the
@@ -1747,7 +1748,7 @@
 - id: SCHED-27
   says: >-
     An error during warmup fails the load with "failed to run warmup sample '<name>': " followed by
-    the model's message.
+    the model's message. A sample's data is checked as a request's is, before execute.
 - id: SCHED-28
   says: >-
     Under a queue policy with timeout_action DELAY, a request that waits too long still runs, after

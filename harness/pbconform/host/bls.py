@@ -84,7 +84,7 @@ class BlsRouter:
         try:
             _take_in(inference)
             request = Request(model, inference, deliver)
-            request.batch_size = model.signature.check(inference)
+            model.signature.admit(request)
             if streaming:
                 self._streams[peer, number] = request
             # A child that the model forked does not hold its instance.

@@ -16,13 +16,13 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from pbconform.host.ensemble_config import dims_agree
+from pbconform.host.input_data import refusal
 from pbconform.host.model import Model
 from pbconform.host.request import Request
 from pbconform.host.schedulers.base import Scheduler
 from pbconform.host.services import Services
 from pbconform.host.step_limit import PATIENCE_SECONDS, StepLimit
 from pbconform.host.tensor_config import own_dims
-from pbconform.host.validation import refusal
 from pbconform.ipc.device import DeviceBlock
 from pbconform.protocol import messages as m
 from pbconform.protocol import parameters
@@ -332,7 +332,8 @@ class _Run:
             lambda result, final: self._take(call, result, final),
             self._request.priority,
         )
-        call.batch_size = model.signature.check(inference)
+        model.signature.admit(call)
+        call.doubtful |= self._request.doubtful
         call.run, call.step, call.sequence = self, step, sequence
         call.rows = call.batch_size if batches else 0
         return call

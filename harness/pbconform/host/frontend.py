@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pbconform.host.validation import check_size, refusal
+from pbconform.host.input_data import check_size, refusal
 from pbconform.ipc.arena import INLINE_LIMIT, Arena, buffer_of
 from pbconform.ipc.device import DeviceBlock, DeviceError
 from pbconform.protocol import client, parameters, tensors
@@ -58,11 +58,16 @@ def to_inference(request: client.Request, arena: Arena) -> tuple[m.Inference, in
     return inference, priority
 
 
-def check_data(request: client.Request, inference: m.Inference) -> None:
-    """Check the inputs that were given as raw bytes. Arrays fit their shape by construction."""
-    for given, tensor in zip(request.inputs, inference.inputs, strict=True):
+def check_data(request: client.Request, inference: m.Inference) -> bool:
+    """Check the inputs that were given as raw bytes. Arrays fit their shape by construction.
+
+    False if one of them has a fault that Triton leaves for the backend to find.
+    """
+    whole = True
+    for given, tensor in zip(reversed(request.inputs), reversed(inference.inputs), strict=True):
         if not isinstance(given.data, np.ndarray):
-            check_size(inference, tensor, request.model)
+            whole &= check_size(inference, tensor, request.model)
+    return whole
 
 
 def to_reply(

@@ -7,6 +7,7 @@ from time import monotonic
 from pbconform.host.backend_options import BackendOptions
 from pbconform.host.devices import has_device_output
 from pbconform.host.examiner import Examiner
+from pbconform.host.input_data import check_batch
 from pbconform.host.measuring import coverage_settings
 from pbconform.host.peer import Peer
 from pbconform.host.readiness import ReadinessCheck
@@ -17,7 +18,7 @@ from pbconform.host.terminal import lend_terminal
 from pbconform.ipc.channel import CANCEL_SLOTS, PHASE, Ends
 from pbconform.protocol import messages as m
 from pbconform.protocol import parameters
-from pbconform.protocol.errors import CorruptionError, StatusError
+from pbconform.protocol.errors import Code, CorruptionError, StatusError
 from pbconform.protocol.findings import Finding, FindingKind
 from pbconform.protocol.releases import tritons_with
 
@@ -84,8 +85,9 @@ class Instance:
             self.on_free(self, batch)
             return
         self._batch_started = monotonic()
-        jobs = []
+        jobs, doubtful = [], False
         for request in batch:
+            doubtful |= request.doubtful
             if request.instance is None and request.counted:
                 request.model.counters.pending -= 1
             if request.instance is None or request.key not in self.open:
@@ -97,8 +99,19 @@ class Instance:
                 self.flag_cancelled(request)
             jobs.append(m.Job(request.key, request.slot, request.inference))
         self.batch, self.last_key = batch, batch[-1].key
-        self.peer.post(m.Execute(jobs))
-        self._batch_sent = monotonic()
+        if not (doubtful and self._refuses_batch()):
+            self.peer.post(m.Execute(jobs))
+            self._batch_sent = monotonic()
+
+    def _refuses_batch(self) -> bool:
+        most_rows = self.batch[0].model.config.max_batch_size
+        try:
+            check_batch([request.inference for request in self.batch], self.name, most_rows)
+        except StatusError as error:
+            self._batch_sent = monotonic()
+            self._end_batch([], error.message, code=error.code or "INTERNAL")
+            return True
+        return False
 
     def flag_cancelled(self, request: Request) -> None:
         # Between two passes of a request, its slot may serve another.
@@ -189,7 +202,11 @@ class Instance:
         self._end_batch(results, executed.error, executed.rescheduled)
 
     def _end_batch(
-        self, results: list[m.Result | None], error: str | None, rescheduled: tuple[int, ...] = ()
+        self,
+        results: list[m.Result | None],
+        error: str | None,
+        rescheduled: tuple[int, ...] = (),
+        code: Code = "INTERNAL",
     ) -> None:
         returned = monotonic()
         batch, self.batch = self.batch, []
@@ -201,7 +218,7 @@ class Instance:
             # A stream may stay open for long, and its inputs are the stub's to keep now.
             request.inference.inputs = []
         if error is not None:
-            results = [m.Result([], m.Failure("INTERNAL", error.partition("\0")[0]))] * len(batch)
+            results = [m.Result([], m.Failure(code, error.partition("\0")[0]))] * len(batch)
         for request, result in zip(batch, results, strict=False):
             if result is not None and self._take(request.key):
                 request.respond(result, True)

@@ -23,6 +23,7 @@ class Request:
         "closed",
         "counted",
         "deliver",
+        "doubtful",
         "given_up",
         "inference",
         "instance",
@@ -53,6 +54,8 @@ class Request:
         self.priority = priority
         self.instance: Instance | None = None
         self.cancelled = False
+        self.doubtful = False
+        """The backend may find fault with it, so its batch has to be checked before `execute`."""
         self.released = False
         """Its `execute` has returned. Responses may still follow."""
         self.closed = False

@@ -74,8 +74,8 @@ class Host:
             if model.retired:
                 model = self.registry.find(given.model, given.version)
             request = Request(model, inference, deliver, priority)
-            request.batch_size = model.signature.check(inference)
-            frontend.check_data(given, inference)
+            model.signature.admit(request)
+            request.doubtful |= not frontend.check_data(given, inference)
             on_accepted(request)
             model.enqueue(request)
         return request

@@ -5,17 +5,14 @@ decides which of several bad inputs an error names.
 """
 
 from collections.abc import Iterable
-from math import prod
 from typing import Any
 
-from pbconform.host.declarations import declarations, fits, reshape, show_dims
+from pbconform.host.declarations import declarations, reshape, show_dims
+from pbconform.host.input_data import check_size, refusal
 from pbconform.host.outputs import OutputShaper
 from pbconform.host.request import Deliver, Request
-from pbconform.ipc.arena import buffer_of
 from pbconform.protocol import messages as m
-from pbconform.protocol.dtypes import ITEM_SIZES
 from pbconform.protocol.errors import StatusError
-from pbconform.protocol.tensors import count_strings
 
 
 class Signature:
@@ -31,11 +28,11 @@ class Signature:
         self._last_passed: object = None
         self._last_batch_size = 0
         self._shaper = OutputShaper(declarations(config.output, self._max_batch_size > 0))
-        sequences = config.sequence_batching
-        # The backend reads the batch size from the first input, which a scheduler may add.
-        self._needs_an_input = not (
-            config.HasField("ensemble_scheduling") or sequences.control_input or sequences.state
-        )
+
+    def admit(self, request: Request) -> None:
+        """Check a request, and note on it what the schedulers and the instance need to know."""
+        request.batch_size = self.check(request.inference)
+        request.doubtful = not self._last_batch_size
 
     def check(self, inference: m.Inference) -> int:
         """Fill in the requested outputs, reshape the inputs, and return the batch size."""
@@ -66,22 +63,43 @@ class Signature:
             if tensor.name not in self._inputs:
                 raise self._unexpected("input", tensor.name)
         batch_size = self._batch_size(inference, tensors) if self._max_batch_size else 1
-        for tensor in tensors:
-            declared = self._inputs[tensor.name]
-            if tensor.dtype != declared.dtype:
-                raise refusal(
-                    inference,
-                    f"inference input '{tensor.name}' data-type is '{tensor.dtype}', "
-                    f"but model '{self.model}' expects '{declared.dtype}'",
-                )
-            if tensor.shape != declared.outer and not fits(tensor.shape, declared.outer):
-                note = _BATCH_NOTE if self._max_batch_size else ""
-                raise refusal(
-                    inference,
-                    f"unexpected shape for input '{tensor.name}' for model '{self.model}'. "
-                    f"Expected {show_dims(declared.outer)}, got {show_dims(tensor.shape)}. {note}",
-                )
+        for index, tensor in enumerate(tensors):
+            try:
+                self._check_form(inference, tensor)
+            except StatusError:
+                # Triton has looked at the data of each input before it turns to the next.
+                for earlier in tensors[:index]:
+                    reshaped = self._reshaped(inference, earlier, batch_size)
+                    check_size(inference, reshaped, self.model)
+                raise
         return batch_size
+
+    def _check_form(self, inference: m.Inference, tensor: m.Tensor) -> None:
+        declared, shape = self._inputs[tensor.name], tensor.shape
+        if tensor.dtype != declared.dtype:
+            raise refusal(
+                inference,
+                f"inference input '{tensor.name}' data-type is '{tensor.dtype}', "
+                f"but model '{self.model}' expects '{declared.dtype}'",
+            )
+        if len(shape) == len(declared.outer):
+            for size, wanted in zip(shape, declared.outer, strict=True):
+                if size == -1:
+                    raise refusal(
+                        inference,
+                        f"All input dimensions should be specified for input '{tensor.name}' "
+                        f"for model '{self.model}', got {show_dims(shape)}",
+                    )
+                if wanted != size and wanted != -1:
+                    break
+            else:
+                return
+        note = _BATCH_NOTE if self._max_batch_size else ""
+        raise refusal(
+            inference,
+            f"unexpected shape for input '{tensor.name}' for model '{self.model}'. "
+            f"Expected {show_dims(declared.outer)}, got {show_dims(shape)}. {note}",
+        )
 
     def shaping_outputs(self, request: Request) -> Deliver:
         """The request's `deliver`, giving reshaped outputs their declared dims first."""
@@ -133,8 +151,6 @@ class Signature:
         )
 
     def _batch_size(self, inference: m.Inference, tensors: list[m.Tensor]) -> int:
-        if not tensors and self._needs_an_input:
-            raise refusal(inference, "out of bounds index 0: request has 0 inputs")
         size = 0
         for tensor in tensors:
             if not tensor.shape:
@@ -150,7 +166,8 @@ class Signature:
                     f"for '{self.model}'",
                 )
             size = tensor.shape[0]
-        if size > self._max_batch_size:
+        # Triton keeps the size unsigned, so a negative one is too large.
+        if not 0 <= size <= self._max_batch_size:
             raise refusal(
                 inference,
                 f"inference request batch-size must be <= {self._max_batch_size} "
@@ -165,48 +182,6 @@ _BATCH_NOTE = (
     "batch dim in your input dims config, try setting max_batch_size to zero. See the model "
     "configuration docs for more info on max_batch_size."
 )
-
-
-def check_size(inference: m.Inference, tensor: m.Tensor, model: str) -> None:
-    """Check that an input's data is exactly what its shape holds."""
-    data, count = tensor.data, prod(tensor.shape)
-    subject = f"input '{tensor.name}' for model '{model}'"
-    if min(tensor.shape, default=0) < 0:
-        text = f"All input dimensions should be specified for {subject}"
-        raise refusal(inference, f"{text}, got {show_dims(tensor.shape)}")
-    if tensor.dtype != "BYTES":
-        if (size := count * ITEM_SIZES[tensor.dtype]) != len(data):
-            raise refusal(
-                inference,
-                f"input byte size mismatch for {subject}. Expected {size}, got {len(data)}",
-            )
-        return
-    found, last, end = count_strings(buffer_of(data))
-    if found > count:
-        problem = f"unexpected number of string elements {count + 1} for inference {subject}"
-        raise refusal(inference, f"{problem}, expecting {count}")
-    if end < len(data):
-        raise refusal(
-            inference,
-            f"incomplete string length indicator for inference {subject}, expecting 4 bytes but "
-            f"only {len(data) - end} bytes available. Please make sure the string length "
-            "indicator is in one buffer.",
-        )
-    if found < count:
-        raise refusal(
-            inference, f"expected {count} string elements for inference {subject}, got {found}"
-        )
-    if end > len(data):
-        # The backend finds this one, and does not name the request.
-        raise StatusError(
-            "INVALID_ARG",
-            f"incomplete string data for inference input '{tensor.name}', expecting string of "
-            f"length {last} but only {len(data) - (end - last)} bytes available",
-        )
-
-
-def refusal(inference: m.Inference, text: str) -> StatusError:
-    return StatusError("INVALID_ARG", f"[request id: {inference.id or '<id_unknown>'}] {text}")
 
 
 def _names(names: Iterable[str]) -> str:

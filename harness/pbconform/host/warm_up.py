@@ -1,17 +1,14 @@
 """Runs a config's warm-up samples straight through an instance, past its scheduler."""
 
-import os
 from concurrent import futures
-from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pbconform.host.declarations import data_type_name
 from pbconform.host.instance import Instance
 from pbconform.host.request import Request
 from pbconform.host.services import Services
+from pbconform.host.warm_up_data import build_sample
 from pbconform.protocol import messages as m
-from pbconform.protocol.dtypes import FROM_CONFIG, ITEM_SIZES, DType
 from pbconform.protocol.errors import StatusError
 from pbconform.threads import side_by_side
 
@@ -19,15 +16,10 @@ if TYPE_CHECKING:
     from pbconform.host.model import Model
 
 
-def zeros(dtype: DType, shape: tuple[int, ...]) -> bytes:
-    """For BYTES these are empty elements, of which only the length fields remain."""
-    return bytes(prod(shape) * ITEM_SIZES.get(dtype, 4))
-
-
 def warm_up(model: "Model", folder: Path, services: Services) -> None:
     """Blocks, and is called without the loop's lock. Raises StatusError."""
     samples = [
-        (sample, _inference(model, sample, folder))
+        (sample, build_sample(model, sample, folder, services.log))
         for sample in model.config.model_warmup
         if sample.batch_size
     ]
@@ -59,9 +51,7 @@ class _Run:
         self._awaited = 1
 
     def errors_of(self, inference: m.Inference, size: int) -> list[str]:
-        instance, limit = self._instance, self._model.config.max_batch_size
-        if size > max(limit, 1):
-            return [f"batch size {size} for '{instance.name}', max allowed is {limit}"] * size
+        instance = self._instance
         with self._lock:
             self._awaited += size
             to_scheduler, instance.on_free = instance.on_free, lambda *_: self._count_down()
@@ -75,7 +65,7 @@ class _Run:
 
     def _request(self, inference: m.Inference) -> Request:
         request = self._model.own_request(m.Inference(inference.inputs, inference.outputs))
-        request.deliver, request.counted = self._deliver, True
+        request.deliver, request.counted, request.doubtful = self._deliver, True, True
         self._model.counters.pending += 1
         return request
 
@@ -89,50 +79,3 @@ class _Run:
         self._awaited -= 1
         if not self._awaited:
             self._over.set_result(None)
-
-
-def _inference(model: "Model", sample: Any, folder: Path) -> m.Inference:
-    """Inputs that the config does not declare, such as sequence controls, pass unchecked."""
-    batch = (1,) if model.config.max_batch_size else ()
-    tensors = [_tensor(name, sample.inputs[name], batch, folder) for name in sorted(sample.inputs)]
-    declared = {entry.name for entry in model.config.input}
-    inference = m.Inference([tensor for tensor in tensors if tensor.name in declared], [])
-    model.signature.check(inference)
-    inference.inputs += [tensor for tensor in tensors if tensor.name not in declared]
-    return inference
-
-
-def _tensor(name: str, given: Any, batch: tuple[int, ...], folder: Path) -> m.Tensor:
-    if any(size < 0 for size in given.dims):
-        raise _expects(f"all variable-size dimensions are specified for input '{name}'")
-    if (dtype := FROM_CONFIG.get(data_type_name(given))) is None:
-        raise _expects(f"input '{name}' to have data_type set")
-    shape = (*batch, *given.dims)
-    try:
-        data = zeros(dtype, shape)
-    except (MemoryError, OverflowError):
-        raise _expects(f"input '{name}' to fit in memory") from None
-    source = given.WhichOneof("input_data_type")
-    if source is None:
-        raise _expects(f"input '{name}' to have input_data_type set")
-    if source == "input_data_file":
-        data = _read(folder, given.input_data_file, None if dtype == "BYTES" else len(data))
-    elif source == "random_data" and dtype != "BYTES":
-        data = os.urandom(len(data))
-    return m.Tensor(name, dtype, shape, data)
-
-
-def _read(folder: Path, name: str, size: int | None) -> bytes:
-    path = f"{folder}/warmup/{name}"
-    try:
-        data = Path(path).read_bytes()
-    except OSError as error:
-        text = f"failed to open text file for read {path}: {error.strerror}"
-        raise StatusError("INTERNAL", text) from None
-    if size is not None and size > len(data):
-        raise _expects(f"{size} bytes, but the data provided from {name}only has {len(data)} bytes")
-    return data[:size]
-
-
-def _expects(what: str) -> StatusError:
-    return StatusError("INVALID_ARG", f"warmup setting expects {what}")

@@ -7,8 +7,8 @@ from typing import Any
 
 from pbconform.host.declarations import Declared, declarations
 from pbconform.host.frontend import parameters_of
+from pbconform.host.input_data import refusal
 from pbconform.host.model import Model
-from pbconform.host.validation import refusal
 from pbconform.kserve import json_values
 from pbconform.kserve.http_limit import InputLimit
 from pbconform.kserve.inference import Order

@@ -9,8 +9,8 @@ from typing import Any, cast
 
 from pbconform.host.declarations import declarations, show_dims
 from pbconform.host.frontend import parameters_of
+from pbconform.host.input_data import check_size, refusal
 from pbconform.host.model import Model
-from pbconform.host.validation import check_size, refusal
 from pbconform.kserve import json_values
 from pbconform.kserve.http_limit import InputLimit
 from pbconform.kserve.inference import Order, as_input, dtype_named

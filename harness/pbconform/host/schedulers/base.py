@@ -8,6 +8,7 @@ from pbconform.clock import monotonic
 from pbconform.host.instance import Instance
 from pbconform.host.loop import Loop, Timer
 from pbconform.host.request import Request
+from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
 
 Layout = dict[str, tuple[int, ...] | None]
@@ -17,6 +18,9 @@ class Scheduler:
     def enqueue(self, request: Request) -> None:
         """Raises StatusError for a request that it does not take."""
         raise NotImplementedError
+
+    def check(self, inference: m.Inference) -> None:
+        """Raises StatusError for what Triton refuses even in a request that is never scheduled."""
 
     def enqueue_batch(self, batch: list[Request]) -> None:
         """Hand these requests to one `execute`, whatever the config's delay and preferred sizes."""

@@ -26,9 +26,12 @@ class SequenceBatcher(Scheduler):
         self._strategies: list[Direct | Oldest] = [strategy(each, shared) for each in instances]
         self._instances = {instance: index for index, instance in enumerate(instances)}
 
+    def check(self, inference: m.Inference) -> None:
+        self._controls.check(inference)
+
     def enqueue(self, request: Request) -> None:
         inference = request.inference
-        self._controls.check(inference)
+        self.check(inference)
         if request.batch_size > 1:
             raise self._demand("batch-size 1 due to requirements of sequence batcher")
         if not inference.correlation_id:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from tritonclient.grpc import model_config_pb2
 
 from pbconform.clock import monotonic
+from pbconform.host.input_data import least_size
 from pbconform.host.instance import Instance
 from pbconform.host.loop import Loop
 from pbconform.host.request import Request
@@ -14,7 +15,6 @@ from pbconform.host.schedulers.base import Alarm, Dispatcher, layout_reader
 from pbconform.host.schedulers.controls import Controls
 from pbconform.host.schedulers.dynamic import DynamicBatcher
 from pbconform.host.schedulers.slots import Slot, SlotTable
-from pbconform.host.warm_up import zeros
 from pbconform.protocol import messages as m
 
 
@@ -123,4 +123,5 @@ class Oldest:
 
 
 def _blank(tensor: m.Tensor) -> m.Tensor:
-    return m.Tensor(tensor.name, tensor.dtype, tensor.shape, zeros(tensor.dtype, tensor.shape))
+    form = tensor.name, tensor.dtype, tensor.shape
+    return m.Tensor(*form, bytes(least_size(*form)))
