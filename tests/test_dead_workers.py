@@ -16,19 +16,16 @@ DYING = {
             spawn(lambda request: done.put(1 / 0), requests[0])
             done.get()
     """,
-    "thread that serves all, beside another": """
+    "thread beside one that cannot reach the sender": """
         def initialize(self, args):
-            self.clients, self.work = {}, threading.Event()
-            spawn(self.report), spawn(self.engine)
+            spawn(self.report)
         def report(self):
             while True:
                 time.sleep(0.01)
-        def engine(self):
-            self.work.wait()
-            1 / 0
         def execute(self, requests):
-            self.clients[1] = requests[0].get_response_sender()
-            self.work.set()
+            done = queue.Queue()
+            spawn(lambda request: done.put(1 / 0), requests[0])
+            done.get()
     """,
     "pool job": """
         def execute(self, requests):
@@ -42,7 +39,7 @@ DYING = {
     """,
     "coroutine of execute": """
         async def execute(self, requests):
-            self.sender = requests[0].get_response_sender()
+            sender = requests[0].get_response_sender()
             1 / 0
     """,
     "coroutine on the model's own loop": """

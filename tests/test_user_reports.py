@@ -6,6 +6,7 @@ from model_sources import DECOUPLED, line_of, write_class, write_ensemble
 from repositories import write_files
 
 import pbconform
+from pbconform.targets.interface import wait_until
 
 ONE_FOR_ALL = """
     def execute(self, requests):
@@ -78,18 +79,16 @@ def test_a_streaming_thread_that_raises(tmp_path, pb_target):
         assert len(list(server.stream("speller", {"X": [2]}))) == 2
         stream = server.stream("speller", {"X": [3]}, timeout=600)
         assert [next(stream)["Y"][0], next(stream)["Y"][0]] == [10, 20]
-        with pytest.raises(pbconform.FindingError) as raised:
-            next(stream)
-        with pytest.raises(pbconform.DeadlineError, match="Request 2 to 'speller' got 2"):
+        # A later execute could still end the request, so only a deadline ends a wait for it.
+        wait_until(lambda: "IndexError" in server.session.stacks(), 60)
+        with pytest.raises(pbconform.DeadlineError) as raised:
             server.unload("speller", timeout=0.1)
-    (finding,) = raised.value.findings
-    assert str(finding) == (
-        "Request 2 to 'speller' got 2 responses and no final flag. Its worker thread died of "
-        f"IndexError at model.py line {line_of(tmp_path, 'speller', '[10, 20]')}. "
-        "Send the final flag from a finally block."
-    )
-    assert "answer([10, 20][index])" in finding.where
-    assert finding.where.endswith("IndexError: list index out of range")
+        server.close(force=True)
+    line = line_of(tmp_path, "speller", "[10, 20]")
+    assert "Request 2 to 'speller' got 2 responses and no final flag." in str(raised.value)
+    assert f"a thread died of IndexError at model.py line {line}:" in str(raised.value)
+    assert "answer([10, 20][index])" in str(raised.value)
+    assert str(raised.value).endswith("IndexError: list index out of range")
 
 
 @pytest.mark.parametrize(("model", "seen"), [("step", True), ("pipeline", False)])

@@ -12,6 +12,8 @@ cases:
     title: A BYTES element that is cut short fails the requests that share its batch
     covers: [REQ-11]
     since: bytes-length-check
+    # Triton never lets go of a request that was ahead of the bad one, and so cannot unload.
+    server: &own_server {load: [board]}
     models:
       m:
         from: actor
@@ -28,6 +30,7 @@ cases:
               expect: {error: {code: INVALID_ARG, message: *cut_text}}
       - {infer: m, inputs: {TEXT: [[a], [b]]}}
       - {noted: executed, count: 1, expect: [ran]}
+      - discard: server
 
   - id: req/bad-data/cut-element-in-an-ensemble
     title: An ensemble takes a cut element, and the step that gets it fails under its own name for it
@@ -85,7 +88,7 @@ cases:
     title: A shape that is too large to count is refused before its data is looked at
     covers: [REQ-08, REQ-10]
     since: shape-overflow-check
-    server: &own_server {load: [board]}
+    server: *own_server
     timeout: 15
     matrix:
       input:

@@ -2,8 +2,8 @@
 
 A call on the thread that runs `execute` holds its instance, and one on the event loop's thread
 holds every coroutine. Any other call, or a stream past its first response, holds the instance only
-if `execute` waits for it, which the stub has to confirm. A callee that waits inside `execute` is
-taken not to answer from another thread meanwhile.
+if `execute` waits for it, which the stub has to confirm. A callee that waits inside `execute` also
+has to confirm that none of its other threads could answer meanwhile.
 
 The search runs on a timer while calls are open, so it costs a call nothing, and also finds a cycle
 that an ensemble's step closes.
@@ -76,29 +76,33 @@ class Waits:
         self._report(_deadlocked(confirmed))
         for caller in suspected.keys() - confirmed.keys() - self._asked:
             self._asked.add(caller)
-            caller.peer.post(m.Examine())
+            caller.peer.post(m.Examine(_awaited_from(caller, suspected)))
         self._searching = len(self._open) > len(self._reported)
         if self._searching:
             self._loop.call_later(_SEARCH_SECONDS, self._search)
 
     def _holds(self) -> Holds:
         """For each instance, the calls that it may be waiting for."""
-        holds: Holds = {}
+        calls: Holds = {}
         for wait in self._open:
-            caller = wait.caller
-            if wait.thread == "loop" or (caller.batch and wait.last_key == caller.last_key):
-                holds.setdefault(caller, []).append(wait)
-        return {
-            caller: [wait for wait in waits if _is_certain(wait)] or waits
-            for caller, waits in holds.items()
-        }
+            calls.setdefault(wait.caller, []).append(wait)
+        holds: Holds = {}
+        for caller, waits in calls.items():
+            if recent := list(filter(_may_hold, waits)):
+                # The answer to an older call may also be what gets `execute` going again.
+                holds[caller] = list(filter(_is_certain, recent)) or [
+                    *recent,
+                    *(wait for wait in waits if not _may_hold(wait)),
+                ]
+        return holds
 
     def _on_examined(self, peer: Peer, examined: m.Examined) -> None:
         caller = peer.instance
         self._asked.discard(caller)
         if caller not in self._suspected:
             return
-        if examined.blocked or _is_certain(self._suspected[caller][0]):
+        held = examined.blocked or _is_certain(self._suspected[caller][0])
+        if held and not examined.may_answer:
             self._answers[caller].append(examined)
         else:
             self._answers[caller].clear()
@@ -117,6 +121,16 @@ class Waits:
                 "\n".join(stacks),
                 hangs=True,
             )
+
+
+def _may_hold(wait: Wait) -> bool:
+    caller = wait.caller
+    return wait.thread == "loop" or bool(caller.batch and wait.last_key == caller.last_key)
+
+
+def _awaited_from(callee: Instance, holds: Holds) -> list[int]:
+    steps = (step for waits in holds.values() for wait in waits for step in _steps(wait.request))
+    return [step.key for step in steps if step.instance is callee]
 
 
 def _is_certain(wait: Wait) -> bool:

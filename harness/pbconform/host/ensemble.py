@@ -287,7 +287,9 @@ class _Run:
         is_own_source = source is not None and self._models[source] is model
         # With a dynamic batcher, Triton may leave the wait to a pool's thread.
         has_one_thread = len(model.instances) == 1 and not model.config.HasField("dynamic_batching")
-        if is_own_source and has_one_thread:
+        # A decoupled model may send from a thread of its own, after its instance has been freed.
+        is_free = model.decoupled and not any(instance.batch for instance in model.instances)
+        if is_own_source and has_one_thread and not is_free:
             text = (
                 f"In '{name}', one step of '{model.name}' feeds another that is at its "
                 "max_inflight_requests. Triton waits for a place on the thread of the only "

@@ -190,6 +190,9 @@ class RefuseSend(Message):
 class Examine(Message):
     """Asks a stub that is waiting for a BLS call what its threads are doing."""
 
+    awaited: list[int]
+    """The keys of its requests that other stubs are waiting for."""
+
 
 class Audit(Message):
     """Look for tensors that have outlived their requests."""
@@ -245,7 +248,7 @@ class Dropped(Message):
 
 
 class Orphaned(Message):
-    """A sender is still open, and the worker that would have closed it is dead."""
+    """A sender is still open, and since a worker died nothing that can run is able to reach it."""
 
     key: int
     death: Death
@@ -254,6 +257,8 @@ class Orphaned(Message):
 class Examined(Message):
     blocked: bool
     """Only a reply from the host can get `execute` going again."""
+    may_answer: bool
+    """A thread that is free to run can reach the sender of an awaited request."""
     stacks: str
 
 

@@ -6,12 +6,14 @@ A wait is recognized by the innermost frame, so one inside compiled code counts 
 import sys
 import threading
 from collections.abc import Iterator
+from queue import SimpleQueue
 from traceback import walk_stack
 from types import FrameType
 from typing import Any
 from weakref import WeakSet
 
-from pbconform.frames import Site, is_model_code, is_own, show_thread
+from pbconform.frames import Site, show_thread
+from pbconform.stub.context import context
 from pbconform.stub.link import Link
 from pbconform.stub.tracebacks import printable, stack_of
 
@@ -56,41 +58,44 @@ def stacks() -> str:
     return printable("\n".join(filter(None, shown)))
 
 
-def execute_is_blocked() -> bool:
-    """Whether only news from the host can get `execute` going again.
+def is_resident(ident: int, frames: list[FrameType]) -> bool:
+    """Whether `initialize` left this thread running, such as one that reports metrics."""
+    return ident in resident_threads and not any(map(_is_pool_worker, frames))
 
-    Threads from `initialize`, such as one that reports metrics, are taken to have no part in it.
+
+def awaited(frames: list[FrameType]) -> object | None:
+    """What a thread waits on with no time limit, if it does: for news from the host, the link.
+
+    A thread that has been woken keeps its frames until it runs, so each wait's state is read too.
     """
-    return all(
-        _waits_for_ever(frames)
-        for ident, frames in threads().items()
-        if ident not in resident_threads or any(map(_is_pool_worker, frames))
-    )
-
-
-def runs_model_code(frames: list[FrameType]) -> bool:
-    return any(is_model_code(frame.f_code.co_filename) for frame in frames)
-
-
-def _waits_for_ever(frames: list[FrameType]) -> bool:
-    # The thread that follows up a dead worker is the only one that begins in the stub's code.
-    if any(f.f_code is Link.take.__code__ for f in frames) or is_own(frames[-1].f_code.co_filename):
-        return True
+    if any(frame.f_code is Link.take.__code__ for frame in frames):
+        return context.link
     top = frames[0]
-    module, function = top.f_globals.get("__name__"), top.f_code.co_name
-    if module == "threading" and function in ("wait", "join", "_wait_for_tstate_lock"):
-        return top.f_locals["timeout"] in (None, -1)
-    if module == "selectors":
+    module, function = _module(top), top.f_code.co_name
+    if _is_pool_worker(top):
+        jobs: SimpleQueue[object] = top.f_locals["work_queue"]
+        return jobs if jobs.empty() else None
+    if module not in ("threading", "selectors") or top.f_locals.get("timeout") not in (None, -1):
+        return None
+    names = top.f_locals
+    if module == "threading" and function == "wait":
+        is_waiting = names.get("waiter") in getattr(names["self"], "_waiters", ())
+        return names["self"] if is_waiting else None
+    if module == "threading" and function in ("join", "_wait_for_tstate_lock"):
+        return names["self"] if names["self"].ident in sys._current_frames() else None
+    if module == "selectors" and _module(frames[1]) == "asyncio.base_events":
+        loop = frames[1].f_locals["self"]
         # An event loop always watches one socket of its own.
-        return (
-            top.f_locals.get("timeout") in (None, -1) and len(top.f_locals["self"].get_map()) == 1
-        )
-    return _is_pool_worker(top)
+        return loop if len(names["self"].get_map()) == 1 and not loop._ready else None
+    return None
+
+
+def _module(frame: FrameType) -> object:
+    return frame.f_globals.get("__name__")
 
 
 def _is_pool_worker(frame: FrameType) -> bool:
-    module = frame.f_globals.get("__name__")
-    return (module, frame.f_code.co_name) == ("concurrent.futures.thread", "_worker")
+    return (_module(frame), frame.f_code.co_name) == ("concurrent.futures.thread", "_worker")
 
 
 def _sites(frames: list[FrameType]) -> list[Site]:

@@ -1,30 +1,29 @@
 """Notices a thread, pool job or coroutine that an exception ends before it sends the final flag.
 
-An exception alone proves nothing: a `finally` block, a parent or a callback may still end the
-request. So a sender is reported only if it is still open a moment later, and
-
-- no code that is running can reach it any more, or
-- it was in the hands of a thread that died, which nobody can catch, or
-- such a thread had no sender in hand, as one that serves them all, and nobody else has this one.
+An exception alone proves nothing: a `finally` block, a parent, a watchdog or a later `execute` may
+still end the request. Usually the sender goes with its worker, and its destructor tells the host.
+One that lives on is reported only if all that keeps it is a traceback, or a thread that only the
+dead worker could have woken. In any other case the death is shown when a wait reaches its deadline.
 """
 
 import _thread
+import gc
 import os
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterable
-from itertools import islice
-from types import FrameType
+from collections.abc import Callable
+from itertools import chain, islice
 from typing import Any
 
-from pbconform.frames import is_model_code, is_own
+from pbconform.frames import is_model_code
 from pbconform.protocol import messages as m
 from pbconform.stub import activity
 from pbconform.stub.context import context
 from pbconform.stub.imports import after_import
-from pbconform.stub.references import find, find_by_distance, is_queue
+from pbconform.stub.liveness import model_threads, variables, within_reach
+from pbconform.stub.references import by_distance, is_queue
 from pbconform.stub.sender import InferenceResponseSender, open_senders
 from pbconform.stub.tracebacks import full_traceback, printable
 
@@ -32,6 +31,12 @@ from pbconform.stub.tracebacks import full_traceback, printable
 _PAUSES = (0.2, 0.4, 0.8, 1.6)
 # From a variable, through a list and a job, to a request and its sender.
 _ARMS_LENGTH = 5
+
+
+def earlier_deaths() -> str:
+    """Those of workers that had a request which is still open, and the latest."""
+    deaths = filter(None, [*(sender._death for sender in open_senders()), context.last_death])
+    return "".join(dict.fromkeys(f"\nEarlier, a {d.cause}:\n{d.traceback}" for d in deaths))
 
 
 def watch_workers() -> None:
@@ -89,76 +94,48 @@ def _note(error: BaseException, worker: str) -> None:
     death = context.last_death = m.Death(
         printable(f"{worker} died of {type(error).__name__}{place}"), full_traceback(error)
     )
-    around = _within_reach(frames)
-    touched = [sender for level in around for sender in level]
+    in_hand = variables(frames)
+    # What it had only through the model, or in a queue, it shared with everyone.
+    own = _near(in_hand, lambda kind: kind is type(context.model) or is_queue(kind))
+    if worker == "thread":
+        own |= {id(sender) for sender in senders if sender._thread == threading.get_ident()}
+    touched = [sender for sender in senders if id(sender) in own]
     for sender in touched:
         sender._death = death
-    in_hand = {id(sender) for sender in next(iter(around), ())}
-    in_hand |= {id(sender) for sender in senders if sender._thread == threading.get_ident()}
-    suspects = {id(s): s._key for s in senders if not touched or s in touched or id(s) in in_hand}
-    if not suspects:
-        return
+    suspects = {id(sender): sender._key for sender in touched or senders}
     # Not a `threading.Thread`, which a model that lists or joins its threads would meet.
-    _thread.start_new_thread(_follow_up, (death, suspects, in_hand if worker == "thread" else None))
+    _thread.start_new_thread(_follow_up, (death, suspects, _near(in_hand, lambda _: False)))
 
 
-def _follow_up(death: m.Death, suspects: dict[int, int], in_hand: set[int] | None) -> None:
+def _near(roots: list[object], stop_at: Callable[[type], bool]) -> set[int]:
+    """The ids of the senders, and of what threads can sleep on, that these objects lead to."""
+    kinds = InferenceResponseSender, threading.Condition
+    levels = by_distance(roots, lambda kind: kind in kinds or stop_at(kind))
+    objects = chain.from_iterable(islice(levels, _ARMS_LENGTH))
+    return {id(each) for each in objects if type(each) in kinds}
+
+
+def _follow_up(death: m.Death, suspects: dict[int, int], could_wake: set[int]) -> None:
     """Senders are known by id and key, since a reference would keep them from being dropped."""
     for pause in _PAUSES:
         time.sleep(pause)
-        if not _report_orphans(death, suspects, in_hand):
+        suspects = {id(s): s._key for s in open_senders() if suspects.get(id(s)) == s._key}
+        # Twice, since one search could miss a sender as it passes from one thread to another.
+        lost = _out_of_reach(_out_of_reach(set(suspects), could_wake), could_wake)
+        stranded = lost and within_reach(lost, model_threads(), {}, remains=True)
+        for sender in stranded:
+            context.link.post(m.Orphaned(suspects.pop(sender), death))
+        # The others are garbage, unless compiled code has them, which may yet send.
+        if lost != stranded and gc.isenabled():
+            gc.collect()
+        if not suspects:
             return
 
 
-def _report_orphans(death: m.Death, suspects: dict[int, int], in_hand: set[int] | None) -> bool:
-    """False once no suspect is left."""
-    senders = [sender for sender in open_senders() if suspects.get(id(sender)) == sender._key]
+def _out_of_reach(senders: set[int], could_wake: set[int]) -> set[int]:
     if not senders:
-        return False
-    threads = activity.threads()
-    del threads[threading.get_ident()]
-    workers = [*threads.values(), *(frames for _, frames in activity.coroutines())]
-    running = [frame for frames in workers for frame in frames]
-    modules = [f.f_globals for f in running if is_model_code(f.f_code.co_filename)]
-    roots = [*_variables(running), *(value for names in modules for value in list(names.values()))]
-    reachable = find(InferenceResponseSender, roots)
-    taken = [
-        sender
-        for frames in workers
-        if activity.runs_model_code(frames)
-        for sender in next(iter(_within_reach(frames)), ())
-    ]
-    for sender in senders:
-        if in_hand is None:
-            doomed = False
-        elif sender._batch == context.batch and context.executing:
-            doomed = id(sender) in in_hand and activity.execute_is_blocked()
-        elif in_hand:
-            doomed = id(sender) in in_hand
-        else:
-            fed = sender._thread != activity.EXECUTE_THREAD and sender._thread in threads
-            doomed = not fed and sender not in taken
-        if (doomed or sender not in reachable) and sender._open_on:
-            del suspects[id(sender)]
-            sender._open_on.post(m.Orphaned(sender._key, death))
-    return True
-
-
-def _within_reach(frames: list[FrameType]) -> list[list[InferenceResponseSender]]:
-    """The senders that these frames hold other than through the model, the nearest first."""
-    levels = find_by_distance(
-        InferenceResponseSender,
-        _variables(frames),
-        lambda kind: kind is type(context.model) or is_queue(kind),
-    )
-    return list(filter(None, islice(levels, _ARMS_LENGTH)))
-
-
-def _variables(frames: Iterable[FrameType]) -> list[object]:
-    """The stub's own frames have the model in hand, and do nothing with its senders."""
-    return [
-        value
-        for frame in frames
-        if not is_own(frame.f_code.co_filename) and frame.f_locals is not frame.f_globals
-        for value in list(frame.f_locals.values())
-    ]
+        return senders
+    threads = model_threads()
+    waits = {ident: activity.awaited(frames) for ident, frames in threads.items()}
+    asleep = {ident: on for ident, on in waits.items() if id(on) in could_wake}
+    return senders - within_reach(senders, threads, asleep)

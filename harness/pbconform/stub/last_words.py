@@ -9,14 +9,12 @@ import signal
 
 from pbconform.ipc.linux import DUMP_STACKS, SHOW_STACKS
 from pbconform.stub import activity
-from pbconform.stub.context import context
+from pbconform.stub.deaths import earlier_deaths
 
 
 def report_to(fd: int) -> None:
     def show_stacks(*_: object) -> None:
-        text = activity.stacks()
-        if death := context.last_death:
-            text += f"\nEarlier, a {death.cause}:\n{death.traceback}"
+        text = activity.stacks() + earlier_deaths()
         os.write(fd, text.lstrip().encode() + b"\0")
 
     os.set_inheritable(fd, False)

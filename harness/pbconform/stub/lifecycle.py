@@ -17,6 +17,7 @@ from pbconform.stub.coroutines import EventLoop, is_coroutine
 from pbconform.stub.deaths import watch_workers
 from pbconform.stub.debugger import prepare_pdb
 from pbconform.stub.link import Link
+from pbconform.stub.liveness import examine
 from pbconform.stub.logger import record
 from pbconform.stub.measuring import measuring
 from pbconform.stub.model_config import ModelConfig
@@ -39,7 +40,7 @@ def run_stub(ends: Ends) -> None:
     context.attach(link)
     start: m.Start = link.take(link.commands)
     link.use(start.device)
-    link.examine = lambda: m.Examined(activity.execute_is_blocked(), activity.stacks())
+    link.examine = examine
     config = json.loads(start.config)
     context.model_name = config["name"]
     context.outputs = frozenset(entry["name"] for entry in config["output"])

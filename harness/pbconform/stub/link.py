@@ -45,7 +45,7 @@ class Link:
         self.mailboxes: dict[int, Mailbox] = {}
         self.call_numbers = count()
         self.send_refusal: str | None = None
-        self.examine: Callable[[], m.Examined] = lambda: m.Examined(False, "")
+        self.examine: Callable[[m.Examine], m.Examined] = lambda _: m.Examined(False, True, "")
         self._arena = Arena(ends.stub_arena)
         self._arenas = {self._arena.memory.id: self._arena.memory}
         self.devices = DeviceBorrower(self.driver, self._release)
@@ -185,7 +185,7 @@ class Link:
             elif kind is m.Probe:
                 self.probes.append(message)
             elif kind is m.Examine:
-                self.post(self.examine())
+                self.post(self.examine(message))
             elif kind is m.Forget:
                 with suppress(OSError):
                     self._find_arena(message.arena)

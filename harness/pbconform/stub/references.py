@@ -12,13 +12,12 @@ T = TypeVar("T")
 def find(
     kind: type[T], roots: Iterable[object], stop_at: Callable[[type], bool] = lambda _: False
 ) -> list[T]:
-    return [found for level in find_by_distance(kind, roots, stop_at) for found in level]
+    levels = by_distance(roots, lambda other: other is kind or stop_at(other))
+    return [each for level in levels for each in level if type(each) is kind]
 
 
-def find_by_distance(
-    kind: type[T], roots: Iterable[object], stop_at: Callable[[type], bool]
-) -> Iterator[list[T]]:
-    """The objects of a kind among the roots, then those one reference away, and so on.
+def by_distance(roots: Iterable[object], stop_at: Callable[[type], bool]) -> Iterator[list[object]]:
+    """The roots, then the objects that are one reference away, and so on.
 
     Modules, their globals and classes lead to everything, so they are never entered.
     """
@@ -32,15 +31,14 @@ def find_by_distance(
             if id(each) in seen:
                 continue
             seen[id(each)] = each
+            found.append(each)
             # Not isinstance, which would run the `__class__` of a proxy.
             its_type = type(each)
             if its_type not in closed:
                 closed[its_type] = issubclass(its_type, ModuleType | type) or stop_at(its_type)
-            if its_type is kind:
-                found.append(each)
-            elif not closed[its_type]:
+            if not closed[its_type]:
                 to_enter.append(each)
-        yield found  # type: ignore[misc]
+        yield found
         level = gc.get_referents(*to_enter)
 
 
