@@ -118,7 +118,7 @@ RAISES_AT_THE_END = f"type(self).finalize = lambda _: 1 / 0\n{ECHO}"
             "without SCALE",
         ),
         (FORGETS_THE_FLAG, STREAMS, "cancellation", "failed", "[sender-dropped]"),
-        (RAISES_AT_THE_END, "", "unload", "warning", "finalize raised ZeroDivisionError"),
+        (RAISES_AT_THE_END, "", "unload", "failed", "[finalize-failed]"),
         ("raise ValueError('[red]no[/]')", "", "single", "not exercised", "ValueError: [red]no[/]"),
         (
             f"assert request.flags() == 3\n{ECHO}",

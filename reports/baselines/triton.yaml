@@ -907,6 +907,11 @@ known_failures:
     kind: failed
     looks_like: >-
       *correlation ID in request is not an unsigned int*
+  - case: req/bad-data/warm-up-refused-by-the-backend
+    defect: warm-up-failure-crashes
+    kind: crashed
+    intermittent: true
+    looks_like: *freed
   - case: sched/warm-up/error
     defect: warm-up-failure-crashes
     kind: crashed

@@ -1,7 +1,8 @@
 """The requests with which one loaded model is tried.
 
 An error alone proves nothing, because the data may mean nothing to the model. A probe fails only
-where the model has taken the same data in another form, or where the data is the user's.
+where the error shows a flaw that no data excuses, where the model has taken the same data in
+another form, or where the data is the user's.
 """
 
 import re
@@ -15,11 +16,13 @@ import numpy as np
 
 from pbconform.api import Server, Stream
 from pbconform.api.server import DEAD_STUB
-from pbconform.check.made_up import FILLINGS, make_up
+from pbconform.check.blame import Blame
+from pbconform.check.made_up import FILLINGS, Filling, make_up
 from pbconform.check.results import Outcome
 from pbconform.check.samples import Sample
 from pbconform.protocol.client import Response
 from pbconform.protocol.errors import CrashError, InferenceError
+from pbconform.protocol.origins import Flaw
 
 Verdict = tuple[Outcome, str] | tuple[Outcome, str, str]
 Replies = list[Response]
@@ -29,6 +32,14 @@ _MOST_RESPONSES = 1000
 # Enough to tell tensors that pile up from the latest one being kept, and chance from a rule.
 _REPEATS = 4
 _REPEAT_SECONDS = 1.0
+
+
+class Flawed(Exception):
+    """The model has a mistake that other data would not mend."""
+
+    def __init__(self, summary: str, details: str) -> None:
+        super().__init__(summary, details)
+        self.summary, self.details = summary, details
 
 
 class Probes:
@@ -43,12 +54,16 @@ class Probes:
         self._patient = config["max_batch_size"] > 0 and delay >= server.timeout
         """Its batcher would hold a lone request past the deadline, which is no fault."""
         self._accepted: list[tuple[Sample, Replies]] = []
+        self._blame = Blame(server, model)
+        self._suspicions: list[tuple[Filling, Flaw, str]] = []
+        """The flaws that made-up data has met, each with the text that shows it."""
+        self._is_flawed = False
         self._steady = True
         """The same request has always had the same answer."""
 
     @property
     def exercised(self) -> bool:
-        return bool(self._accepted)
+        return bool(self._accepted) and not self._is_flawed
 
     def later(self) -> dict[str, Callable[[], Verdict]]:
         """Those that build on a request which `single` has found the model to accept."""
@@ -75,6 +90,8 @@ class Probes:
             if len(self._accepted) == 2 and not self._samples:
                 break
         if not self._accepted:
+            if flaw := self._blame.lasting([each[:2] for each in self._suspicions]):
+                return "failed", flaw.summary, next(s[2] for s in self._suspicions if s[1] == flaw)
             return "not exercised", f"it rejects made-up data; give --samples ({_gist(errors[0])})"
         sample, replies = self._accepted[0]
         deadline = monotonic() + _REPEAT_SECONDS
@@ -145,7 +162,7 @@ class Probes:
         for step in range(3):
             options = {"parameters": sample.parameters, "version": self._version}
             stream = sequence.stream(sample.inputs, end=step == 2, **options)
-            if isinstance(answer := _read(stream), InferenceError):
+            if isinstance(answer := self._judged(sample, _read(stream)), InferenceError):
                 if step < 2:
                     _read(sequence.stream(sample.inputs, end=True, **options))
                 return "warning", f"it rejects request {step + 1} of a sequence ({_gist(answer)})"
@@ -174,14 +191,32 @@ class Probes:
         entries, rows = self._config["input"], min(self._config["max_batch_size"], 1)
         required = [entry for entry in entries if entry["name"] in self._required]
         choices = [entries, required] if required != entries else [entries]
-        return [Sample(make_up(some, filling, rows)) for some in choices for filling in FILLINGS]
+        return [
+            Sample(make_up(some, filling, rows), filling=filling)
+            for some in choices
+            for filling in FILLINGS
+        ]
 
     def _send(self, sample: Sample) -> Replies | InferenceError:
-        answer = self._answer_to(sample)
+        return self._judged(sample, self._answer_to(sample))
+
+    def _judged(self, sample: Sample, answer: Replies | InferenceError) -> Replies | InferenceError:
         # No data excuses this, and a dead stub is never restarted.
         if isinstance(answer, InferenceError) and (died := DEAD_STUB.search(answer.message)):
             raise CrashError(died[0])
-        return answer
+        has_every_input = len(sample.inputs) == len(self._config["input"])
+        if not (found := self._blame.flaw_behind(answer, has_every_input)):
+            return answer
+        flaw, traceback = found
+        details = str(answer) if isinstance(answer, InferenceError) else traceback
+        if flaw.excuse == "none":
+            self._is_flawed = True
+            raise Flawed(flaw.summary, details)
+        if sample.filling:
+            self._suspicions.append((sample.filling, flaw, details))
+        if isinstance(answer, InferenceError) or any(answer):
+            return answer
+        return InferenceError(None, f"it answers with no output, after {flaw.summary}")
 
     def _answer_to(self, sample: Sample) -> Replies | InferenceError:
         server, options, config = self._server, self._options(sample), self._config

@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from pbconform.api import Server
 from pbconform.check.made_up import made_up_answer
-from pbconform.check.probes import Probes, Verdict
+from pbconform.check.probes import Flawed, Probes, Verdict
 from pbconform.check.results import ModelReport, Row
 from pbconform.check.samples import SampleFile
 from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError
 from pbconform.protocol.findings import Finding, FindingError
 
 # Triton logs an exception in `finalize` as information, and reports a successful unload.
-_LOGGED_EXCEPTION = re.compile(r"\] \"?(\w+: .*?)(?:\n\nAt:|\\n\\nAt:)")
+_LOGGED_EXCEPTION = re.compile(r'pb_stub\.cc:\d+\] "?(\w+: .*?)(?:"?$|\\n)', re.MULTILINE)
 # A load may take this many times as long as a response.
 _LOAD_PATIENCE = 10
 
@@ -134,14 +134,17 @@ class Check:
         position = self._server.session.log_size()
         self._server.unload(name)
         self._loaded.remove(name)
+        # The reference has a finding for this, so only real Triton's log is read.
         if raised := _LOGGED_EXCEPTION.search(self._server.session.logs(position)):
-            return "warning", f"finalize raised {raised[1]}"
+            return "failed", f"finalize raised {raised[1]}"
         return "ok", ""
 
     def _attempt(self, name: str, check: str, probe: Callable[[], Verdict]) -> None:
         raised = []
         try:
             row = Row(check, *probe())
+        except Flawed as flawed:
+            row = Row(check, "failed", flawed.summary, flawed.details)
         except FindingError as error:
             row, raised = Row(check, "failed"), [error]
         except (DeadlineError, CrashError, StatusError) as error:

@@ -11,6 +11,7 @@ from pbconform.host.services import Services
 from pbconform.protocol import messages as m
 from pbconform.protocol import parameters
 from pbconform.protocol.errors import CorruptionError, StatusError
+from pbconform.protocol.origins import Origin
 from pbconform.protocol.releases import tritons_with
 
 
@@ -18,6 +19,7 @@ class BlsRouter:
     def __init__(self, services: Services, registry: Registry) -> None:
         self._registry = registry
         self._devices = services.devices
+        self._findings = services.findings
         self._streams: dict[tuple[Peer, int], Request] = {}
         self._waits = Waits(services)
         services.handlers[m.Call] = self._on_call
@@ -34,9 +36,9 @@ class BlsRouter:
             peer.loans.accept(call.inference.inputs)
             model = self._registry.find(call.model, None if call.version == -1 else call.version)
         except CorruptionError as error:
-            _refuse(peer, call, str(error))
+            self._refuse(peer, call, str(error))
         except StatusError:
-            _refuse_unready(peer, call)
+            self._refuse_unready(peer, call)
         else:
             # Triton runs the callee's readiness check before every call.
             model.check_ready(partial(self._start, peer, call, model))
@@ -44,10 +46,10 @@ class BlsRouter:
     def _start(self, peer: Peer, call: m.Call, model: Model, not_ready: str | None) -> None:
         inference = call.inference
         if not_ready is not None or model.retired:
-            _refuse_unready(peer, call)
+            self._refuse_unready(peer, call)
             return
         if model.decoupled and not call.decoupled:
-            _refuse(
+            self._refuse(
                 peer,
                 call,
                 f"Model {model.name} is using the decoupled. The current BLS request call doesn't "
@@ -96,7 +98,17 @@ class BlsRouter:
             if wait is not None:
                 self._waits.end(wait)
                 wait = None
-            _refuse(peer, call, error.message)
+            self._refuse(peer, call, error.message)
+
+    def _refuse_unready(self, peer: Peer, call: m.Call) -> None:
+        reason = f"Failed for execute the inference request. Model '{call.model}' is not ready."
+        self._refuse(peer, call, reason)
+
+    def _refuse(self, peer: Peer, call: m.Call, reason: str) -> None:
+        text = f"Model {call.model} - Error when running inference: {reason}"
+        # The model may pass on the response's outputs, which are none, and never look at its error.
+        self._findings.note_origin(peer.instance.model, Origin(text))
+        peer.post(m.Answer(call.call, m.Result([], m.Failure("INTERNAL", text)), True))
 
     def _on_cancel(self, peer: Peer, cancel: m.CancelCall) -> None:
         request = self._streams.get((peer, cancel.cancelled_call))
@@ -130,14 +142,3 @@ def _take_in(inference: m.Inference) -> None:
         if problem:
             raise StatusError("INTERNAL", problem)
         inference.parameters = parameters.compact(taken)
-
-
-def _refuse_unready(peer: Peer, call: m.Call) -> None:
-    _refuse(
-        peer, call, f"Failed for execute the inference request. Model '{call.model}' is not ready."
-    )
-
-
-def _refuse(peer: Peer, call: m.Call, reason: str) -> None:
-    text = f"Model {call.model} - Error when running inference: {reason}"
-    peer.post(m.Answer(call.call, m.Result([], m.Failure("INTERNAL", text)), True))

@@ -54,7 +54,7 @@ class Instance:
             m.Executed: self._on_executed,
             m.Dropped: self._on_dropped,
             m.Notice: lambda _, n: self.notice(n.kind, n.message, n.where),
-            m.Raised: lambda _, r: services.findings.tracebacks.append((r.text, r.traceback)),
+            m.Raised: lambda _, r: services.findings.note_origin(model, r.origin),
             m.Orphaned: self.examiner.on_orphaned,
             m.Audited: self.examiner.on_audited,
             m.Probed: self.readiness.on_probed,

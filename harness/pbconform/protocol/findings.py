@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from pbconform.protocol.origins import Origin
+
 FindingKind = Literal[
     "api-missing",
     "bls-cycle",
@@ -13,6 +15,7 @@ FindingKind = Literal[
     "cancel-ignored",
     "crashes-triton",
     "error-lost",
+    "finalize-failed",
     "hangs-triton",
     "input-missing",
     "leaks-on-triton",
@@ -62,7 +65,9 @@ class Diagnosis(Struct, frozen=True):
 
     findings: list[tuple[Finding, int]]
     """Each with the number of times that it has come up."""
-    tracebacks: list[tuple[str, str]]
-    """The latest exceptions in model code: the error text that each became, and its traceback."""
+    origins: list[tuple[str, Origin]]
+    """Those of the latest errors, each with its model."""
+    origin_count: int
+    """How many there have been in all."""
     stuck: bool
     """A stub still has a request that it will never end."""

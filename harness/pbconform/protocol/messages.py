@@ -9,6 +9,7 @@ from pbconform.protocol.dtypes import DType
 from pbconform.protocol.errors import Code
 from pbconform.protocol.findings import FindingKind
 from pbconform.protocol.options import DeviceKind
+from pbconform.protocol.origins import Origin
 
 Size = Annotated[int, Meta(ge=0)]
 Level = Literal["INFO", "WARNING", "ERROR", "VERBOSE"]
@@ -226,10 +227,9 @@ class Executed(Message):
 
 
 class Raised(Message):
-    """The traceback behind an error text that is about to be sent."""
+    """What is behind an error text that is about to be sent."""
 
-    text: str
-    traceback: str
+    origin: Origin
 
 
 class Death(Record):

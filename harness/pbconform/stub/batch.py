@@ -10,10 +10,11 @@ from pbconform.stub.context import context
 from pbconform.stub.coroutines import EventLoop, is_coroutine
 from pbconform.stub.holdings import Holdings
 from pbconform.stub.logger import record
+from pbconform.stub.origins import report_exception
 from pbconform.stub.request import RELEASE_RESCHEDULE, InferenceRequest, incoming, sender_of
 from pbconform.stub.response import InferenceResponse, to_result
 from pbconform.stub.sender import advance, close_after_failure, new_sender
-from pbconform.stub.tracebacks import definition_of, describe_exception, explain
+from pbconform.stub.tracebacks import definition_of, describe_exception
 
 _STDOUT = sys.stdout
 
@@ -29,7 +30,9 @@ class BatchRunner:
         self._name = args["model_name"]
         self._version = int(args["model_version"])
         self._loop = loop
-        self.holdings = Holdings(json.loads(start.config))
+        config = json.loads(start.config)
+        context.inputs = [entry["name"] for entry in config["input"]]
+        self.holdings = Holdings(config)
 
     def run(self, jobs: list[m.Job]) -> None:
         context.batch += 1
@@ -82,7 +85,7 @@ class BatchRunner:
                 return self._loop.run(returned)
             self._loop.run_in_background(returned)
         except BaseException as error:
-            raise _ModelRaised(explain(describe_exception(error), error)) from None
+            raise _ModelRaised(report_exception(describe_exception(error), error)) from None
         finally:
             context.executing = False
 

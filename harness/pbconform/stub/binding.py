@@ -61,10 +61,13 @@ class Enumeration(Native):
 
 def mismatch(function: str, expected: str, value: object) -> TypeError:
     kind = "constructor" if function == "__init__" else "function"
-    return TypeError(
+    error = TypeError(
         f"{function}(): incompatible {kind} arguments. "
         f"Expected {expected}, but it was invoked with {type(value).__name__}: {value!r:.80}"
     )
+    # For `flaws`, which judges whether the request's data could be to blame.
+    vars(error)["_mismatch"] = expected, type(value).__name__
+    return error
 
 
 def text(function: str, value: object) -> str:

@@ -24,6 +24,7 @@ class Context:
     model: object = None
     first_link: Link
     """The stub's own, also in a child that the model forked."""
+    inputs: list[str]
     outputs: frozenset[str]
     """Those that the config declares."""
     phase: m.Phase = "importing"
@@ -35,6 +36,8 @@ class Context:
     """How many times `execute` has begun."""
     executing = False
     loop_thread: int | None = None
+    call_has_failed = False
+    """Some BLS call has been answered with an error."""
     last_death: m.Death | None = None
 
     def enter(self, phase: m.Phase) -> None:

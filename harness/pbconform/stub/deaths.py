@@ -8,21 +8,20 @@ dead worker could have woken. In any other case the death is shown when a wait r
 
 import _thread
 import gc
-import os
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from itertools import chain, islice
 from typing import Any
 
-from pbconform.frames import is_model_code
 from pbconform.protocol import messages as m
 from pbconform.stub import activity
 from pbconform.stub.context import context
+from pbconform.stub.flaws import place_of, steps_of
 from pbconform.stub.imports import after_import
 from pbconform.stub.liveness import model_threads, variables, within_reach
+from pbconform.stub.origins import report_worker
 from pbconform.stub.references import by_distance, is_queue
 from pbconform.stub.sender import InferenceResponseSender, open_senders
 from pbconform.stub.tracebacks import full_traceback, printable
@@ -82,19 +81,15 @@ def _watch_tasks(module: Any) -> None:
 
 
 def _note(error: BaseException, worker: str) -> None:
+    report_worker(error, is_final=worker == "thread")
     if not (senders := open_senders()):
         return
-    steps = list(traceback.walk_tb(error.__traceback__))
-    frames = [frame for frame, _ in steps]
-    places = [(f.f_code.co_filename, n) for f, n in steps if is_model_code(f.f_code.co_filename)]
-    # Its own line says more to an author than one deep inside a library.
-    repository = os.path.dirname(os.path.dirname(context.model_directory))
-    places = [place for place in places if place[0].startswith(repository)] or places
-    place = f" at {os.path.basename(places[-1][0])} line {places[-1][1]}" if places else ""
+    steps = steps_of(error)
     death = context.last_death = m.Death(
-        printable(f"{worker} died of {type(error).__name__}{place}"), full_traceback(error)
+        printable(f"{worker} died of {type(error).__name__}{place_of(steps)}"),
+        full_traceback(error),
     )
-    in_hand = variables(frames)
+    in_hand = variables(step.frame for step in steps)
     # What it had only through the model, or in a queue, it shared with everyone.
     own = _near(in_hand, lambda kind: kind is type(context.model) or is_queue(kind))
     if worker == "thread":

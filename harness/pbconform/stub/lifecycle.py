@@ -23,7 +23,7 @@ from pbconform.stub.measuring import measuring
 from pbconform.stub.model_config import ModelConfig
 from pbconform.stub.region import Region
 from pbconform.stub.release_checks import ReleaseChecks
-from pbconform.stub.tracebacks import describe_exception, explain
+from pbconform.stub.tracebacks import describe_exception, explain, full_traceback
 
 _BACKEND_DIRECTORY = os.path.join(os.path.dirname(__file__), "backend")
 
@@ -168,4 +168,9 @@ def _finalize(model: Any, loop: EventLoop) -> None:
         if hasattr(model, "finalize"):
             model.finalize()
     except BaseException as error:
-        record("INFO", describe_exception(error))
+        record("INFO", described := describe_exception(error))
+        text = (
+            f"finalize of '{context.model_name}' raised {described.splitlines()[0]}. Triton only "
+            "logs this, and reports a successful unload."
+        )
+        context.link.post(m.Notice("finalize-failed", text, full_traceback(error)))

@@ -9,6 +9,7 @@ import numpy as np
 from pbconform.protocol import dtypes, messages, sender_rules, tensors
 from pbconform.stub import request
 from pbconform.stub.model_config import ModelConfig
+from pbconform.stub.origins import note_miss
 
 # Triton's module leaves its imports visible, and some models reach NumPy through it.
 __all__ = [
@@ -65,11 +66,15 @@ def deserialize_bytes_tensor(encoded_tensor: Any) -> dtypes.Array:
 
 
 def get_input_tensor_by_name(inference_request: Any, name: str) -> Any:
-    return _tensor_named(inference_request.inputs(), name)
+    if (tensor := _tensor_named(inference_request.inputs(), name)) is None:
+        note_miss(name)
+    return tensor
 
 
 def get_output_tensor_by_name(inference_response: Any, name: str) -> Any:
-    return _tensor_named(inference_response.output_tensors(), name)
+    if (tensor := _tensor_named(inference_response.output_tensors(), name)) is None:
+        note_miss(name, inference_response)
+    return tensor
 
 
 def get_input_config_by_name(model_config: Any, name: str) -> Any:

@@ -59,11 +59,16 @@ class InferenceTrace(Native):
         """No request is traced."""
 
 
+class Omitted:
+    def __repr__(self) -> str:
+        return "a required argument is missing"
+
+
 _NO_PREFERENCE = PreferredMemory(MEMORY_CPU)
 _NO_PREFERENCE._place = None
 _NO_TRACE = InferenceTrace.__new__(InferenceTrace)
-# Triton puts required arguments after optional ones, and refuses None for them.
-_REQUIRED: Any = None
+# Triton puts required arguments after optional ones.
+_REQUIRED: Any = Omitted()
 
 
 class InferenceRequest(Native):

@@ -1,7 +1,6 @@
 """`pb_utils.InferenceResponse` and `pb_utils.TritonError`."""
 
 import json
-import sys
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
@@ -10,8 +9,9 @@ from pbconform.protocol import messages as m
 from pbconform.protocol.errors import CODES
 from pbconform.stub.binding import Enumeration, Native, TritonModelException, mismatch, text
 from pbconform.stub.context import context
+from pbconform.stub.origins import report_error
 from pbconform.stub.tensor import Tensor, received, share_all, tensor_list
-from pbconform.stub.tracebacks import explain, notice_crash
+from pbconform.stub.tracebacks import notice_crash
 
 # Up to this many names, searching a list beats building a set.
 _FEW = 4
@@ -33,9 +33,8 @@ class TritonError(Native):
             raise mismatch("__init__", "one of TritonError's codes", code)
         self._failure = m.Failure(CODES[code.value], text("__init__", message))
         self._from_callee = False
-        # Made in an `except` block, it most likely stands for that exception.
-        if (cause := sys.exc_info()[1]) and message and context.phase == "serving":
-            explain(self._failure.message, cause)
+        if context.phase == "serving":
+            report_error(self._failure.message)
 
     def message(self) -> str:
         return self._failure.message
@@ -138,6 +137,7 @@ def from_result(result: m.Result | None) -> InferenceResponse:
     if result.error is not None:
         error = response._error = TritonError.__new__(TritonError)
         error._failure, error._from_callee = result.error, True
+        context.call_has_failed = True
         return response
     try:
         response._tensors = [received(tensor) for tensor in result.outputs]

@@ -12,6 +12,7 @@ from pbconform.protocol.releases import tritons_with
 from pbconform.stub.binding import UINT32, Native, TritonModelException, integer, mismatch
 from pbconform.stub.context import context
 from pbconform.stub.link import Link
+from pbconform.stub.origins import report_error
 from pbconform.stub.response import InferenceResponse, to_result
 from pbconform.stub.tracebacks import notice_crash
 
@@ -63,6 +64,8 @@ class InferenceResponseSender(Native):
             raise TritonModelException(str(rules.NOTHING_TO_SEND))
         advance(self, (response is not None, final))
         result = None if response is None else to_result(response, self._requested)
+        if result is None and self._thread is None:
+            report_error("")
         link = context.link
         if link.send_refusal is not None:
             reason, link.send_refusal = link.send_refusal, None

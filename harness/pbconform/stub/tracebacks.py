@@ -7,6 +7,7 @@ from typing import Any
 
 from pbconform.frames import Site, is_model_code, is_own, show
 from pbconform.protocol import messages as m
+from pbconform.protocol.origins import Origin
 from pbconform.stub.context import context
 
 
@@ -26,7 +27,7 @@ def describe_exception(error: BaseException) -> str:
 
 def explain(text: str, error: BaseException, advice: str = "") -> str:
     """Give the host the whole traceback behind an error text, which must stay Triton's."""
-    context.link.post(m.Raised(text, full_traceback(error) + advice))
+    context.link.post(m.Raised(Origin(text, full_traceback(error) + advice)))
     return text
 
 

@@ -127,7 +127,8 @@ class Watch:
     def _add_details(self, error: StatusError) -> None:
         """Triton's text passes through BLS calls and ensembles whole, so it can be recognized."""
         diagnosis = self._session.diagnosis()
-        known = dict(diagnosis.tracebacks if diagnosis else ())
+        origins = diagnosis.origins if diagnosis else ()
+        known = {each.text: each.traceback for _, each in origins if each.text and each.traceback}
         causes = [traceback for text, traceback in known.items() if _is_in(text, error.message)]
         # Triton's words for a dead stub do not say how it died.
         causes += [
