@@ -657,6 +657,13 @@ known_failures:
     kind: failed
     looks_like: >-
       error text: expected *, observed "Failed to process the request(s) for model instance *
+  - case: req/bad-data/warm-up-refused-by-the-backend
+    defect: warm-up-failure-crashes
+    kind: crashed
+    intermittent: true
+    looks_like:
+      - the server ended with status -11
+      - the server ended with status -6
   - case: req/fields/correlation-id
     where: {sequence: text}
     until: text-correlation-id
@@ -907,11 +914,6 @@ known_failures:
     kind: failed
     looks_like: >-
       *correlation ID in request is not an unsigned int*
-  - case: req/bad-data/warm-up-refused-by-the-backend
-    defect: warm-up-failure-crashes
-    kind: crashed
-    intermittent: true
-    looks_like: *freed
   - case: sched/warm-up/error
     defect: warm-up-failure-crashes
     kind: crashed

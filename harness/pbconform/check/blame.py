@@ -79,6 +79,8 @@ class Blame:
         if len({flaw for _, flaw in flaws}) != 1 or len({f.number for f, _ in flaws}) == 1:
             return None
         flaw = flaws[0][1]
+        if self._stand_in_left_out_an_output():
+            return None
         return None if flaw.excuse == "sizes" and self._sizes_may_vary() else flaw
 
     def _sizes_may_vary(self) -> bool:
@@ -86,12 +88,18 @@ class Blame:
         is_open = any(-1 in each["dims"] or each["data_type"] == "TYPE_STRING" for each in inputs)
         return is_open or any(fake.calls for fake in self._server.fakes.values())
 
+    def _stand_in_left_out_an_output(self) -> bool:
+        """It cannot make one of BF16."""
+        configs = (fake.calls[0].config for fake in self._server.fakes.values() if fake.calls)
+        return any(e["data_type"] == "TYPE_BF16" for config in configs for e in config["output"])
+
     def _flaw_in_text(self, text: str, has_every_input: bool) -> Flaw | None:
         if found := _NOT_READY.search(text):
             return self._missing_callee(found[1])
         if found := _BROKEN_ENSEMBLE.search(text):
             summary = f"a step leaves out an output that the ensemble needs: {found[1]}"
-            return Flaw(summary, "none") if has_every_input else None
+            is_fair = has_every_input and not self._stand_in_left_out_an_output()
+            return Flaw(summary, "none") if is_fair else None
         if found := _BROKEN_CONTRACT.search(text):
             return Flaw(found[0], "none")
         if found := _WRONG_SHAPE.search(text):
