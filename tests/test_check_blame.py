@@ -46,6 +46,7 @@ SOUND = {"pair": ("return [answer()]", "", PAIR), "mute": ("return [pb.Inference
 # Each has the body of `execute`, a part of what `check` must say, and perhaps a config.
 SEEN_FROM_OUTSIDE = {
     "name": ("return [anwser()]", "name 'anwser' is not defined"),
+    "attribute": ("self.tokenizer(request)", "no attribute 'tokenizer'"),
     "lazy_import": ("import not_installed", "No module named 'not_installed'"),
     "pb_name": ("pb.get_input(request)", "has no attribute 'get_input'"),
     "no_list": ("return answer()", "Expected a list in the execute return"),
@@ -58,7 +59,7 @@ SEEN_FROM_OUTSIDE = {
     "callee_broken": ("return [call('name', *request.inputs())]", "'anwser' is not defined"),
 }
 SEEN_FROM_INSIDE = {
-    "attribute": ("self.tokenizer(request)", "no attribute 'tokenizer' at model.py line 27"),
+    "located": ("self.tokenizer(request)", "no attribute 'tokenizer' at model.py line 27"),
     "counter": ("self.count += 1", "no attribute 'count'"),
     "array_method": ("request.inputs()[0].as_numpy().decode()", "no attribute 'decode'"),
     "list_method": ("requests.inputs()", "no attribute 'inputs'"),

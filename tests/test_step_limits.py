@@ -130,3 +130,24 @@ def test_an_instance_that_would_wait_for_itself_is_a_finding(tmp_path):
         assert [(each.kind, each.model) for each in server.findings()] == [
             ("hangs-triton", "chain")
         ]
+
+
+def test_a_step_that_sends_from_a_thread_does_not_wait_for_itself(tmp_path):
+    body = """
+        def execute(self, requests):
+            spawn(self.work, requests[0].get_response_sender(), number(requests[0]))
+
+        def work(self, sender, value):
+            while value == 2 and not self.all_sent:
+                time.sleep(0.01)
+            for _ in range(3 if value == 1 else 1):
+                sender.send(answer(value + 1))
+            self.all_sent = True
+            sender.send(flags=FINAL)
+
+        all_sent = False
+    """
+    write_class(tmp_path, "m", body, DECOUPLED)
+    with pbconform.start(write_chain(tmp_path, "m", "m")) as server:
+        assert values(server.stream("chain", ROW)) == [3, 3, 3]
+        assert server.findings() == []

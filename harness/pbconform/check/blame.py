@@ -4,6 +4,7 @@ The reference's stubs say what they know of each exception. Triton's own refusal
 of an ensemble's step, have fixed texts, which read the same on every target.
 """
 
+import os
 import re
 from collections.abc import Sequence
 from typing import get_args
@@ -13,6 +14,7 @@ from pbconform.check.made_up import FILLINGS, Filling
 from pbconform.protocol.client import Response
 from pbconform.protocol.errors import InferenceError
 from pbconform.protocol.origins import Excuse, Flaw, Origin
+from pbconform.stub.source_lines import may_set_later
 
 _NOT_READY = re.compile(r"Failed for execute the inference request\. Model '(.*?)' is not ready")
 _BROKEN_ENSEMBLE = re.compile(
@@ -35,10 +37,13 @@ _BROKEN_CONTRACT = re.compile(
     r"|Python model .* (does not implement `execute` method|the execute function must return None)"
 )
 # For an exception of which only the text is left, as always on real Triton.
-_PYTHONS_WORDS = re.compile(
-    r"(?<!variable )name '\w+' is not defined|No module named '[\w.]+'|cannot import name '\w+'"
-    r"|module '[\w.]+' has no attribute '\w+'"
+_NOT_IMPORTED = re.compile(
+    r"No module named '[\w.]+'|cannot import name '\w+'|module '[\w.]+' has no attribute '\w+'"
 )
+_UNDEFINED = re.compile(
+    r"name '(\w+)' is not defined|'TritonPythonModel' object has no attribute '(\w+)'"
+)
+_RAISED_AT = re.compile(r"\nAt:\n  (.*)\((\d+)\): ")
 
 
 class Blame:
@@ -110,7 +115,7 @@ class Blame:
             if len(wanted) != len(given):
                 return Flaw(f"{found[1]}: {len(given)} dimension(s), not {len(wanted)}", "values")
             return Flaw(found[0], "sizes")
-        found = _REFUSED.search(text) or _PYTHONS_WORDS.search(text)
+        found = _REFUSED.search(text) or _NOT_IMPORTED.search(text) or _never_defined(text)
         return Flaw(found[0], "values") if found else None
 
     def _missing_callee(self, name: str) -> Flaw | None:
@@ -134,3 +139,13 @@ class Blame:
             return []
         count, self._seen = diagnosis.origin_count - self._seen, diagnosis.origin_count
         return diagnosis.origins[-count:] if count else []
+
+
+def _never_defined(text: str) -> re.Match[str] | None:
+    """Unless the source shows that another kind of request could have defined it."""
+    if not (found := _UNDEFINED.search(text)):
+        return None
+    if (at := _RAISED_AT.search(text)) and os.path.isfile(at[1]):
+        return None if may_set_later(at[1], found[1] or found[2], int(at[2])) else found
+    # Models often make attributes as they go, and hardly ever globals.
+    return found if found[1] else None

@@ -158,6 +158,8 @@ class _Run:
         self._gathered: dict[tuple[_Step | None, int], dict[str, _Value]] = {}
         # By the step whose response made them ready, or under None the client's request.
         self._backlogs: dict[_Step | None, deque[_StepCall]] = {}
+        # The steps whose responses hold up a thread of the model's own, and not its instance.
+        self._sending_aside: set[_Step] = set()
         self._failure: m.Failure | None = None
         self._prefixes = 0
         self._answered = False
@@ -185,6 +187,8 @@ class _Run:
 
     def _take(self, call: _StepCall, result: m.Result | None, final: bool) -> None:
         values = {}
+        if call.sent_aside:
+            self._sending_aside.add(call.step)
         if result is not None and result.error is not None:
             self._fail(StatusError(result.error.code, result.error.message))
         elif result is not None:
@@ -287,9 +291,7 @@ class _Run:
         is_own_source = source is not None and self._models[source] is model
         # With a dynamic batcher, Triton may leave the wait to a pool's thread.
         has_one_thread = len(model.instances) == 1 and not model.config.HasField("dynamic_batching")
-        # A decoupled model may send from a thread of its own, after its instance has been freed.
-        is_free = model.decoupled and not any(instance.batch for instance in model.instances)
-        if is_own_source and has_one_thread and not is_free:
+        if is_own_source and has_one_thread and source not in self._sending_aside:
             text = (
                 f"In '{name}', one step of '{model.name}' feeds another that is at its "
                 "max_inflight_requests. Triton waits for a place on the thread of the only "

@@ -185,6 +185,7 @@ class Instance:
         # The request is gone if `execute` failed while another thread was sending.
         if request := (self._take(sent.key) if sent.final else self.open.get(sent.key)):
             request.sent += result is not None
+            request.sent_aside = sent.aside
             request.respond(result, sent.final)
 
     def _on_executed(self, peer: Peer, executed: m.Executed) -> None:

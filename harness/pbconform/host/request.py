@@ -34,6 +34,7 @@ class Request:
         "released",
         "senders",
         "sent",
+        "sent_aside",
         "slot",
     )
 
@@ -61,6 +62,8 @@ class Request:
         self.closed = False
         self.sent = 0
         """How many responses have come through its sender."""
+        self.sent_aside = False
+        """The latest of them came from a thread of the model's own."""
         self.given_up = False
         """A finding has said that it will never end."""
         self.arrived = monotonic()

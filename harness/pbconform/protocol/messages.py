@@ -216,6 +216,8 @@ class Sent(Message):
     key: int
     result: Result | None
     final: bool
+    aside: bool = False
+    """It comes from another thread than the one that runs `execute`."""
 
 
 class Executed(Message):

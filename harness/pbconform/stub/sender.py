@@ -9,6 +9,7 @@ from pbconform.frames import Site
 from pbconform.protocol import messages as m
 from pbconform.protocol import sender_rules as rules
 from pbconform.protocol.releases import tritons_with
+from pbconform.stub.activity import EXECUTE_THREAD
 from pbconform.stub.binding import UINT32, Native, TritonModelException, integer, mismatch
 from pbconform.stub.context import context
 from pbconform.stub.link import Link
@@ -70,12 +71,12 @@ class InferenceResponseSender(Native):
         if link.send_refusal is not None:
             reason, link.send_refusal = link.send_refusal, None
             raise TritonModelException(reason or "An error occurred while sending a response.")
-        self._thread = get_ident()
+        self._thread = thread = get_ident()
         if final:
             self._open_on = None
         # On Triton a send needs a thread of the pool, which BLS calls may have used up.
         context.pool.put(context.pool.get())
-        link.post(m.Sent(self._key, result, final))
+        link.post(m.Sent(self._key, result, final, thread != EXECUTE_THREAD))
 
     def is_cancelled(self) -> bool:
         if self._key == _UNBOUND:

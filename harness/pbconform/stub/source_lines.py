@@ -81,7 +81,7 @@ def _branch_to(file: str, line: int) -> tuple[ast.AST | None, list[ast.stmt]]:
 
 
 @lru_cache(maxsize=256)
-def _around(file: str, line: int) -> list[ast.AST]:
+def _around(file: str, line: int) -> list[ast.stmt | ast.ExceptHandler]:
     """The statements and handlers that hold a line, innermost first."""
     blocks = (n for n in ast.walk(_tree(file)) if isinstance(n, ast.stmt | ast.ExceptHandler))
     return [node for node in blocks if spans(node, line)][::-1]
