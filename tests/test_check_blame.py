@@ -224,18 +224,22 @@ def test_a_model_that_only_rejects_the_data_is_not_blamed(reports, model):
     assert reports[model].outcome == "not exercised", said(reports[model])
 
 
-WRONG_FINALIZE = "type(self).finalize = lambda self, args: None\nreturn [answer()]"
+def write_wrong_finalize(repository):
+    write_models(repository, {"m": ("return [answer()]", "")})
+    with (repository / "m/1/model.py").open("a") as source:
+        source.write("    def finalize(self, args): pass\n")
 
 
 def test_an_exception_in_finalize_fails_the_check(tmp_path, pb_target):
-    write_models(tmp_path, {"m": (WRONG_FINALIZE, ""), "sound": ("return [answer()]", "")})
+    write_wrong_finalize(tmp_path)
+    write_models(tmp_path, {"sound": ("return [answer()]", "")})
     reports = check(tmp_path, pb_target)
-    assert [report.rows[-1].outcome for report in reports.values()] == ["failed", "ok"]
+    assert [name for name, report in reports.items() if report.outcome == "failed"] == ["m"]
     assert "missing 1 required positional argument: 'args'" in said(reports["m"])
 
 
 def test_an_exception_in_finalize_is_an_error_of_the_test(pytester):
-    write_models(pytester.path / "models", {"m": (WRONG_FINALIZE, "")})
+    write_wrong_finalize(pytester.path / "models")
     pytester.makeini("[pytest]\npb_repository = models")
     pytester.makepyfile("def test(pb_server): pb_server.infer('m', {'X': ['a']})")
     run = pytester.runpytest_inprocess()

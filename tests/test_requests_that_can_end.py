@@ -11,7 +11,7 @@ import pbconform
 # A slow machine can only make a test miss such a finding, and never fail a sound reference.
 GATE = """
         def gate(self):
-            while not os.path.exists(os.path.dirname(__file__) + "/../../open"):
+            while not os.path.exists("{}/open"):
                 time.sleep(0.02)
 """
 TIME_FOR_A_FINDING = 1.0
@@ -111,10 +111,11 @@ def values(stream):
 
 def test_whatever_is_alive_may_end_a_dead_workers_request(tmp_path, pb_target):
     for name, body in RESCUES.items():
-        write_class(tmp_path, name, GATE + FINISH + body, DECOUPLED)
+        write_class(tmp_path, name, GATE.format(tmp_path) + FINISH + body, DECOUPLED)
     for name, keeper in KEEPERS.items():
         write_class(tmp_path, name, LATER_EXECUTE.format(*keeper), DECOUPLED)
-    with pbconform.start(write_class(tmp_path, "slow", SLOW), pb_target) as server:
+    write_class(tmp_path, "slow", SLOW.format(tmp_path))
+    with pbconform.start(tmp_path, pb_target) as server:
         streams = [server.stream(name, {"X": [1]}) for name in (*RESCUES, *KEEPERS)]
         time.sleep(TIME_FOR_A_FINDING)
         (tmp_path / "open").touch()
@@ -160,7 +161,7 @@ CALLERS = {
 
 def test_calls_that_another_thread_can_set_free_are_no_cycle(tmp_path, pb_target):
     for name, body in CALLERS.items():
-        write_class(tmp_path, name, GATE + FINISH + body)
+        write_class(tmp_path, name, GATE.format(tmp_path) + FINISH + body)
     with pbconform.start(tmp_path, pb_target) as server:
         streams = [server.stream(name, {"X": [1]}) for name in CALLERS if name != "answers"]
         time.sleep(TIME_FOR_A_FINDING)

@@ -14,6 +14,10 @@ from pbconform.protocol.findings import Finding, FindingError
 
 # Triton logs an exception in `finalize` as information, and reports a successful unload.
 _LOGGED_EXCEPTION = re.compile(r'pb_stub\.cc:\d+\] "?(\w+: .*?)(?:"?$|\\n)', re.MULTILINE)
+_REQUEST_KEPT = (
+    "it unloaded only when it had served nothing; Triton now and then keeps a request that has "
+    "failed or been cancelled"
+)
 # A load may take this many times as long as a response.
 _LOAD_PATIENCE = 10
 
@@ -132,12 +136,22 @@ class Check:
     def _unload(self, name: str) -> Verdict:
         self._recover()
         position = self._server.session.log_size()
-        self._server.unload(name)
+        verdict: Verdict = "ok", ""
+        try:
+            self._server.unload(name)
+        except DeadlineError:
+            if self._server.session.diagnosis() is not None:
+                raise
+            # This may be Triton's own fault, so the model is tried on a server that is new.
+            self._spoilt = True
+            self._recover()
+            position, verdict = self._server.session.log_size(), ("warning", _REQUEST_KEPT)
+            self._server.unload(name)
         self._loaded.remove(name)
         # The reference has a finding for this, so only real Triton's log is read.
         if raised := _LOGGED_EXCEPTION.search(self._server.session.logs(position)):
             return "failed", f"finalize raised {raised[1]}"
-        return "ok", ""
+        return verdict
 
     def _attempt(self, name: str, check: str, probe: Callable[[], Verdict]) -> None:
         raised = []

@@ -70,7 +70,8 @@ def examine(question: m.Examine) -> m.Examined:
 def model_threads() -> Threads:
     """All but those that begin in the stub's own code, which follow up dead workers."""
     return {
-        ident: frames
+        # A frame of this module that held itself would keep every thread's variables alive.
+        ident: [frame for frame in frames if frame.f_globals is not globals()]
         for ident, frames in activity.threads().items()
         if ident == activity.EXECUTE_THREAD or not is_own(frames[-1].f_code.co_filename)
     }
