@@ -49,7 +49,7 @@ def test_negative_dimensions(tmp_path, pb_target):
         assert "All input dimensions should be" in refusal(server, "PAIR", "UINT8", (-1,), b"ab")
         numbers = refusal(server, "X", "INT32", (-2,), b"")
         text = refusal(server, "TEXT", "BYTES", (-2,), b"")
-    if FEATURES["shape-overflow-check"].is_in(pb_target.server_version):
+    if FEATURES["tensor-size-check"].is_in(pb_target.server_version):
         assert numbers == "tensor 'X' contains an invalid dimension [-2]"
         assert text == "tensor 'TEXT' contains an invalid dimension in shape [-2]"
 

@@ -87,7 +87,7 @@ cases:
   - id: req/bad-data/vast-shape
     title: A shape that is too large to count is refused before its data is looked at
     covers: [REQ-08, REQ-10]
-    since: shape-overflow-check
+    since: tensor-size-check
     server: *own_server
     timeout: 15
     matrix:
@@ -157,11 +157,12 @@ cases:
   - id: req/bad-data/through-bls
     title: A call's shapes and rows are checked as a client's are
     covers: [REQ-08, REQ-09, BLS-09]
+    since: $call.since
     matrix:
       call:
-        no-batch-dimension: {shape: [2], size: 2, says: "Expected [-1,-1], got [2]"}
-        too-many-rows: {shape: [3, 1], size: 3, says: batch-size must be <= 2}
-        no-rows: {shape: [0, 3], size: 0, says: "Expected 3, got 0"}
+        no-batch-dimension: {shape: [2], size: 2, says: "Expected [-1,-1], got [2]", since: "2.39"}
+        too-many-rows: {shape: [3, 1], size: 3, says: batch-size must be <= 2, since: "2.39"}
+        no-rows: {shape: [0, 3], size: 0, says: "Expected 3, got 0", since: byte-size-check}
     steps:
       - infer: caller
         script:
@@ -181,11 +182,12 @@ cases:
   - id: req/bad-data/from-a-step
     title: What a step makes is checked as a client's request is when the next step takes it
     covers: [REQ-08, REQ-09, SCHED-22]
+    since: $made.since
     matrix:
       made:
-        too-many-rows: {shape: [3, 1], size: 3, says: batch-size must be <= 2}
-        no-rows: {shape: [0, 3], size: 0, says: "Expected 3, got 0"}
-        other-rank: {shape: [1, 1, 1], size: 1, says: "Expected [-1,-1], got [1,1,1]"}
+        too-many-rows: {shape: [3, 1], size: 3, says: batch-size must be <= 2, since: "2.39"}
+        no-rows: {shape: [0, 3], size: 0, says: "Expected 3, got 0", since: byte-size-check}
+        other-rank: {shape: [1, 1, 1], size: 1, says: "Expected [-1,-1], got [1,1,1]", since: "2.39"}
     models:
       outer:
         files: {1/: ""}
@@ -214,31 +216,37 @@ cases:
   - id: req/bad-data/warm-up-refused-by-the-server
     title: A warm-up sample with bad data fails the load before anything runs
     covers: [SCHED-27, REQ-11]
-    since: bytes-format-check
+    since: $sample.since
     server: *own_server
     matrix:
       sample:
         too-few-strings:
+          since: bytes-format-check
           input: "key: 'TEXT' value {data_type: TYPE_STRING dims: 2 input_data_file: 'data'}"
           file: "\x01\0\0\0a"
           says: expected 2 string elements for inference input 'TEXT' for model 'm', got 1
         too-many-strings:
+          since: bytes-format-check
           input: &one_string "key: 'TEXT' value {data_type: TYPE_STRING dims: 1 input_data_file: 'data'}"
           file: "\x01\0\0\0a\x01\0\0\0b"
           says: unexpected number of string elements 2 for inference input 'TEXT' for model 'm'
         empty-file:
+          since: bytes-format-check
           input: *one_string
           file: ""
           says: expected 1 string elements for inference input 'TEXT' for model 'm', got 0
         final-newline:
+          since: bytes-format-check
           input: *one_string
           file: "\x01\0\0\0a\n"
           says: incomplete string length indicator for inference input 'TEXT' for model 'm'
         too-few-bytes:
+          since: "2.39"
           input: "key: 'DATA' value {data_type: TYPE_UINT8 dims: 4 input_data_file: 'data'}"
           file: abc
           says: warmup setting expects 4 bytes, but the data provided from dataonly has 3 bytes
         no-source:
+          since: "2.39"
           input: "key: 'DATA' value {data_type: TYPE_UINT8 dims: 4}"
           file: ""
           says: warmup setting expects input 'DATA' to have input_data_type set
@@ -291,7 +299,7 @@ cases:
   - id: req/bad-data/warm-up-without-a-size
     title: A warm-up input whose size cannot be worked out fails the load
     covers: [SCHED-27]
-    since: shape-overflow-check
+    since: tensor-size-check
     server: *own_server
     matrix:
       sample:

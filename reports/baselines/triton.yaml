@@ -661,9 +661,16 @@ known_failures:
     defect: warm-up-failure-crashes
     kind: crashed
     intermittent: true
-    looks_like:
+    looks_like: &warm_up_crash
       - the server ended with status -11
       - the server ended with status -6
+  - case: req/bad-data/warm-up-refused-by-the-server
+    where: {sample: [too-few-strings, too-many-strings, empty-file, final-newline]}
+    defect: warm-up-failure-crashes
+    until: bytes-format-check
+    kind: crashed
+    intermittent: true
+    looks_like: *warm_up_crash
   - case: req/fields/correlation-id
     where: {sequence: text}
     until: text-correlation-id

@@ -329,6 +329,7 @@ RELEASES = (
     }),
     Release("26.06", "2.70", "3.12", run_on=_CPU, adds={
         "archive-escape-check": _backend("environment archives that stay inside their folder"),
+        "tensor-size-check": _server("a refusal of any tensor whose size is negative or too large"),
         "batching-library-check": _server("a batching library that must lie in the model's folder"),
     }),
     Release("26.07", "2.71", "3.12", mends=(
