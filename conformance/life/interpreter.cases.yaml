@@ -1,3 +1,4 @@
+kind: conformance
 shared:
   # A model that begins with the probe's code, and answers with what that code's `look` returns.
   - &reporter

@@ -16,13 +16,13 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from pbconform.host.ensemble_config import dims_agree
+from pbconform.host.input_data import refusal
 from pbconform.host.model import Model
 from pbconform.host.request import Request
 from pbconform.host.schedulers.base import Scheduler
 from pbconform.host.services import Services
 from pbconform.host.step_limit import PATIENCE_SECONDS, StepLimit
 from pbconform.host.tensor_config import own_dims
-from pbconform.host.validation import refusal
 from pbconform.ipc.device import DeviceBlock
 from pbconform.protocol import messages as m
 from pbconform.protocol import parameters
@@ -158,6 +158,8 @@ class _Run:
         self._gathered: dict[tuple[_Step | None, int], dict[str, _Value]] = {}
         # By the step whose response made them ready, or under None the client's request.
         self._backlogs: dict[_Step | None, deque[_StepCall]] = {}
+        # The steps whose responses hold up a thread of the model's own, and not its instance.
+        self._sending_aside: set[_Step] = set()
         self._failure: m.Failure | None = None
         self._prefixes = 0
         self._answered = False
@@ -185,6 +187,8 @@ class _Run:
 
     def _take(self, call: _StepCall, result: m.Result | None, final: bool) -> None:
         values = {}
+        if call.sent_aside:
+            self._sending_aside.add(call.step)
         if result is not None and result.error is not None:
             self._fail(StatusError(result.error.code, result.error.message))
         elif result is not None:
@@ -287,7 +291,7 @@ class _Run:
         is_own_source = source is not None and self._models[source] is model
         # With a dynamic batcher, Triton may leave the wait to a pool's thread.
         has_one_thread = len(model.instances) == 1 and not model.config.HasField("dynamic_batching")
-        if is_own_source and has_one_thread:
+        if is_own_source and has_one_thread and source not in self._sending_aside:
             text = (
                 f"In '{name}', one step of '{model.name}' feeds another that is at its "
                 "max_inflight_requests. Triton waits for a place on the thread of the only "
@@ -332,7 +336,8 @@ class _Run:
             lambda result, final: self._take(call, result, final),
             self._request.priority,
         )
-        call.batch_size = model.signature.check(inference)
+        model.signature.admit(call)
+        call.doubtful |= self._request.doubtful
         call.run, call.step, call.sequence = self, step, sequence
         call.rows = call.batch_size if batches else 0
         return call

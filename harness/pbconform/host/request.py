@@ -23,6 +23,7 @@ class Request:
         "closed",
         "counted",
         "deliver",
+        "doubtful",
         "given_up",
         "inference",
         "instance",
@@ -33,6 +34,7 @@ class Request:
         "released",
         "senders",
         "sent",
+        "sent_aside",
         "slot",
     )
 
@@ -53,11 +55,15 @@ class Request:
         self.priority = priority
         self.instance: Instance | None = None
         self.cancelled = False
+        self.doubtful = False
+        """The backend may find fault with it, so its batch has to be checked before `execute`."""
         self.released = False
         """Its `execute` has returned. Responses may still follow."""
         self.closed = False
         self.sent = 0
         """How many responses have come through its sender."""
+        self.sent_aside = False
+        """The latest of them came from a thread of the model's own."""
         self.given_up = False
         """A finding has said that it will never end."""
         self.arrived = monotonic()

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from pbconform.control_characters import escape_controls
+from pbconform.protocol.origins import Origin
 
 FindingKind = Literal[
     "api-missing",
@@ -15,6 +16,7 @@ FindingKind = Literal[
     "cancel-ignored",
     "crashes-triton",
     "error-lost",
+    "finalize-failed",
     "hangs-triton",
     "input-missing",
     "leaks-on-triton",
@@ -64,7 +66,9 @@ class Diagnosis(Struct, frozen=True):
 
     findings: list[tuple[Finding, int]]
     """Each with the number of times that it has come up."""
-    tracebacks: list[tuple[str, str]]
-    """The latest exceptions in model code: the error text that each became, and its traceback."""
+    origins: list[tuple[str, Origin]]
+    """Those of the latest errors, each with its model."""
+    origin_count: int
+    """How many there have been in all."""
     stuck: bool
     """A stub still has a request that it will never end."""

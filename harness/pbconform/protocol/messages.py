@@ -9,6 +9,7 @@ from pbconform.protocol.dtype_names import DType
 from pbconform.protocol.errors import Code
 from pbconform.protocol.findings import FindingKind
 from pbconform.protocol.options import DeviceKind
+from pbconform.protocol.origins import Origin
 
 Size = Annotated[int, Meta(ge=0)]
 Level = Literal["INFO", "WARNING", "ERROR", "VERBOSE"]
@@ -190,6 +191,9 @@ class RefuseSend(Message):
 class Examine(Message):
     """Asks a stub that is waiting for a BLS call what its threads are doing."""
 
+    awaited: list[int]
+    """The keys of its requests that other stubs are waiting for."""
+
 
 class Audit(Message):
     """Look for tensors that have outlived their requests."""
@@ -212,6 +216,8 @@ class Sent(Message):
     key: int
     result: Result | None
     final: bool
+    aside: bool = False
+    """It comes from another thread than the one that runs `execute`."""
 
 
 class Executed(Message):
@@ -223,10 +229,9 @@ class Executed(Message):
 
 
 class Raised(Message):
-    """The traceback behind an error text that is about to be sent."""
+    """What is behind an error text that is about to be sent."""
 
-    text: str
-    traceback: str
+    origin: Origin
 
 
 class Death(Record):
@@ -245,7 +250,7 @@ class Dropped(Message):
 
 
 class Orphaned(Message):
-    """A sender is still open, and the worker that would have closed it is dead."""
+    """A sender is still open, and since a worker died nothing that can run is able to reach it."""
 
     key: int
     death: Death
@@ -254,6 +259,8 @@ class Orphaned(Message):
 class Examined(Message):
     blocked: bool
     """Only a reply from the host can get `execute` going again."""
+    may_answer: bool
+    """A thread that is free to run can reach the sender of an awaited request."""
     stacks: str
 
 

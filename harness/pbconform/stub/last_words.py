@@ -20,8 +20,11 @@ class _ShowStacks(int):
 
     def __call__(self, *_: object) -> None:
         text = activity.stacks()
-        if death := context.last_death:
-            text += f"\nEarlier, a {death.cause}:\n{death.traceback}"
+        if context.last_death:
+            # That module needs NumPy, and has been imported if it has noted a death.
+            from pbconform.stub.deaths import earlier_deaths
+
+            text += earlier_deaths()
         os.write(self.fd, text.lstrip().encode() + b"\0")
 
 

@@ -12,9 +12,10 @@ from pbconform.stub.context import context
 from pbconform.stub.coroutines import EventLoop, is_coroutine
 from pbconform.stub.deaths import watch_workers
 from pbconform.stub.link import Link
+from pbconform.stub.liveness import examine
 from pbconform.stub.logger import record
 from pbconform.stub.release_checks import ReleaseChecks
-from pbconform.stub.tracebacks import Refused, describe_exception
+from pbconform.stub.tracebacks import Refused, describe_exception, full_traceback
 from pbconform.stub.utils_module import utils_module
 
 
@@ -24,6 +25,7 @@ class Lifecycle:
     def __init__(self, start: m.Start) -> None:
         self._start = start
         self._checks = start.release and ReleaseChecks(start.release)
+        context.link.examine = examine
         watch_workers()
         native_utils.install_compiled_module()
 
@@ -103,4 +105,9 @@ def _finalize(model: Any, loop: EventLoop) -> None:
         if hasattr(model, "finalize"):
             model.finalize()
     except BaseException as error:
-        record("INFO", describe_exception(error))
+        record("INFO", described := describe_exception(error))
+        text = (
+            f"finalize of '{context.model_name}' raised {described.splitlines()[0]}. Triton only "
+            "logs this, and reports a successful unload."
+        )
+        context.link.post(m.Notice("finalize-failed", text, full_traceback(error)))

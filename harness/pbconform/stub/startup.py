@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from pbconform.ipc.channel import Ends
 from pbconform.ipc.linux import catch_and_do_nothing
 from pbconform.protocol import messages as m
-from pbconform.stub import activity, hidden_modules
+from pbconform.stub import hidden_modules
 from pbconform.stub.ascii_locale import watch_text
 from pbconform.stub.context import context
 from pbconform.stub.debugger import prepare_pdb
@@ -51,7 +51,6 @@ def run_stub(report: int, *ends: int) -> None:
     context.attach(link)
     start: m.Start = link.take(link.commands)
     link.use(start.device)
-    link.examine = lambda: m.Examined(activity.execute_is_blocked(), activity.stacks())
     config = json.loads(start.config)
     context.start = start
     context.model_name = config["name"]
