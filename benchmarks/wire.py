@@ -43,6 +43,7 @@ class Listening(NamedTuple):
 def serving():
     command = [sys.executable, "-m", "pbconform", "serve", "--allow-metrics=false"]
     command += ["--http-port=0", "--grpc-port=0", "--model-control-mode=explicit"]
+    command += ["--allow-client-shm=true"]
     command += [f"--load-model={name}" for name in (*LOAD, *CONFIGS)]
     with (
         servers.repository(CONFIGS) as folder,

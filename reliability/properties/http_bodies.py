@@ -47,7 +47,9 @@ def bodies():
     with (
         closing(ReferenceTarget()) as target,
         closing(target.start(options)) as session,
-        closing(Fronts(session.host, FrontSettings({"http": (LOOPBACK, 0)}))) as fronts,
+        closing(
+            Fronts(session.host, FrontSettings({"http": (LOOPBACK, 0)}, allow_client_shm=True))
+        ) as fronts,
         closing(HTTPConnection(*fronts.addresses["http"])) as connection,
     ):
         yield lambda chance: _request(chance, connection)

@@ -29,7 +29,7 @@ def test_a_client_passes_tensors_in_cuda_shared_memory():
     y, place = map(grpcclient.InferRequestedOutput, ("Y", "WAS_ON_HOST"))
     y.set_shared_memory("both", 16, offset=16)
     with (
-        serving(MODELS, "--device=gpu") as server,
+        serving(MODELS, "--device=gpu", "--allow-client-shm=true") as server,
         grpcclient.InferenceServerClient(server.grpc) as client,
     ):
         assert "cuda_shared_memory" in client.get_server_metadata().extensions

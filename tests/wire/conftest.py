@@ -11,5 +11,5 @@ def repository(tmp_path_factory):
 @pytest.fixture(scope="session")
 def served(repository):
     flags = ["--model-control-mode", "explicit", "--load-model=*", f"--http-max-input-size={LIMIT}"]
-    with serving(repository, *flags) as server:
+    with serving(repository, *flags, "--allow-client-shm=true") as server:
         yield server

@@ -3,34 +3,57 @@
 import argparse
 import os
 import re
+from typing import Any
 
-from pbconform.kserve.settings import LOOPBACK, MAX_HTTP_INPUT, SERVER_NAME, header_pattern
+from pbconform.kserve.settings import LOOPBACK, SERVER_NAME, header_pattern
+from pbconform.protocol.versions import Version, parse_version
 
 PORTS = {"http": 8000, "grpc": 8001, "metrics": 8002}
 
-# These only tune Triton, or concern parts that no Python model can observe.
-_IGNORED = """
-    allow-gpu-metrics allow-cpu-metrics metrics-interval-ms metrics-config http-thread-count
-    model-load-thread-count buffer-manager-thread-count grpc-infer-thread-count
-    grpc-infer-allocation-pool-size grpc-max-response-pool-size pinned-memory-pool-byte-size
-    cuda-virtual-address-size min-supported-compute-capability
-    enable-peer-access model-load-gpu-limit host-policy repoagent-directory cache-directory
-    grpc-infer-response-compression-level grpc-keepalive-time grpc-keepalive-timeout
-    grpc-keepalive-permit-without-calls grpc-http2-max-pings-without-data
-    grpc-http2-min-recv-ping-interval-without-data grpc-http2-max-ping-strikes
-    grpc-max-connection-age grpc-max-connection-age-grace
+# gRPC's own option for each of these flags, and Triton's default. Without one, it is gRPC's.
+GRPC_OPTIONS = {
+    "grpc-keepalive-time": ("grpc.keepalive_time_ms", 7_200_000),
+    "grpc-keepalive-timeout": ("grpc.keepalive_timeout_ms", 20_000),
+    "grpc-keepalive-permit-without-calls": ("grpc.keepalive_permit_without_calls", False),
+    "grpc-http2-max-pings-without-data": ("grpc.http2.max_pings_without_data", 2),
+    "grpc-http2-min-recv-ping-interval-without-data": (
+        "grpc.http2.min_ping_interval_without_data_ms",
+        300_000,
+    ),
+    "grpc-http2-max-ping-strikes": ("grpc.http2.max_ping_strikes", 2),
+    "grpc-max-connection-age": ("grpc.max_connection_age_ms", None),
+    "grpc-max-connection-age-grace": ("grpc.max_connection_age_grace_ms", None),
+}
+# These only tune Triton's speed and its use of memory.
+_TUNING_NUMBERS = """
+    metrics-interval-ms http-thread-count model-load-thread-count buffer-manager-thread-count
+    grpc-infer-thread-count grpc-infer-allocation-pool-size grpc-max-response-pool-size
+    pinned-memory-pool-byte-size
 """.split()  # noqa: SIM905
-# These have no effect while tracing, SageMaker and Vertex AI are off.
+_TUNING = ("cuda-virtual-address-size", "enable-peer-access", "host-policy")
+# These have no effect on Triton without a GPU. With one, they decide what loads or is reported.
+_UNSUPPORTED_WITH_GPU = (
+    "allow-gpu-metrics",
+    "min-supported-compute-capability",
+    "model-load-gpu-limit",
+)
+# Through `--backend-config`, these would override other flags, or choose another build of the stub.
+_UNSUPPORTED_BACKEND_KEYS = ("auto-complete-config", "backend-directory", "min-compute-capability")
+# These have no effect while tracing, SageMaker, Vertex AI, the cache and agents are off.
 _DORMANT = """
     trace-file trace-rate trace-count trace-log-frequency sagemaker-port sagemaker-safe-port-range
     sagemaker-thread-count vertex-ai-port vertex-ai-thread-count vertex-ai-default-model
+    cache-directory repoagent-directory
 """.split()  # noqa: SIM905
 # These would change what clients see, so they may only be switched off.
 _UNSUPPORTED = """
-    grpc-use-ssl grpc-use-ssl-mutual grpc-server-cert grpc-server-key grpc-root-cert
-    http-restricted-api grpc-restricted-protocol reuse-http-port reuse-grpc-port allow-sagemaker
-    allow-vertex-ai cache-config response-cache-byte-size rate-limit rate-limit-resource
+    grpc-use-ssl reuse-http-port reuse-grpc-port allow-sagemaker allow-vertex-ai rate-limit
     model-namespacing
+""".split()  # noqa: SIM905
+# These have no value that means off. Even `--grpc-use-ssl-mutual=false` switches TLS on.
+_REFUSED = """
+    grpc-use-ssl-mutual grpc-server-cert grpc-server-key grpc-root-cert http-restricted-api
+    grpc-restricted-protocol cache-config response-cache-byte-size rate-limit-resource
 """.split()  # noqa: SIM905
 _TRUTHS = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
 _TRACE_LEVELS = {"off": False, "false": False}
@@ -76,9 +99,20 @@ def parse_flags(arguments: list[str], description: str | None) -> argparse.Names
     for front in ("http", "grpc"):
         add(f"--{front}-header-forward-pattern", type=_pattern, metavar="REGEX",
             help="headers that become request parameters")  # fmt: skip
-    add("--http-max-input-size", type=_positive, default=MAX_HTTP_INPUT, metavar="BYTES",
+    add("--http-max-input-size", type=_positive, metavar="BYTES",
         help="the limit of JSON, raw and compressed inputs; 64 MiB by default")  # fmt: skip
-    switch("--allow-client-shm", None, "clients may register shared memory; true by default")
+    switch("--allow-client-shm", None, "clients may register shared memory; false by default")
+    add("--triton-version", type=_release, metavar="RELEASE",
+        help="take the defaults of this release, such as 2.51 or 24.10; by default those of "
+        "pb_triton_version in the project's pytest settings, or else of the newest")  # fmt: skip
+    for name, (_, default) in GRPC_OPTIONS.items():
+        read = _boolean if isinstance(default, bool) else _int32
+        add(f"--{name}", type=read, default=default, help=argparse.SUPPRESS)
+    add("--grpc-infer-response-compression-level", choices=("none", "low", "medium", "high"),
+        default="none", type=str.lower, help=argparse.SUPPRESS)  # fmt: skip
+    switch("--allow-cpu-metrics", True, "report the machine's processors and memory")
+    add("--metrics-config", action="append", default=[], type=_metrics_setting,
+        metavar="counter_latencies=false", help="leave out the counters of durations")  # fmt: skip
     add("--device", choices=("cpu", "gpu", "simulated"), default="cpu", metavar="cpu|gpu",
         help="with cpu, the default, the server and its models see no GPU")  # fmt: skip
     add("--cuda-memory-pool-byte-size", action="append", default=[], type=_pool_size,
@@ -90,10 +124,14 @@ def parse_flags(arguments: list[str], description: str | None) -> argparse.Names
     add("--log-file", default="", metavar="FILE", help="append the log here instead of printing it")
     for name, kind in (("--trace-level", _is_tracing), ("--trace-config", _sets_tracing)):
         add(name, action="append", default=[], type=kind, help=argparse.SUPPRESS)
-    for name in (*_IGNORED, *_DORMANT):
-        add(f"--{name}", help=argparse.SUPPRESS)
-    for name in _UNSUPPORTED:
-        add(f"--{name}", type=_switched_off, help=argparse.SUPPRESS)
+    for names, reader in (
+        (_TUNING_NUMBERS, _count),
+        ((*_TUNING, *_DORMANT, *_UNSUPPORTED_WITH_GPU), str),
+        (_UNSUPPORTED, _switched_off),
+        (_REFUSED, _refuse),
+    ):
+        for name in names:
+            add(f"--{name}", type=reader, help=argparse.SUPPRESS)
 
     flags = parser.parse_args(arguments)
     if flags.load_model and flags.model_control_mode != "explicit":
@@ -103,7 +141,14 @@ def parse_flags(arguments: list[str], description: str | None) -> argparse.Names
     # Levels add up, and only `--trace-level=OFF` outweighs the others.
     if any(flags.trace_level + flags.trace_config) and all(flags.trace_level):
         parser.error("tracing is unsupported, so the trace level must be OFF")
+    for name in _UNSUPPORTED_WITH_GPU:
+        if flags.device != "cpu" and _TRUTHS.get((value_of(flags, name) or "off").lower(), True):
+            parser.error(f"argument --{name}: this flag of Triton's is unsupported with a GPU")
     return flags
+
+
+def value_of(flags: argparse.Namespace, name: str) -> Any:
+    return getattr(flags, name.replace("-", "_"))
 
 
 def _boolean(text: str) -> bool:
@@ -114,7 +159,34 @@ def _boolean(text: str) -> bool:
 
 def _switched_off(text: str) -> None:
     if _TRUTHS.get(text.lower(), True):
-        raise argparse.ArgumentTypeError("this flag of Triton's is unsupported")
+        _refuse(text)
+
+
+def _refuse(_: str) -> None:
+    raise argparse.ArgumentTypeError("this flag of Triton's is unsupported")
+
+
+def _release(text: str) -> Version:
+    try:
+        return parse_version(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _metrics_setting(text: str) -> tuple[str, str]:
+    """As for Triton, only the exact words count, and a setting that it does not know is taken."""
+    found = re.fullmatch("([^,=]+)=(.+)", text)
+    if not found:
+        raise argparse.ArgumentTypeError(f"option format is <setting>=<value>. Got {text}")
+    if text in ("histogram_latencies=true", "summary_latencies=true"):
+        raise argparse.ArgumentTypeError(f"the setting {found[1]} is unsupported")
+    return found[1], found[2]
+
+
+def _int32(text: str) -> int:
+    if _count(text) >= 2**31:
+        raise argparse.ArgumentTypeError(f"must be less than {2**31}, got {text}")
+    return int(text)
 
 
 def _count(text: str) -> int:
@@ -179,7 +251,10 @@ def _pattern(text: str) -> re.Pattern[str] | None:
 
 
 def _backend_setting(text: str) -> tuple[str, ...]:
-    return _setting(text, "backend name")
+    backend, key, value = _setting(text, "backend name")
+    if backend in ("", "python") and key in _UNSUPPORTED_BACKEND_KEYS:
+        raise argparse.ArgumentTypeError(f"the setting {key} is unsupported")
+    return backend, key, value
 
 
 def _setting(text: str, owner: str) -> tuple[str, ...]:

@@ -8,11 +8,14 @@ import threading
 from concurrent import futures
 from contextlib import ExitStack, closing, suppress
 
-from pbconform.cli._serve_flags import PORTS, parse_flags
+from pbconform.cli._project_release import project_release
+from pbconform.cli._serve_flags import GRPC_OPTIONS, PORTS, parse_flags, value_of
 from pbconform.folders import model_folders
-from pbconform.kserve.settings import LOOPBACK, FrontSettings
+from pbconform.kserve.settings import LOOPBACK, MAX_HTTP_BODY, MAX_HTTP_INPUT, FrontSettings
 from pbconform.protocol.errors import LoadError, TargetError
 from pbconform.protocol.options import CUDA_POOL_SIZE, ServerOptions
+from pbconform.protocol.releases import FEATURES
+from pbconform.protocol.versions import NEWEST, Version, show_release
 from pbconform.threads import in_thread
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -56,12 +59,17 @@ def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
     from pbconform.kserve.fronts import Fronts
 
     keep_freed_memory()
+    release, source = _release(flags)
     log = cleanup.enter_context(open(flags.log_file, "ab")) if flags.log_file else sys.stderr  # noqa: SIM115
     options = _server_options(flags)
     host = cleanup.enter_context(closing(Host(options, launcher, log.fileno())))
+    host.services.owns_heap = True
     if not flags.log_file:
         host.services.log.send_info_to(sys.stdout.fileno())
     host.services.log.change({key: getattr(flags, key) for key in _LOG_KEYS})
+    if source:
+        text = f"Taking the defaults of Triton {show_release(release)}, from {source}"
+        host.services.log.write("INFO", text)
     poller = RepositoryPoller(host) if flags.model_control_mode == "poll" else None
     try:
         # A model may take any time to load, and a signal ends this wait.
@@ -70,7 +78,7 @@ def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
         if options.exit_on_error:
             host.shut_down()
             raise TargetError("creating server: Internal - failed to load all models") from None
-    fronts = cleanup.enter_context(closing(Fronts(host, _front_settings(flags))))
+    fronts = cleanup.enter_context(closing(Fronts(host, _front_settings(flags, release))))
     try:
         if poller and flags.repository_poll_secs:
             poller.start(flags.repository_poll_secs)
@@ -86,6 +94,13 @@ def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
     return 0 if orderly.result() else 1
 
 
+def _release(flags: argparse.Namespace) -> tuple[Version, object]:
+    """The one whose defaults hold, and what chose it, if anything did."""
+    if flags.triton_version:
+        return flags.triton_version, "--triton-version"
+    return project_release([*flags.model_repository, os.getcwd()]) or (NEWEST, None)
+
+
 def _server_options(flags: argparse.Namespace) -> ServerOptions:
     repositories = tuple(dict.fromkeys(flags.model_repository))
     explicit = flags.model_control_mode == "explicit"
@@ -94,8 +109,12 @@ def _server_options(flags: argparse.Namespace) -> ServerOptions:
         names = [folder.name for folder in model_folders(repositories)]
     return ServerOptions(
         repositories=repositories,
+        # The backend's own settings outweigh those for all backends, in whatever order they come.
         backend_config={
-            k: v for backend, k, v in flags.backend_config if backend in ("", "python")
+            key: value
+            for owner in ("", "python")
+            for backend, key, value in flags.backend_config
+            if backend == owner
         },
         backend_directory=flags.backend_directory,
         log_verbose=flags.log_verbose,
@@ -112,7 +131,11 @@ def _server_options(flags: argparse.Namespace) -> ServerOptions:
     )
 
 
-def _front_settings(flags: argparse.Namespace) -> FrontSettings:
+def _front_settings(flags: argparse.Namespace, release: Version) -> FrontSettings:
+    allow_shm = flags.allow_client_shm
+    if allow_shm is None:
+        allow_shm = not FEATURES["client-shm-flag"].is_in(release)
+    input_limit = MAX_HTTP_INPUT if FEATURES["http-input-limit"].is_in(release) else MAX_HTTP_BODY
     given = vars(flags) | {"metrics_address": flags.metrics_address or flags.http_address}
     return FrontSettings(
         {
@@ -122,8 +145,17 @@ def _front_settings(flags: argparse.Namespace) -> FrontSettings:
         },
         flags.http_header_forward_pattern,
         flags.grpc_header_forward_pattern,
-        flags.http_max_input_size,
-        flags.allow_client_shm,
+        flags.http_max_input_size or input_limit,
+        allow_shm,
         has_process=True,
         server_name=flags.id,
+        grpc_options={
+            option: int(value)
+            for name, (option, default) in GRPC_OPTIONS.items()
+            # An option that is off by default is also off at zero.
+            if (value := value_of(flags, name)) or default is not None
+        },
+        grpc_compression=flags.grpc_infer_response_compression_level,
+        cpu_metrics=flags.allow_cpu_metrics,
+        latency_counters=("counter_latencies", "false") not in flags.metrics_config,
     )

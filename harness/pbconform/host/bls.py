@@ -4,6 +4,7 @@ from functools import partial
 
 from pbconform.host.bls_cycles import Wait, Waits
 from pbconform.host.model import Model
+from pbconform.host.pacing import ModelBacklog
 from pbconform.host.peer import Peer
 from pbconform.host.registry import Registry
 from pbconform.host.request import Request
@@ -16,12 +17,15 @@ from pbconform.protocol.releases import tritons_with
 
 class BlsRouter:
     def __init__(self, services: Services, registry: Registry) -> None:
+        self._services = services
         self._registry = registry
         self._devices = services.devices
         self._streams: dict[tuple[Peer, int], Request] = {}
+        self._backlogs: dict[tuple[Peer, int], ModelBacklog] = {}
         self._waits = Waits(services)
         services.handlers[m.Call] = self._on_call
         services.handlers[m.CancelCall] = self._on_cancel
+        services.handlers[m.Taken] = self._on_taken
         services.on_peer_closed.append(self._forget)
 
     def has_lost_call(self) -> bool:
@@ -70,6 +74,7 @@ class BlsRouter:
                     wait = None
             if final and streaming:
                 self._streams.pop((peer, number), None)
+                self._backlogs.pop((peer, number), None)
             elif result is None:
                 peer.instance.notice(
                     "crashes-triton",
@@ -77,6 +82,8 @@ class BlsRouter:
                     f"which crashes {tritons_with('bare-flag-crashes-bls')}. Send both at once.",
                 )
                 return
+            elif streaming:
+                self._count_unread(peer, number, result)
             if self._devices and result is not None:
                 result = self._devices.as_outputs(peer, result, place)
             peer.post(m.Answer(number, result, final))
@@ -98,6 +105,18 @@ class BlsRouter:
                 wait = None
             _refuse(peer, call, error.message)
 
+    def _count_unread(self, peer: Peer, call: int, result: m.Result) -> None:
+        # The stream is forgotten once its caller has died.
+        if request := self._streams.get((peer, call)):
+            if (backlog := self._backlogs.get((peer, call))) is None:
+                backlog = ModelBacklog(self._services, peer.instance.open.values)
+                self._backlogs[peer, call] = backlog
+            backlog.add(m.weight_of_result(result), request)
+
+    def _on_taken(self, peer: Peer, taken: m.Taken) -> None:
+        if backlog := self._backlogs.get((peer, taken.call)):
+            backlog.take(taken.weight)
+
     def _on_cancel(self, peer: Peer, cancel: m.CancelCall) -> None:
         request = self._streams.get((peer, cancel.cancelled_call))
         if request is not None and request.released:
@@ -113,6 +132,7 @@ class BlsRouter:
 
     def _forget(self, peer: Peer) -> None:
         self._streams = {key: call for key, call in self._streams.items() if key[0] is not peer}
+        self._backlogs = {key: each for key, each in self._backlogs.items() if key[0] is not peer}
         if peer is peer.instance.peer:
             self._waits.forget(peer.instance)
 

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from pbconform.host.ensemble_config import dims_agree
 from pbconform.host.model import Model
+from pbconform.host.pacing import ModelBacklog
 from pbconform.host.request import Request
 from pbconform.host.schedulers.base import Scheduler
 from pbconform.host.services import Services
@@ -131,8 +132,13 @@ class _StepScheduler(Scheduler):
 
 
 class _StepCall(Request):
-    __slots__ = ("rows", "run", "sequence", "step")
+    __slots__ = ("origin", "rows", "run", "sequence", "step", "unprocessed", "weight")
 
+    origin: "_StepCall | None"
+    """The nearest call before it that streams, which must wait when such calls pile up."""
+    unprocessed: ModelBacklog | None
+    """The open calls that have this one as their origin."""
+    weight: int
     rows: int
     run: "_Run"
     sequence: _Sequence
@@ -179,7 +185,7 @@ class _Run:
     def forget(self, call: _StepCall) -> None:
         """A step that closes without its final flag leaves the client waiting, as on Triton."""
         if call in self.calls:
-            del self.calls[call]
+            self._remove(call)
             self._stalled = True
             self._advance({})
 
@@ -201,10 +207,23 @@ class _Run:
             # It still counts meanwhile, so that whatever takes its place cannot end the run.
             call.step.limit.give_back()
             self._remove(call)
-        self._advance(values, call.step)
+        self._advance(values, call.step, call.origin if final else call)
+        if not final:
+            # Whoever is behind with the ensemble's responses is behind with its steps' too.
+            for backlog in self._request.held_by:
+                backlog.hold(call)
+
+    def _charge(self, call: _StepCall, origin: _StepCall) -> None:
+        if origin.unprocessed is None:
+            served = [self._request]
+            origin.unprocessed = ModelBacklog(self._scheduler.services, served.copy)
+        call.origin, call.weight = origin, m.weight_of(call.inference.inputs)
+        origin.unprocessed.add(call.weight, origin)
 
     def _remove(self, call: _StepCall) -> None:
         del self.calls[call]
+        if call.origin and call.origin.unprocessed:
+            call.origin.unprocessed.take(call.weight)
         # Its `deliver` refers to it, and tensors must not wait for the cycle collector.
         call.inference.inputs = []
 
@@ -214,7 +233,12 @@ class _Run:
             services.findings.append(Finding("crashes-triton", name, f"In '{name}', {problem}"))
             raise StatusError("INTERNAL", problem)
 
-    def _advance(self, values: dict[str, _Value], source: _Step | None = None) -> None:
+    def _advance(
+        self,
+        values: dict[str, _Value],
+        source: _Step | None = None,
+        origin: _StepCall | None = None,
+    ) -> None:
         calls, response = [], None
         for name in self._scheduler.read_twice.intersection(values):
             if (tensor := values[name].tensor) and isinstance(tensor.data, DeviceBlock):
@@ -237,6 +261,9 @@ class _Run:
             self._prefixes += 1
         # All are counted before any is sent, since a step may answer at once.
         self.calls.update(dict.fromkeys(calls))
+        if origin is not None:
+            for call in calls:
+                self._charge(call, origin)
         if not self.calls:
             self._finish(response)
         elif response is not None:
@@ -334,6 +361,7 @@ class _Run:
         )
         call.batch_size = model.signature.check(inference)
         call.run, call.step, call.sequence = self, step, sequence
+        call.origin = call.unprocessed = None
         call.rows = call.batch_size if batches else 0
         return call
 

@@ -95,15 +95,23 @@ class Instance:
             request.senders += 1
             if request.cancelled:
                 self.flag_cancelled(request)
+            elif request.held_by:
+                self.flag_held(request)
             jobs.append(m.Job(request.key, request.slot, request.inference))
         self.batch, self.last_key = batch, batch[-1].key
         self.peer.post(m.Execute(jobs))
         self._batch_sent = monotonic()
 
     def flag_cancelled(self, request: Request) -> None:
+        self._flag(request, request.key)
+
+    def flag_held(self, request: Request) -> None:
+        self._flag(request, -request.key if request.held_by else 0)
+
+    def _flag(self, request: Request, word: int) -> None:
         # Between two passes of a request, its slot may serve another.
         if not self.peer.closed and request.key in self.open:
-            self.peer.channel.cancel_flags[request.slot] = request.key
+            self.peer.channel.cancel_flags[request.slot] = word
 
     def finalize(self) -> None:
         """Ask the stub to end, and kill it if it has not within the stub timeout."""
@@ -235,8 +243,12 @@ class Instance:
         request.close()
 
     def _take(self, key: int) -> Request | None:
-        request = self.open.pop(key, None)
+        request = self.open.get(key)
         if request is not None:
+            if request.held_by and not request.cancelled:
+                # Another thread may be waiting in a `send`, which nothing could release later.
+                self._flag(request, 0)
+            del self.open[key]
             self._free_slots.append(request.slot)
         return request
 

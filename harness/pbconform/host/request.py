@@ -11,19 +11,24 @@ from pbconform.protocol.errors import Code
 if TYPE_CHECKING:
     from pbconform.host.instance import Instance
     from pbconform.host.model import Model
+    from pbconform.host.pacing import Backlog
 
 Deliver = Callable[[m.Result | None, bool], None]
+PartCheck = Callable[["Request", m.Result | None, bool], None]
 
 
 class Request:
     __slots__ = (
+        "answered",
         "arrived",
         "batch_size",
         "cancelled",
+        "check_part",
         "closed",
         "counted",
         "deliver",
         "given_up",
+        "held_by",
         "inference",
         "instance",
         "key",
@@ -58,6 +63,12 @@ class Request:
         self.closed = False
         self.sent = 0
         """How many responses have come through its sender."""
+        self.answered = False
+        """A response has been delivered without the final flag."""
+        self.check_part: PartCheck | None = None
+        """Only a client's request to a model that is not decoupled has one."""
+        self.held_by: tuple[Backlog, ...] = ()
+        """The backlogs that its next `send` waits for."""
         self.given_up = False
         """A finding has said that it will never end."""
         self.arrived = monotonic()
@@ -68,6 +79,10 @@ class Request:
         # An earlier pass of a rescheduled request may have ended it.
         if self.closed:
             return
+        if self.answered or not final:
+            self.answered = True
+            if self.check_part is not None:
+                self.check_part(self, result, final)
         self.deliver(result, final)
         if final:
             self.close()
@@ -92,6 +107,11 @@ class Request:
         if not self.closed:
             self.closed = True
             self.model.request_closed()
+
+    def set_holders(self, backlogs: "tuple[Backlog, ...]") -> None:
+        self.held_by = backlogs
+        if self.instance is not None and not self.cancelled:
+            self.instance.flag_held(self)
 
     def cancel(self) -> None:
         if self.cancelled or self.closed:

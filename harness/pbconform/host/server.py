@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Sequence
 from concurrent import futures
+from functools import partial
 from typing import Any, TypeVar
 
 from pbconform import clock
 from pbconform.host import faults, frontend
 from pbconform.host.bls import BlsRouter
+from pbconform.host.call_checks import check_part
 from pbconform.host.control import ModelControl
 from pbconform.host.launcher import Launcher
 from pbconform.host.manager import ModelManager
@@ -16,6 +18,7 @@ from pbconform.host.registry import Registry
 from pbconform.host.request import Deliver, Request
 from pbconform.host.services import Services
 from pbconform.host.statistics import render_statistics
+from pbconform.host.trimming import trim_periodically
 from pbconform.ipc.channel import REGION_SIZE, REGION_USED
 from pbconform.protocol import client
 from pbconform.protocol import messages as m
@@ -46,6 +49,11 @@ class Host:
         self._metrics = Metrics(services)
         self._bls = BlsRouter(services, self.registry)
         ModelControl(services, self.registry, self.manager)
+        self._part_checks = {
+            streaming: partial(check_part, services, streaming) for streaming in (False, True)
+        }
+        with self.lock:
+            trim_periodically(services)
         record = services.log.record
         services.handlers[m.Log] = lambda _, log: record(log.level, log.file, log.line, log.text)
 
@@ -76,6 +84,8 @@ class Host:
             request = Request(model, inference, deliver, priority)
             request.batch_size = model.signature.check(inference)
             frontend.check_data(given, inference)
+            if not model.decoupled:
+                request.check_part = self._part_checks[given.streaming]
             on_accepted(request)
             model.enqueue(request)
         return request
@@ -121,10 +131,11 @@ class Host:
         with self.lock:
             self.services.drain()
 
-    def metrics(self) -> str:
+    def metrics(self, with_latencies: bool = True) -> str:
         with self.lock:
             self.services.drain()
-            return render_statistics(self.registry.ready_models()) + self._metrics.render()
+            models = self.registry.ready_models()
+            return render_statistics(models, with_latencies) + self._metrics.render()
 
     def statistics(self, name: str, version: int | None) -> dict[str, Any]:
         with self.lock:

@@ -44,6 +44,8 @@ class Services:
             self.handlers[m.Reserve] = self.devices.on_reserve
         self.on_peer_closed: list[Callable[[Peer], None]] = []
         self.closing = False
+        self.owns_heap = False
+        """The process is only a server, so malloc's free memory is not kept for a test's use."""
 
     def drain(self) -> None:
         """Catch up with everything that stubs have posted."""

@@ -133,7 +133,7 @@ _FAMILIES = {
 _GAUGES = ("nv_inference_pending_request_count", "nv_model_load_duration_secs")
 
 
-def render_statistics(models: Iterable["Model"]) -> str:
+def render_statistics(models: Iterable["Model"], with_latencies: bool) -> str:
     """The server's own part of the Prometheus page."""
     lines: defaultdict[str, list[str]] = defaultdict(list)
     for model in models:
@@ -146,6 +146,7 @@ def render_statistics(models: Iterable["Model"]) -> str:
         f"# HELP {family} {_FAMILIES[family]}\n"
         f"# TYPE {family} {'gauge' if family in _GAUGES else 'counter'}\n" + "".join(samples)
         for family, samples in lines.items()
+        if with_latencies or not family.endswith("_duration_us")
     )
 
 

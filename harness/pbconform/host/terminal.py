@@ -7,6 +7,7 @@ import threading
 from contextlib import ExitStack, suppress
 
 from pbconform import caller, clock
+from pbconform.ipc.linux import unix_socket
 from pbconform.threads import in_thread
 
 _turn = threading.Lock()
@@ -14,7 +15,7 @@ _turn = threading.Lock()
 
 def lend_terminal(fd: int) -> None:
     """To the stub at the other end of this socket, until it closes its end or dies."""
-    in_thread(lambda: _lend(socket.socket(fileno=fd)))
+    in_thread(lambda: _lend(unix_socket(fd)))
 
 
 def _lend(stub: socket.socket) -> None:

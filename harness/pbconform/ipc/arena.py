@@ -15,7 +15,7 @@ import numpy as np
 
 from pbconform.ipc.bulk import copy_into
 from pbconform.ipc.holes import Holes, round_up
-from pbconform.ipc.linux import anonymous_memory
+from pbconform.ipc.linux import anonymous_memory, discard_pages, return_freed_memory
 from pbconform.protocol.dtypes import Array
 from pbconform.protocol.errors import CorruptionError
 
@@ -25,7 +25,12 @@ if TYPE_CHECKING:
 # Below this, copying through the ring costs less than the messages that a loan needs.
 INLINE_LIMIT = 16 * 1024
 
+# A buffer goes back to the system once it has been idle for between one and two of these.
+TRIM_SECONDS = 2.0
+
 _INITIAL_SIZE = 1 << 20
+# Idle pages below this are not worth giving back.
+_ALWAYS_KEPT = 1 << 20
 
 
 class Memory:
@@ -102,6 +107,9 @@ class Arena:
         self.memory = Memory(fd, mmap.ACCESS_WRITE)
         self._holes = Holes(os.fstat(fd).st_size)
         self._lock = Lock()
+        self._reach = 0
+        """Where the furthest block ends that was allocated since the last trim."""
+        self._free_at_last_trim: list[tuple[int, int]] = []
 
     def allocate(self, size: int) -> Block:
         """A block to be filled before it is lent. Raises OSError if the arena cannot grow."""
@@ -115,6 +123,8 @@ class Arena:
                 os.ftruncate(self.memory.fd, grown)
                 self.memory.view(0, grown)
                 holes.grow_to(grown)
+            if offset + length > self._reach:
+                self._reach = offset + length
         return Block(self.memory, offset, self.memory.view(offset, size), holes.give_back, offset)
 
     def store(self, source: Array | bytes | memoryview) -> Block:
@@ -124,6 +134,31 @@ class Arena:
         # NumPy lets other threads run while it copies.
         copy_into(np.ndarray(array.shape, array.dtype, block.view), array)
         return block
+
+    def trim(self) -> bool:
+        """Give the system the pages that have been free ever since the last call.
+
+        Fresh pages cost more than a copy, so those in steady use stay. Blocks are placed as low as
+        they fit, which leaves the unused pages beyond the reach of recent blocks. Returns whether
+        a later call could give back more.
+        """
+        with self._lock:
+            held = self._held()
+            if held <= _ALWAYS_KEPT:
+                return False
+            kept = max(self._reach, _ALWAYS_KEPT)
+            for start, end in self._free_at_last_trim:
+                if end > kept:
+                    discard_pages(self.memory.fd, max(start, kept), end)
+            self._free_at_last_trim, self._reach = self._holes.free(), 0
+            left = self._held()
+        if left < held:
+            # The same large tensors have passed through this process's own memory.
+            return_freed_memory()
+        return left > _ALWAYS_KEPT
+
+    def _held(self) -> int:
+        return os.fstat(self.memory.fd).st_blocks * 512
 
     def used(self) -> int:
         with self._lock:

@@ -19,12 +19,12 @@ import msgspec
 
 from pbconform.ipc import ring
 from pbconform.ipc.arena import new_arena_fd
-from pbconform.ipc.linux import anonymous_memory
+from pbconform.ipc.linux import anonymous_memory, unix_socket
 from pbconform.protocol.errors import CorruptionError
 from pbconform.protocol.messages import Message, ToHost, ToStub
 
 CANCEL_SLOTS = 1 << 18
-REGION_SIZE, REGION_USED, PHASE = 0, 1, 2
+REGION_SIZE, REGION_USED, PHASE, HAS_BUFFERS = 0, 1, 2, 3
 
 _GAUGES_SIZE = 256
 _RING_SIZE = 256 * 1024
@@ -70,8 +70,8 @@ def new_channel() -> tuple[Ends, Ends]:
 class Channel:
     def __init__(self, ends: Ends, *, is_host: bool, describe_block: Callable[[Any], Any]) -> None:
         """Takes over every descriptor but the arena's."""
-        self.doorbell = socket.socket(fileno=ends.doorbell)
-        self.courier = socket.socket(fileno=ends.courier)
+        self.doorbell = unix_socket(ends.doorbell)
+        self.courier = unix_socket(ends.courier)
         # Undo any socket.setdefaulttimeout() of the process.
         self.doorbell.setblocking(not is_host)
         self.courier.setblocking(False)
@@ -88,6 +88,7 @@ class Channel:
         self.incoming = ring.RingReader(up if is_host else down)
         self.gauges = memory[:_GAUGES_SIZE].cast("q")
         # A slot holds the key of its cancelled request, so it needs no clearing between uses.
+        # While the request's sends must wait, it holds the key's negative.
         self.cancel_flags = memory[_FLAGS_START:].cast("q")
         self._encode = msgspec.msgpack.Encoder(enc_hook=describe_block).encode
         self._decode = (_TO_HOST if is_host else _TO_STUB).decode

@@ -33,6 +33,11 @@ class Holes:
         self._reclaim()
         return sum(self._lengths.values())
 
+    def free(self) -> list[tuple[int, int]]:
+        """The start and the end of each free stretch."""
+        self._reclaim()
+        return self._holes.copy()
+
     def _reclaim(self) -> None:
         while self._dropped:
             start = self._dropped.popleft()

@@ -4,6 +4,7 @@ import ctypes
 import fcntl
 import os
 import signal
+import socket
 import termios
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,7 +15,9 @@ _memfd_create = ctypes.CDLL(None, use_errno=True).memfd_create
 _MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
 _F_ADD_SEALS, _F_SEAL_SHRINK = 1033, 2
 _PR_SET_PDEATHSIG = 1
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+# FALLOC_FL_PUNCH_HOLE, with the FALLOC_FL_KEEP_SIZE that it requires.
+_PUNCH_HOLE = 2 | 1
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 # Signals that no model has a use for.
 SHOW_STACKS, DUMP_STACKS, SAVE_AND_DIE = range(signal.SIGRTMAX - 3, signal.SIGRTMAX)
@@ -38,6 +41,11 @@ def anonymous_memory(label: str, size: int) -> int:
     return fd
 
 
+def unix_socket(fd: int) -> socket.socket:
+    """The family is named, since pytest-socket's guard lets no socket of unknown family pass."""
+    return socket.socket(socket.AF_UNIX, fileno=fd)
+
+
 current_core: Callable[[], int] = _libc.sched_getcpu
 
 
@@ -45,6 +53,18 @@ def keep_freed_memory() -> None:
     """Have malloc reuse large buffers. Faulting in fresh pages costs more than filling them."""
     _libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
     _libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+    # `return_freed_memory` cannot reach the end of a heap that malloc makes for another thread.
+    _libc.mallopt(_M_ARENA_MAX, 1)
+
+
+def return_freed_memory() -> None:
+    """Have malloc give the system the free pages that it keeps."""
+    _libc.malloc_trim(ctypes.c_size_t(0))
+
+
+def discard_pages(fd: int, start: int, end: int) -> None:
+    """Free part of a file in memory, which then reads as zeros. Other threads run meanwhile."""
+    _libc.fallocate(fd, _PUNCH_HOLE, ctypes.c_int64(start), ctypes.c_int64(end - start))
 
 
 def leave_terminal() -> None:

@@ -8,6 +8,7 @@ from functools import partial
 
 from pbconform import clock
 from pbconform.host.server import Host
+from pbconform.kserve.marks import Fate
 from pbconform.kserve.service import Service
 from pbconform.kserve.settings import Address, FrontSettings, show_address
 from pbconform.protocol.errors import TargetError
@@ -49,6 +50,14 @@ class Fronts:
         """Some were still open at the exit timeout, which then counts as expired."""
         self._thread.start()
         self._started.result()
+
+    def fate_of(self, mark: str) -> Fate:
+        with self._service.host.lock:
+            order = self._service.marked.get(mark)
+            # The event loop may let go of the request at any moment.
+            if order is None or (request := order.accepted) is None:
+                return "absent"
+            return "lost" if request.closed and not order.has_ended else "open"
 
     def shut_down(self) -> bool:
         """End the fronts and their host in Triton's order. False if the exit timeout expired."""

@@ -29,6 +29,12 @@ _OPTIONS = [
     # Otherwise a second server on the same port would start, and take half of the calls.
     ("grpc.so_reuseport", 0),
 ]
+# What gRPC chooses at each of Triton's levels, for a client that accepts every algorithm.
+_COMPRESSIONS = {
+    "low": grpc.Compression.Gzip,
+    "medium": grpc.Compression.Deflate,
+    "high": grpc.Compression.Deflate,
+}
 # grpc.health.v1.HealthCheckResponse, encoded.
 _SERVING, _NOT_SERVING = b"\x08\x01", b"\x08\x02"
 # gRPC cancels the open calls after a grace, which `stop` cuts short.
@@ -59,7 +65,8 @@ class GrpcFront:
                 grpc.method_handlers_generic_handler(_SERVICE.full_name, handlers),
                 grpc.method_handlers_generic_handler("grpc.health.v1.Health", health),
             ],
-            options=_OPTIONS,
+            options=[*_OPTIONS, *service.settings.grpc_options.items()],
+            compression=_COMPRESSIONS.get(service.settings.grpc_compression),
         )
         try:
             self.address = address[0], self._server.add_insecure_port(show_address(address))

@@ -7,6 +7,7 @@ from typing import Any
 
 from pbconform.kserve import json_values
 from pbconform.kserve.http_limit import InputLimit
+from pbconform.kserve.settings import MAX_HTTP_BODY
 from pbconform.kserve.status import invalid
 from pbconform.protocol.errors import StatusError
 
@@ -21,8 +22,6 @@ CHUNKS = "pbconform.chunks"
 
 _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 _MAX_CHUNKS = 65536
-# Triton reads a body's length as a 32-bit integer.
-_MAX_BODY = 2**31 - 1
 
 
 class Refused(Exception):
@@ -138,10 +137,10 @@ class Exchange:
 
 
 def _check_length(size: int) -> None:
-    if size > _MAX_BODY:
+    if size > MAX_HTTP_BODY:
         raise invalid(
             "Unable to parse Content-Length, value is out of range "
-            f"[ {-_MAX_BODY - 1}, {_MAX_BODY} ], got: {size}"
+            f"[ {-MAX_HTTP_BODY - 1}, {MAX_HTTP_BODY} ], got: {size}"
         )
 
 

@@ -94,5 +94,5 @@ class HttpFront:
     async def _metrics(self, exchange: Exchange) -> None:
         if exchange.method != "GET":
             raise Refused(405, "Method Not Allowed")
-        page = self._service.host.metrics() if exchange.path in ("/metrics", "/metrics/") else ""
+        page = self._service.metrics() if exchange.path in ("/metrics", "/metrics/") else ""
         await exchange.answer(200, page.encode(), "text/plain; charset=utf-8")

@@ -5,7 +5,7 @@ import re
 
 from pbconform.kserve import http_generate, http_messages
 from pbconform.kserve.http_exchange import JSON, Exchange
-from pbconform.kserve.inference import Inbox, Order, all_responses, forwarded, only_response
+from pbconform.kserve.inference import Inbox, Order, first_response, forwarded, only_response
 from pbconform.kserve.service import Service
 from pbconform.kserve.settings import HEADER_LENGTH
 from pbconform.kserve.status import invalid
@@ -43,14 +43,12 @@ async def infer(service: Service, exchange: Exchange, name: str, version: str) -
 
 async def generate(service: Service, exchange: Exchange, name: str, version: str) -> None:
     order = await _generate_order(service, exchange, name, version)
-    answers = [
-        http_generate.write_response(service, order, result)
-        for result in await all_responses(service, order)
-    ]
-    if len(answers) == 1:
-        await exchange.answer(*answers[0])
+    first, count = await first_response(service, order)
+    status, body = http_generate.write_response(service, order, first) if first else (200, b"")
+    if count == 1:
+        await exchange.answer(status, body)
     else:
-        await exchange.answer_json({"error": _NOT_ONE}, answers[0][0] if answers else 200)
+        await exchange.answer_json({"error": _NOT_ONE}, status)
 
 
 async def generate_stream(service: Service, exchange: Exchange, name: str, version: str) -> None:

@@ -11,16 +11,16 @@ from pbconform.host.log import Setting
 from pbconform.host.model import Model
 from pbconform.host.server import Host
 from pbconform.kserve.cuda_region import CudaRegion
+from pbconform.kserve.machine_metrics import render_cpu_metrics
 from pbconform.kserve.settings import FrontSettings
-from pbconform.kserve.shared_memory import Region, Regions, SystemRegion, check_key
+from pbconform.kserve.shared_memory import Regions, SystemRegion, check_key
 from pbconform.kserve.status import invalid, unsupported
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.probes import IndexEntry
-from pbconform.protocol.releases import FEATURES
 from pbconform.threads import in_thread
 
 if TYPE_CHECKING:
-    from pbconform.kserve.inference import Inbox
+    from pbconform.kserve.inference import Inbox, Order
 
 T = TypeVar("T")
 
@@ -50,8 +50,9 @@ class Service:
         self.stopped = False
         """The host will deliver nothing more."""
         self.inboxes: set[Inbox] = set()
+        self.marked: dict[str, Order] = {}
+        """The open requests that came with a mark."""
         self.regions = Regions()
-        self._shm_allowed = settings.allow_client_shm
 
     def find(self, name: str, version: str) -> Model:
         number = _version(version)
@@ -121,6 +122,10 @@ class Service:
             models.sort(key=lambda model: (model.name, model.version))
             return {"model_stats": [model.statistics() for model in models]}
 
+    def metrics(self) -> str:
+        page = self.host.metrics(self.settings.latency_counters)
+        return page + render_cpu_metrics() if self.settings.cpu_metrics else page
+
     def index(self, only_ready: bool) -> list[IndexEntry]:
         lines = [line for line in self.host.index() if line.state == "READY" or not only_ready]
         return sorted(lines, key=lambda line: line.name)
@@ -139,7 +144,7 @@ class Service:
             self.log.change(changes)
 
     def require_client_shm(self) -> None:
-        if self._shm_allowed is False:
+        if not self.settings.allow_client_shm:
             raise StatusError(
                 "UNSUPPORTED",
                 "Client shared memory is disabled. "
@@ -153,7 +158,7 @@ class Service:
     def register_system_region(self, name: str, key: str, offset: int, size: int) -> None:
         self.require_client_shm()
         check_key(name, key)
-        self._register(name, lambda: SystemRegion(name, key, offset, size))
+        self.regions.register(name, lambda: SystemRegion(name, key, offset, size))
 
     def register_cuda_region(self, name: str, handle: bytes, device: int, size: int) -> None:
         self.require_client_shm()
@@ -163,15 +168,7 @@ class Service:
         if device not in range(devices.pools.count):
             raise invalid(f"failed to register shared memory region '{name}': invalid device")
         driver = devices.pools.driver
-        self._register(name, lambda: CudaRegion.open(name, driver, device, handle, size))
-
-    def _register(self, name: str, make: Callable[[], Region]) -> None:
-        self.regions.register(name, make)
-        if self._shm_allowed is None:
-            self._shm_allowed = True
-            releases = FEATURES["client-shm-flag"].releases
-            text = f"Triton {releases} allow this only with --allow-client-shm=true"
-            self.log.write("WARNING", f"registered shared memory region '{name}'. {text}")
+        self.regions.register(name, lambda: CudaRegion.open(name, driver, device, handle, size))
 
 
 def refuse_repository_name(name: str) -> None:

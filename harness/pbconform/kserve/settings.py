@@ -1,12 +1,15 @@
 """Where and how the fronts listen."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 LOOPBACK = "127.0.0.1"
 SERVER_NAME = "triton"
 MAX_HTTP_INPUT = 64 << 20
 """The default of Triton's `--http-max-input-size`."""
+MAX_HTTP_BODY = 2**31 - 1
+"""Triton reads a body's length as a 32-bit integer."""
 MAX_GRPC_MESSAGE = 2**31 - 1
 HEADER_LENGTH = "inference-header-content-length"
 """The HTTP header that says where JSON ends and binary tensors begin."""
@@ -21,11 +24,18 @@ class FrontSettings:
     http_forwarded: re.Pattern[str] | None = None
     grpc_forwarded: re.Pattern[str] | None = None
     max_http_input: int = MAX_HTTP_INPUT
-    allow_client_shm: bool | None = True
-    """None allows it, with a warning that the newest Triton would not."""
+    allow_client_shm: bool = False
     has_process: bool = False
     """No client shares the interpreter, so polling between calls takes nothing from one."""
     server_name: str = SERVER_NAME
+    follows_calls: bool = False
+    """The client is a test's, which marks its calls so as to ask what has become of them."""
+    grpc_options: Mapping[str, int] = field(default_factory=dict)
+    """By gRPC's own names."""
+    grpc_compression: str = "none"
+    """A level of `--grpc-infer-response-compression-level`."""
+    cpu_metrics: bool = True
+    latency_counters: bool = True
 
 
 def header_pattern(text: str) -> re.Pattern[str] | None:

@@ -22,6 +22,8 @@ SEQUENCE_START = 1
 SEQUENCE_END = 2
 HOST = -1
 """Stands for host memory among the numbers of devices."""
+# About what the Python objects take that stand for one message, or for one tensor.
+_OBJECTS_SIZE = 320
 
 
 class Record(Struct, array_like=True, gc=False):
@@ -97,6 +99,19 @@ class Result(Record):
     outputs: list[Tensor]
     error: Failure | None = None
     parameters: str = NO_PARAMETERS
+
+
+def weight_of(tensors: list[Tensor]) -> int:
+    """Roughly the bytes that a message with these tensors takes up, once they are accepted."""
+    weight = _OBJECTS_SIZE
+    for tensor in tensors:
+        weight += _OBJECTS_SIZE + len(tensor.data)
+    return weight
+
+
+def weight_of_result(result: Result) -> int:
+    text = len(result.parameters) + (len(result.error.message) if result.error else 0)
+    return text + weight_of(result.outputs)
 
 
 class Release(Message):
@@ -195,6 +210,10 @@ class Audit(Message):
     """Look for tensors that have outlived their requests."""
 
 
+class Trim(Message):
+    """Give the system the large buffers that have not been used since the last such message."""
+
+
 class Finalize(Message):
     pass
 
@@ -286,6 +305,13 @@ class CancelCall(Message):
     where: str
 
 
+class Taken(Message):
+    """The model has read this much more of a call's stream, as `weight_of` counts it."""
+
+    call: int
+    weight: int
+
+
 class Probed(Message):
     """Why the instance is not ready, if it is not."""
 
@@ -368,6 +394,7 @@ ToStub = (
     | RefuseSend
     | Examine
     | Audit
+    | Trim
     | Finalize
     | Release
 )
@@ -383,6 +410,7 @@ ToHost = (
     | Call
     | Reserve
     | CancelCall
+    | Taken
     | Probed
     | Log
     | Notice

@@ -16,12 +16,23 @@ _LEAK = (
     "A BLS response iterator was dropped before its end. Triton keeps all of its responses in "
     "shared memory until the model is unloaded, so read it to the end, after cancel() too."
 )
+# A small part of the backlog at which the host holds a callee.
+_WORTH_TELLING = 256 << 10
 
 
 class ResponseIterator(Native):
     """Keeps every response, since a second loop replays them."""
 
-    __slots__ = ("_call", "_finished", "_index", "_link", "_mailbox", "_responses", "_turn")
+    __slots__ = (
+        "_call",
+        "_finished",
+        "_index",
+        "_link",
+        "_mailbox",
+        "_responses",
+        "_taken",
+        "_turn",
+    )
 
     _call: int
     _finished: bool
@@ -29,6 +40,8 @@ class ResponseIterator(Native):
     _link: Link
     _mailbox: Mailbox
     _responses: list[InferenceResponse]
+    _taken: int
+    """The weight of what has been read since the host was last told."""
     _turn: Lock
 
     def __iter__(self) -> "ResponseIterator":
@@ -43,6 +56,11 @@ class ResponseIterator(Native):
                     raise StopIteration("Iteration is done for the responses.")
                 answer = self._link.take(self._mailbox)
                 self._finished = answer.final
+                if not answer.final:
+                    self._taken += m.weight_of_result(answer.result)
+                    if self._taken > _WORTH_TELLING:
+                        self._link.post(m.Taken(self._call, self._taken))
+                        self._taken = 0
                 self._responses.append(from_result(answer.result))
             self._index += 1
             return self._responses[self._index - 1]
@@ -121,7 +139,7 @@ def _new_iterator(link: Link) -> ResponseIterator:
     iterator._link = link
     iterator._mailbox = deque()
     iterator._responses = []
-    iterator._index = 0
+    iterator._index = iterator._taken = 0
     iterator._finished = False
     iterator._turn = Lock()
     return iterator

@@ -23,6 +23,7 @@ from pbconform.stub.model_config import ModelConfig
 from pbconform.stub.region import Region
 from pbconform.stub.release_checks import ReleaseChecks
 from pbconform.stub.tracebacks import describe_exception, explain
+from pbconform.stub.trimming import trim_buffers
 
 _BACKEND_DIRECTORY = os.path.join(os.path.dirname(__file__), "backend")
 
@@ -133,6 +134,9 @@ def _serve_next(link: Link, runner: BatchRunner) -> bool:
     command = link.take(link.commands)
     if type(command) is m.Execute:
         runner.run(command.jobs)
+        return True
+    if type(command) is m.Trim:
+        trim_buffers(link)
         return True
     # The last audit comes before `finalize`, which may clear up what a running server would keep.
     runner.holdings.audit()

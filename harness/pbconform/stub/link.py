@@ -8,15 +8,16 @@ While one does, the others sleep until their mailbox fills or the reader leaves.
 import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 from queue import SimpleQueue
 from threading import Lock
 from typing import Any, NoReturn
 
+from pbconform.ipc import ring
 from pbconform.ipc.arena import Arena, Block, Memory
-from pbconform.ipc.channel import Channel, Ends, new_channel
+from pbconform.ipc.channel import HAS_BUFFERS, Channel, Ends, new_channel
 from pbconform.ipc.device import DeviceBlock, DeviceError, Driver, driver_for
 from pbconform.ipc.device_pool import DeviceBorrower
 from pbconform.ipc.loans import Loans
@@ -28,6 +29,10 @@ from pbconform.protocol.options import DeviceKind
 
 # The host always drains a full ring, in a few milliseconds.
 _FULL_RING_PAUSE = 100e-6
+# A held sender's reader has megabytes left to work on, so a late start costs nothing.
+_HELD_PAUSE = 5e-3
+# The most tensor data that a sender gets ahead of the host, which cannot hold what it has not seen.
+_MOST_UNSEEN = 8 << 20
 
 
 HOST_DIED = "Non-graceful termination detected. "
@@ -50,6 +55,7 @@ class Link:
         self._arenas = {self._arena.memory.id: self._arena.memory}
         self.devices = DeviceBorrower(self.driver, self._release)
         self._loans = Loans(self._find_arena, self._release, self.devices)
+        self._unseen = 0
         self._writing = Lock()
         self._deferred: deque[m.Message] = deque()
         self._reading = Lock()
@@ -105,7 +111,26 @@ class Link:
             finally:
                 self._reading.release()
                 self._wake_a_reader()
-        return self._arena.store(source)
+        block = self._arena.store(source)
+        self._unseen += len(block)
+        self.channel.gauges[HAS_BUFFERS] = 1
+        return block
+
+    def trim(self) -> bool:
+        """Trim the arena, and say whether a later trim could free more."""
+        return self._arena.trim()
+
+    def await_room(self, flags: Sequence[int], slot: int, key: int) -> None:
+        """Wait while the host holds this request, because its responses are piling up unread."""
+        if self._unseen > _MOST_UNSEEN:
+            self._unseen = 0
+            words = self.channel.outgoing.words
+            # Only until the host's next read, since other threads may keep the ring from emptying.
+            tail = words[ring.TAIL]
+            while words[ring.TAIL] == tail != words[ring.HEAD]:
+                time.sleep(_FULL_RING_PAUSE)
+        while flags[slot] == -key:
+            time.sleep(_HELD_PAUSE)
 
     def driver(self) -> Driver:
         """Loaded on first use, so that a model may fork before it touches CUDA."""

@@ -62,8 +62,10 @@ class InferenceResponseSender(Native):
         if response is None and not final:
             raise TritonModelException(str(rules.NOTHING_TO_SEND))
         advance(self, (response is not None, final))
-        result = None if response is None else to_result(response, self._requested)
         link = context.link
+        if not final:
+            link.await_room(self._flags, self._slot, self._key)
+        result = None if response is None else to_result(response, self._requested)
         if link.send_refusal is not None:
             reason, link.send_refusal = link.send_refusal, None
             raise TritonModelException(reason or "An error occurred while sending a response.")

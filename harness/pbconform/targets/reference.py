@@ -14,8 +14,7 @@ from pbconform.protocol.errors import InferenceError, LoadError, StatusError, Ta
 from pbconform.protocol.findings import Diagnosis, Finding
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
-from pbconform.protocol.releases import DEFECTS, tritons_with
-from pbconform.protocol.versions import NEWEST, parse_version
+from pbconform.protocol.versions import NEWEST
 from pbconform.targets.interface import (
     LOCAL_CAPABILITIES,
     START_SECONDS,
@@ -74,7 +73,6 @@ class _ReferenceCall(Call):
         self._replies: SimpleQueue[m.Result | InferenceError | None] = SimpleQueue()
         self._held: list[m.Result | InferenceError] = []
         self._accepted: HostRequest | None = None
-        self._cancelled = False
         try:
             host.submit(request, self._deliver, self._accept)
         except StatusError as error:
@@ -98,7 +96,6 @@ class _ReferenceCall(Call):
         with self._host.lock:
             if accepted := self._accepted:
                 self._end([InferenceError("CANCELLED", CANCELLED_TEXT)])
-                self._cancelled = True
                 accepted.cancel()
 
     def is_lost(self) -> bool:
@@ -110,8 +107,6 @@ class _ReferenceCall(Call):
 
     def _deliver(self, result: m.Result | None, final: bool) -> None:
         if self._accepted is None:
-            if self._cancelled and result is None and not self._request.streaming:
-                self._note_late_flag()
             return
         held = self._held
         if result is not None:
@@ -123,28 +118,7 @@ class _ReferenceCall(Call):
         if final and not self._request.streaming and len(held) != 1:
             self._end([InferenceError("INTERNAL", f"expected a single response, got {len(held)}")])
         elif final:
-            if len(held) > 1:
-                self._note_lost_error("failed after it had sent a response without the final flag")
             self._end(held[:1])
-        elif result and result.error and not self._request.streaming:
-            self._note_lost_error("sent an error without the final flag")
-
-    def _note_lost_error(self, cause: str) -> None:
-        if self._accepted and (instance := self._accepted.instance):
-            text = f"'{instance.model}' {cause}. Triton's gRPC client may never see that error."
-            instance.notice("error-lost", text)
-
-    def _note_late_flag(self) -> None:
-        """The newest Triton is not harmed, so only a model that is meant for another is told."""
-        services, defect = self._host.services, "flag-after-cancel-crashes"
-        release = services.options.triton_version
-        if release and DEFECTS[defect].is_in(parse_version(release)):
-            text = (
-                f"'{self._request.model}' sent the final flag by itself for a cancelled call that "
-                f"is no stream, which crashes {tritons_with(defect)}. Send the response and the "
-                "flag at once."
-            )
-            services.findings.append(Finding("crashes-triton", self._request.model, text))
 
     def _end(self, last: list[m.Result | InferenceError]) -> None:
         # The host's request refers back to this call, and would otherwise wait for the collector.

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from queue import SimpleQueue
+from threading import Event
 from typing import Any
 
 from pbconform.kserve.client import Client
@@ -20,13 +21,22 @@ Start = Callable[[Callable[[Reply | CrashError], None]], Callable[[], object]]
 """Takes the function that replies go to, and gives the one that cancels."""
 
 
-class _WireCall(Call):
+class WireCall(Call):
     def __init__(self, model: str, start: Start, cancelled_models: set[str]) -> None:
         self._model = model
         self._asked = {model}
         self._cancelled_models = cancelled_models
         self._replies: SimpleQueue[Reply | CrashError] = SimpleQueue()
-        self._cancel = start(self._replies.put)
+        self._end = Event()
+        # It does not refer to this call, which would then have to wait for the collector.
+        self._cancel = start(partial(_pass_on, self._replies, self._end))
+
+    @property
+    def has_ended(self) -> bool:
+        return self._end.is_set()
+
+    def has_replies(self) -> bool:
+        return not self._replies.empty()
 
     def next(self, timeout: float) -> Reply:
         reply: Reply | CrashError = take(self._replies, timeout, self._model)
@@ -39,7 +49,15 @@ class _WireCall(Call):
         self._cancel()
 
 
-class _SharedStream(_WireCall):
+def _pass_on(
+    replies: "SimpleQueue[Reply | CrashError]", end: Event, reply: Reply | CrashError
+) -> None:
+    replies.put(reply)
+    if reply is None:
+        end.set()
+
+
+class _SharedStream(WireCall):
     """A gRPC stream that stays open for more requests."""
 
     def __init__(
@@ -84,7 +102,10 @@ class WireSession(Session):
             self.client.close()
 
     def submit(self, request: Request) -> Call:
-        return _WireCall(request.model, partial(self.client.submit, request), self.cancelled_models)
+        return self.start_call(request)
+
+    def start_call(self, request: Request) -> WireCall:
+        return WireCall(request.model, partial(self.client.submit, request), self.cancelled_models)
 
     def open_stream(self, headers: Mapping[str, str]) -> Call:
         return _SharedStream(self.grpc, headers, self.cancelled_models)
