@@ -23,6 +23,8 @@ SEQUENCE_START = 1
 SEQUENCE_END = 2
 HOST = -1
 """Stands for host memory among the numbers of devices."""
+# About what the Python objects take that stand for one message, or for one tensor.
+_OBJECTS_SIZE = 320
 
 
 class Record(Struct, array_like=True, gc=False):
@@ -98,6 +100,19 @@ class Result(Record):
     outputs: list[Tensor]
     error: Failure | None = None
     parameters: str = NO_PARAMETERS
+
+
+def weight_of(tensors: list[Tensor]) -> int:
+    """Roughly the bytes that a message with these tensors takes up, once they are accepted."""
+    weight = _OBJECTS_SIZE
+    for tensor in tensors:
+        weight += _OBJECTS_SIZE + len(tensor.data)
+    return weight
+
+
+def weight_of_result(result: Result) -> int:
+    text = len(result.parameters) + (len(result.error.message) if result.error else 0)
+    return text + weight_of(result.outputs)
 
 
 class Release(Message):
@@ -199,6 +214,10 @@ class Audit(Message):
     """Look for tensors that have outlived their requests."""
 
 
+class Trim(Message):
+    """Give the system the large buffers that have not been used since the last such message."""
+
+
 class Finalize(Message):
     pass
 
@@ -293,6 +312,13 @@ class CancelCall(Message):
     where: str
 
 
+class Taken(Message):
+    """The model has read this much more of a call's stream, as `weight_of` counts it."""
+
+    call: int
+    weight: int
+
+
 class Probed(Message):
     """Why the instance is not ready, if it is not."""
 
@@ -375,6 +401,7 @@ ToStub = (
     | RefuseSend
     | Examine
     | Audit
+    | Trim
     | Finalize
     | Release
 )
@@ -390,6 +417,7 @@ ToHost = (
     | Call
     | Reserve
     | CancelCall
+    | Taken
     | Probed
     | Log
     | Notice

@@ -16,6 +16,7 @@ from pbconform.stub.liveness import examine
 from pbconform.stub.logger import record
 from pbconform.stub.release_checks import ReleaseChecks
 from pbconform.stub.tracebacks import Refused, describe_exception, full_traceback
+from pbconform.stub.trimming import trim_buffers
 from pbconform.stub.utils_module import utils_module
 
 
@@ -71,6 +72,9 @@ def _serve_next(link: Link, runner: BatchRunner) -> bool:
     command = link.take(link.commands)
     if type(command) is m.Execute:
         runner.run(command.jobs)
+        return True
+    if type(command) is m.Trim:
+        trim_buffers(link)
         return True
     # The last audit comes before `finalize`, which may clear up what a running server would keep.
     runner.holdings.audit()
