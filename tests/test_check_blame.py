@@ -1,5 +1,7 @@
 """`check` fails a model that no input could satisfy, and never one that only rejects the data."""
 
+import os
+import re
 import textwrap
 
 import pytest
@@ -9,7 +11,7 @@ import pbconform
 from pbconform.check.run import Check
 
 SOURCE = """\
-import json, re, threading
+import json, re, threading, types
 import numpy as np
 import triton_python_backend_utils as pb
 
@@ -41,9 +43,14 @@ OUTPUT = 'output { name: "Y" data_type: TYPE_STRING dims: [1] }\n'
 TEXT = 'input { name: "X" data_type: TYPE_STRING dims: [1] }\n' + OUTPUT
 PAIR = 'input { name: "N" data_type: TYPE_INT32 dims: [2] }\n' + OUTPUT
 STREAM = TEXT + "model_transaction_policy { decoupled: true }"
-SOUND = {"pair": ("return [answer()]", "", PAIR), "mute": ("return [pb.InferenceResponse()]", "")}
+SOUND = {
+    "pair": ("return [answer()]", "", PAIR),
+    "detector": ("return [answer() if text(request) == 'cat' else pb.InferenceResponse()]", ""),
+    "forgetful": ("return [answer()]", "", TEXT + OUTPUT.replace('"Y"', '"Z"')),
+}
 
-# Each has the body of `execute`, a part of what `check` must say, and perhaps a config.
+# Each has the body of `execute`, a part of what `check` must say, and perhaps a config. In a body,
+# a line `# class`, `# module` or `# helper.py` begins code that goes there.
 SEEN_FROM_OUTSIDE = {
     "name": ("return [anwser()]", "name 'anwser' is not defined"),
     "attribute": ("self.tokenizer(request)", "no attribute 'tokenizer'"),
@@ -56,6 +63,7 @@ SEEN_FROM_OUTSIDE = {
     "callee_dtype": ("return [call('pair', numbers(2, dtype=float))]", "data-type is 'FP64'"),
     "callee_rank": ("return [call('pair', numbers(1, 2))]", "2 dimension(s), not 1"),
     "callee_size": ("return [call('pair', numbers(3))]", "Expected [2], got [3]", PAIR),
+    "callee_behind_json": ("json.loads(text(request)).get('a')\nreturn [call('nobody')]", "nobody"),
     "callee_broken": ("return [call('name', *request.inputs())]", "'anwser' is not defined"),
 }
 SEEN_FROM_INSIDE = {
@@ -115,6 +123,94 @@ SEEN_FROM_INSIDE = {
         "nobody",
     ),
     "callee_attribute": ("return [call('attribute', *request.inputs())]", "attribute 'tokenizer'"),
+    "callees_checked": (
+        "replies = [call('nobody')]\nif any(r.has_error() for r in replies):\n    raise OSError",
+        "calls 'nobody'",
+    ),
+    "input_asserted": (
+        "given = pb.get_input_tensor_by_name(request, 'x')\nassert given is not None",
+        "has no input 'x'",
+    ),
+    "config_attribute": (
+        "self.config.name\n# class\ndef initialize(self, args): self.config = dict(args)",
+        "'dict' object has no attribute 'name'",
+    ),
+    "set_up_by_name": (
+        """
+        self.treshold
+        # class
+        def initialize(self, args): self.configure("threshold")
+        def configure(self, name): setattr(self, name, 1)
+        """,
+        "no attribute 'treshold'",
+    ),
+    "never_set_up": ("self.k\n# class\ndef initialise(self, args): self.k = 1", "attribute 'k'"),
+    "helper_method": (
+        """
+        __import__("helper").Pipeline().run()
+        # helper.py
+        class Pipeline:
+            def run(self): self.preproces()
+        """,
+        "no attribute 'preproces' at helper.py line 3",
+    ),
+    "module_is_none": (
+        "sox.load()\n# module\ntry: import not_installed as sox\nexcept ImportError: sox = None",
+        "no attribute 'load'",
+    ),
+    "import_flag": (
+        """
+        if not HAS_IT:
+            raise RuntimeError("install it")
+        # module
+        try: import not_installed; HAS_IT = True
+        except ImportError: HAS_IT = False
+        """,
+        "HAS_IT is False",
+    ),
+    "logged": (
+        "try: anwser()\nexcept Exception: pb.Logger.log_error('oh')\nreturn [error('failed')]",
+        "'anwser' is not defined",
+    ),
+    "kept": (
+        """
+        try: anwser()
+        except Exception as e: failure = e
+        if failure is not None:
+            return [error("failed")]
+        """,
+        "'anwser' is not defined",
+    ),
+    "answered_empty": (
+        "try: self.run()\nexcept Exception: return [pb.InferenceResponse([])]",
+        "attribute 'run'",
+    ),
+    "stream_empty": (
+        """
+        sender = request.get_response_sender()
+        try:
+            for _ in self.generator.stream(): sender.send(answer())
+        except Exception as e:
+            pb.Logger.log_error(str(e))
+        sender.send(flags=1)
+        """,
+        "attribute 'generator'",
+        STREAM,
+    ),
+    "stream_cut_short": (
+        """
+        sender = request.get_response_sender()
+        try:
+            sender.send(answer())
+            sender.send(self.decod())
+        except Exception as e:
+            pb.Logger.log_error(str(e))
+        finally:
+            sender.send(flags=1)
+        """,
+        "attribute 'decod'",
+        STREAM,
+    ),
 }
 CHOOSY = {
     "key": "{'cat': 1}[text(request)]",
@@ -131,7 +227,7 @@ CHOOSY = {
     "stateful": "if text(request) == 'load':\n    self.index = {}\nself.index",
     "lazy_global": "global INDEX\nif text(request) == 'load':\n    INDEX = {}\nINDEX",
     "router": "return [call(text(request))]",
-    "splitter": "return [call('pair', numbers(len(text(request).split(','))))]",
+    "splitter": "return [call('pair', numbers(len(text(request).split(';'))))]",
     "framed": "pb.deserialize_bytes_tensor(text(request).encode()[:1])",
     "import_fallback": "try: import not_installed\nexcept ImportError: float(text(request) + 'x')",
     "fallback_rejects": """
@@ -159,29 +255,131 @@ CHOOSY = {
         if old is None and text(request) != "cat":
             raise ValueError("no cat")
     """,
+    "unparsed": """
+        body = text(request).encode()
+        try: body = __import__("pickle").loads(body[:0])
+        except EOFError: pass
+        body.get("x")
+    """,
+    "namespace": """
+        self.body = json.loads(text(request), object_hook=lambda d: types.SimpleNamespace(**d))
+        self.body.temperature
+    """,
+    "namespace_updated": """
+        self.options.__dict__.update(json.loads(text(request)))
+        self.options.temperature
+        # class
+        def initialize(self, args): self.options = types.SimpleNamespace()
+    """,
+    "spread_in_pool": """
+        from concurrent.futures import ThreadPoolExecutor
+        ThreadPoolExecutor(1).submit(call, **json.loads(text(request))).result()
+    """,
+    "spread_in_thread": """
+        import asyncio
+        asyncio.run(asyncio.to_thread(call, **json.loads(text(request))))
+    """,
+    "chosen_function": "{'cat': len}.get(text(request), answer)(requests)",
+    "default_callee": "return [call(text(request)[4:] if 'use:' in text(request) else 'unknown')]",
+    "parameter_callee": "return [call(json.loads(request.parameters()).get('adapter', 'none'))]",
+    "parameter_function": "getattr(np, json.loads(request.parameters()).get('op', 'none'))",
+    "nothing_detected": """
+        found = pb.get_output_tensor_by_name(call("detector", *request.inputs()), "Y")
+        if found is None:
+            return [error("no cat")]
+    """,
+    "fitted_elsewhere": """
+        if text(request) == "fit":
+            self.scaler.fit()
+        self.scaler.mean
+        # class
+        def initialize(self, args): self.scaler = __import__("helper").Scaler()
+        # helper.py
+        class Scaler:
+            def fit(self): self.mean = 1
+    """,
+    "loaded_in_background": """
+        self.engine.run()
+        # class
+        def initialize(self, args):
+            self.engine, self.loader = None, threading.Timer(600, self.load)
+        def load(self): self.engine = self
+    """,
+    "optional_import": """
+        if text(request) == "cat":
+            return [answer()]
+        try: import not_installed
+        except ImportError: raise ValueError("only cats in this build")
+    """,
+    "import_in_branch": "if text(request) != 'cat':\n    import not_installed",
+    "import_quoted": """
+        try: import not_installed
+        except ImportError as e: note = f" (slow path: {e})"
+        raise ValueError("no cat" + note)
+    """,
+    "fallback_logged": """
+        try: self.fast()
+        except Exception: pb.Logger.log_warn("slow path")
+        raise ValueError("no cat")
+    """,
+    "empty_sum": "pb.Tensor('Y', sum(np.ones(1) for w in text(request).split() if w == 'cat'))",
+    "unrelated_miss": """
+        mask, image = pb.get_input_tensor_by_name(request, "MASK"), {}.get(text(request))
+        print(image[0], mask)
+    """,
+    "unrelated_test": """
+        mask = pb.get_input_tensor_by_name(request, "MASK")
+        if (text(request), mask) != ("cat", None):
+            raise ValueError("no cat")
+    """,
+    "unrelated_call": "cached = call('nobody')\n{}[text(request)] if cached.has_error() else 0",
+    "nothing_found": "call('nobody')\nreturn [pb.InferenceResponse([])]",
+}
+# A constant array would fail each of these, whatever the constant.
+NEED_VARIETY = {
+    "distinct": "return [call('pair', pb.Tensor('N', np.unique(request.inputs()[0].as_numpy())))]",
+    "best": """
+        n = request.inputs()[0].as_numpy()
+        return [call("pair", numbers(2 * sum(n == max(n))))]
+    """,
 }
 
 
 def write_models(repository, models):
     for name, (body, _, *config) in models.items():
-        source = SOURCE.format(textwrap.indent(textwrap.dedent(body), " " * 8))
+        body, *rest = re.split(r"\n# (class|module|helper.py)(?=\n)", textwrap.dedent(body))
+        parts = dict(zip(rest[::2], rest[1::2], strict=True))
+        source = SOURCE.format(textwrap.indent(body, " " * 8))
+        source += textwrap.indent(parts.get("class", ""), " " * 4) + parts.get("module", "")
         whole = 'backend: "python"\n' + (config[0] if config else TEXT)
-        write_files(repository / name, {"1/model.py": source, "config.pbtxt": whole})
+        files = {"1/model.py": source, "1/helper.py": parts.get("helper.py", "")}
+        write_files(repository / name, {**files, "config.pbtxt": whole})
 
 
-def write_chain(repository, name, first, second):
+def write_chain(repository, name, first, second, passed="Y"):
     steps = [
         f'step {{ model_name: "{model}" model_version: -1 input_map {{ key: "X" value: "{given}" }}'
-        f' output_map {{ key: "Y" value: "{made}" }} }}'
-        for model, given, made in ((first, "X", "between"), (second, "between", "Y"))
+        f' output_map {{ key: "{output}" value: "{made}" }} }}'
+        for model, given, output, made in (
+            (first, "X", passed, "between"),
+            (second, "between", "Y", "Y"),
+        )
     ]
     config = f'platform: "ensemble"\n{TEXT} ensemble_scheduling {{ {" ".join(steps)} }}'
     write_files(repository / name, {"config.pbtxt": config, "1/.keep": ""})
 
 
-def check(repository, target):
+def check(repository, target, allowed=()):
     models = sorted(folder.name for folder in repository.iterdir())
-    run = Check(lambda: pbconform.start(repository, target, load=[]), models, models, [], None)
+    run = Check(
+        lambda: pbconform.start(repository, target, load=[], allow=allowed),
+        repository,
+        models,
+        models,
+        [],
+        None,
+        allowed,
+    )
     return {report.model: report for report in run.run()}
 
 
@@ -194,9 +392,16 @@ def reports(tmp_path_factory, pb_target):
     repository = tmp_path_factory.mktemp("models")
     write_models(repository, SOUND | SEEN_FROM_OUTSIDE)
     write_models(repository, {name: (body, "") for name, body in CHOOSY.items()})
+    write_models(repository, {name: (body, "", PAIR) for name, body in NEED_VARIETY.items()})
     if pb_target.name == "reference":
         write_models(repository, SEEN_FROM_INSIDE)
-    write_chain(repository, "starved", "mute", "key")
+    # Without the helpers that could pass on a callee's outputs, or give a tensor any name.
+    forgetful = repository / "forgetful/1/model.py"
+    forgetful.write_text(
+        re.sub(r"def call.*(?=def in_pool)", "", forgetful.read_text(), flags=re.S)
+    )
+    write_chain(repository, "starved", "forgetful", "key", passed="Z")
+    write_chain(repository, "filtered", "detector", "key")
     write_chain(repository, "broken_step", "name", "key")
     write_chain(repository, "choosy_step", "key", "key")
     return check(repository, pb_target)
@@ -219,9 +424,38 @@ def test_a_step_that_breaks_its_ensemble_fails_it(reports, ensemble, reason):
     assert reason in said(reports[ensemble])
 
 
-@pytest.mark.parametrize("model", [*CHOOSY, "choosy_step"])
+@pytest.mark.parametrize("model", [*CHOOSY, "choosy_step", "filtered", "detector"])
 def test_a_model_that_only_rejects_the_data_is_not_blamed(reports, model):
     assert reports[model].outcome == "not exercised", said(reports[model])
+
+
+@pytest.mark.parametrize("model", NEED_VARIETY)
+def test_numbers_that_differ_are_tried_too(reports, model):
+    assert reports[model].outcome == "ok", said(reports[model])
+
+
+def test_a_late_mistake_of_a_thread_fails_its_own_model_and_no_other(tmp_path):
+    # The second model's request sets the first one's thread going, and waits for its end.
+    audit = f"""
+        def later():
+            worker = threading.Thread(target=lambda: uplaod())
+            open("{tmp_path}/go").read(), worker.start(), worker.join()
+            open("{tmp_path}/done", "w").close()
+        if not vars(self):
+            self.audit = threading.Thread(target=later, daemon=True).start()
+        return [answer()]
+    """
+    innocent = f"""
+        if not vars(self):
+            self.done = open("{tmp_path}/go", "w").close(), open("{tmp_path}/done").read()
+        raise ValueError("no cat")
+    """
+    os.mkfifo(tmp_path / "go")
+    os.mkfifo(tmp_path / "done")
+    write_models(tmp_path / "models", {"audit": (audit, ""), "innocent": (innocent, "")})
+    reports = check(tmp_path / "models", "reference")
+    assert [report.outcome for report in reports.values()] == ["failed", "not exercised"]
+    assert "'uplaod' is not defined" in said(reports["audit"])
 
 
 def write_wrong_finalize(repository):
@@ -236,6 +470,11 @@ def test_an_exception_in_finalize_fails_the_check(tmp_path, pb_target):
     reports = check(tmp_path, pb_target)
     assert [name for name, report in reports.items() if report.outcome == "failed"] == ["m"]
     assert "missing 1 required positional argument: 'args'" in said(reports["m"])
+
+
+def test_an_exception_in_finalize_can_be_allowed(tmp_path, pb_target):
+    write_wrong_finalize(tmp_path)
+    assert check(tmp_path, pb_target, ["finalize-failed"])["m"].outcome == "ok"
 
 
 def test_an_exception_in_finalize_is_an_error_of_the_test(pytester):

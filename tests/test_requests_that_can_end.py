@@ -6,6 +6,7 @@ import pytest
 from model_sources import DECOUPLED, line_of, write_class
 
 import pbconform
+from pbconform.host.stacks import ReportFile
 
 # Each rescue waits for this file, which a test writes once a false finding would have been made.
 # A slow machine can only make a test miss such a finding, and never fail a sound reference.
@@ -56,6 +57,23 @@ RESCUES = {
         def execute(self, requests):
             spawn(lambda request: 1 / 0, requests[0])
             requests[0].get_response_sender().send(call("slow", 1).exec(), FINAL)
+    """,
+    "in_mid_statement": """
+        def reply(self):
+            return self.gate() or answer(1)
+        def execute(self, requests):
+            self.open = [requests[0].get_response_sender()]
+            self.job = ThreadPoolExecutor(1).submit(lambda sender: 1 / 0, self.open[0])
+            spawn(lambda: self.open.pop().send(self.reply(), FINAL))
+    """,
+    "in_mid_loop": """
+        def drain(self):
+            for job in [None, self.open.pop()]:
+                job.get_response_sender().send(answer(1), FINAL) if job else self.gate()
+        def execute(self, requests):
+            self.open = requests
+            self.job = ThreadPoolExecutor(1).submit(lambda request: 1 / 0, requests[0])
+            spawn(self.drain)
     """,
     "timer": """
         def execute(self, requests):
@@ -170,7 +188,9 @@ def test_calls_that_another_thread_can_set_free_are_no_cycle(tmp_path, pb_target
         assert list(map(values, streams)) == [[1]] * len(streams)
 
 
-def test_a_hang_that_is_not_certain_is_explained_at_the_deadline(tmp_path):
+def test_a_hang_that_is_not_certain_is_explained_at_the_deadline(tmp_path, monkeypatch):
+    # A stub on a busy machine may not show its stacks in time.
+    monkeypatch.setattr(ReportFile, "stacks", lambda *_: "")
     body = """
         def initialize(self, args):
             self.clients = []

@@ -80,7 +80,7 @@ def test_a_streaming_thread_that_raises(tmp_path, pb_target):
         stream = server.stream("speller", {"X": [3]}, timeout=600)
         assert [next(stream)["Y"][0], next(stream)["Y"][0]] == [10, 20]
         # A later execute could still end the request, so only a deadline ends a wait for it.
-        wait_until(lambda: "IndexError" in server.session.stacks(), 60)
+        assert wait_until(lambda: "IndexError" in server.session.stacks(), 60)
         with pytest.raises(pbconform.DeadlineError) as raised:
             server.unload("speller", timeout=0.1)
         server.close(force=True)

@@ -14,6 +14,7 @@ from pbconform.cases.steps.expectations import ExpectedError, ExpectedReply
 from pbconform.cases.steps.flow import Repeat
 from pbconform.cases.tensors import TensorSpec
 from pbconform.targets import open_target
+from pbconform.yaml_files import line_of
 
 # What a step can expect, as against the names of outputs and members.
 WORDS = {"expect", "then", "takes", "server_ready", "escaped", *OPERATORS}.union(
@@ -60,15 +61,27 @@ def kind_of(trial):
     return f"{trial.step.verb} {words[-1]}"
 
 
+def lines_of(trial):
+    """A mismatch is put at its step, or at the key within it."""
+    return {trial.step.line(), *lines_in(trial.step.written)} - {0}
+
+
+def lines_in(written):
+    if isinstance(written, dict | list):
+        for key in written if isinstance(written, dict) else range(len(written)):
+            yield line_of(written, key, 0)
+            yield from lines_in(written[key])
+
+
 def test_a_case_with_a_wrong_expectation_fails_at_that_step(target, runner):
     trials = sample(target)
     assert len(trials) > 40
     wrong_verdicts = []
     for trial in trials:
         attempt = runner.run(trial.changed_case(), following=trial.case)
-        steps = [event.line for event in attempt.timeline if event.kind == "step"]
-        if attempt.observed != "failed" or trial.step.line() not in steps:
-            wrong_verdicts.append(f"{trial}: {attempt.observed} {attempt.problem}")
+        lines = [mismatch.line for mismatch in attempt.mismatches] or [attempt.problem_line]
+        if attempt.observed != "failed" or not {*lines} <= lines_of(trial):
+            wrong_verdicts.append(f"{trial}: {attempt.observed} at {lines} {attempt.problem}")
     assert wrong_verdicts == []
 
 

@@ -12,7 +12,8 @@ from pbconform.protocol.dtypes import FROM_CONFIG, Array, to_numpy
 class Filling(NamedTuple):
     size: int
     """Of each variable dimension."""
-    number: int
+    number: int | None
+    """None stands for numbers that differ from one element to the next."""
     text: str
 
 
@@ -23,6 +24,7 @@ FILLINGS = (
     Filling(1, 1, "1"),
     Filling(1, 0, "{}"),
     Filling(32, 1, '["hello"]'),
+    Filling(8, None, "Is it 3, 14 or 0.5?"),
 )
 
 
@@ -34,6 +36,8 @@ def make_up(entries: Iterable[Mapping[str, Any]], filling: Filling, rows: int) -
         shape = [rows] * bool(rows) + [filling.size if n < 0 else n for n in entry["dims"]]
         # False, since a flag that is set tends to ask for something unusual, such as a stop.
         value = {"BYTES": filling.text.encode(), "BOOL": False}.get(dtype, filling.number)
+        if value is None:
+            value = np.resize(np.arange(100), shape)
         tensors[entry["name"]] = np.full(shape, value, to_numpy(dtype))
     return tensors
 

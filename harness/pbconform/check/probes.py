@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -17,7 +18,7 @@ import numpy as np
 from pbconform.api import Server, Stream
 from pbconform.api.server import DEAD_STUB
 from pbconform.check.blame import Blame
-from pbconform.check.made_up import FILLINGS, Filling, make_up
+from pbconform.check.made_up import FILLINGS, make_up
 from pbconform.check.results import Outcome
 from pbconform.check.samples import Sample
 from pbconform.protocol.client import Response
@@ -43,7 +44,9 @@ class Flawed(Exception):
 
 
 class Probes:
-    def __init__(self, server: Server, model: str, version: int, samples: list[Sample]) -> None:
+    def __init__(
+        self, server: Server, repository: Path, model: str, version: int, samples: list[Sample]
+    ) -> None:
         self._server, self._model, self._version = server, model, version
         self._config = config = server.config(model, version)
         self._samples = samples
@@ -54,9 +57,9 @@ class Probes:
         self._patient = config["max_batch_size"] > 0 and delay >= server.timeout
         """Its batcher would hold a lone request past the deadline, which is no fault."""
         self._accepted: list[tuple[Sample, Replies]] = []
-        self._blame = Blame(server, model)
-        self._suspicions: list[tuple[Filling, Flaw, str]] = []
-        """The flaws that made-up data has met, each with the text that shows it."""
+        self._blame = Blame(server, repository, model)
+        self._met: list[tuple[Flaw | None, str]] = []
+        """The flaw that each request has met, if any, with the text that shows it."""
         self._is_flawed = False
         self._steady = True
         """The same request has always had the same answer."""
@@ -87,11 +90,12 @@ class Probes:
                 errors.append(answer)
             else:
                 self._accepted.append((sample, answer))
-            if len(self._accepted) == 2 and not self._samples:
+            if sum(any(replies) for _, replies in self._accepted) == 2 and not self._samples:
                 break
+        self._accepted.sort(key=lambda accepted: not any(accepted[1]))
         if not self._accepted:
-            if flaw := self._blame.lasting([each[:2] for each in self._suspicions]):
-                return "failed", flaw.summary, next(s[2] for s in self._suspicions if s[1] == flaw)
+            if flaw := self._blame.lasting([flaw for flaw, _ in self._met]):
+                return "failed", flaw.summary, next(text for met, text in self._met if met == flaw)
             return "not exercised", f"it rejects made-up data; give --samples ({_gist(errors[0])})"
         sample, replies = self._accepted[0]
         deadline = monotonic() + _REPEAT_SECONDS
@@ -99,6 +103,8 @@ class Probes:
             self._steady &= _alike(self._send(sample), replies)
             if monotonic() > deadline:
                 break
+        if self._config["output"] and not (self._samples or any(replies)):
+            return "not exercised", "it gives no output for made-up data; give --samples"
         source = f"{len(self._samples)} sample(s)" if self._samples else "made-up data"
         streamed = f", {len(replies)} response(s)" if self._streams else ""
         return "ok", source + streamed
@@ -191,11 +197,7 @@ class Probes:
         entries, rows = self._config["input"], min(self._config["max_batch_size"], 1)
         required = [entry for entry in entries if entry["name"] in self._required]
         choices = [entries, required] if required != entries else [entries]
-        return [
-            Sample(make_up(some, filling, rows), filling=filling)
-            for some in choices
-            for filling in FILLINGS
-        ]
+        return [Sample(make_up(some, filling, rows)) for some in choices for filling in FILLINGS]
 
     def _send(self, sample: Sample) -> Replies | InferenceError:
         return self._judged(sample, self._answer_to(sample))
@@ -204,17 +206,13 @@ class Probes:
         # No data excuses this, and a dead stub is never restarted.
         if isinstance(answer, InferenceError) and (died := DEAD_STUB.search(answer.message)):
             raise CrashError(died[0])
-        has_every_input = len(sample.inputs) == len(self._config["input"])
-        if not (found := self._blame.flaw_behind(answer, has_every_input)):
-            return answer
-        flaw, traceback = found
+        flaw, traceback = self._blame.flaw_behind(answer) or (None, "")
         details = str(answer) if isinstance(answer, InferenceError) else traceback
-        if flaw.excuse == "none":
+        self._met.append((flaw, details))
+        if flaw and flaw.excuse == "none":
             self._is_flawed = True
             raise Flawed(flaw.summary, details)
-        if sample.filling:
-            self._suspicions.append((sample.filling, flaw, details))
-        if isinstance(answer, InferenceError) or any(answer):
+        if not flaw or isinstance(answer, InferenceError) or any(answer):
             return answer
         return InferenceError(None, f"it answers with no output, after {flaw.summary}")
 

@@ -1,8 +1,9 @@
 """Loads a repository's models, probes each, and unloads them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from pathlib import Path
 
 from pbconform.api import Server
 from pbconform.check.made_up import made_up_answer
@@ -28,11 +29,14 @@ class Check:
     def __init__(
         self,
         open_server: Callable[[], Server],
+        repository: Path,
         models: list[str],
         chosen: list[str],
         faked: list[str],
         samples: SampleFile | None,
+        allowed: Collection[str] = (),
     ) -> None:
+        self._repository, self._allowed = repository, allowed
         self._open_server = open_server
         self._models = models
         self._faked = faked
@@ -123,7 +127,7 @@ class Check:
         for version in sorted(versions):
             config = self._server.config(name, version)
             samples = self._samples.samples(name, config) if self._samples else []
-            probes = Probes(self._server, name, version, samples)
+            probes = Probes(self._server, self._repository, name, version, samples)
             label = f" (version {version})" if len(versions) > 1 else ""
             self._attempt(name, f"single{label}", probes.single)
             for check, probe in probes.later().items():
@@ -149,7 +153,8 @@ class Check:
             self._server.unload(name)
         self._loaded.remove(name)
         # The reference has a finding for this, so only real Triton's log is read.
-        if raised := _LOGGED_EXCEPTION.search(self._server.session.logs(position)):
+        raised = _LOGGED_EXCEPTION.search(self._server.session.logs(position))
+        if raised and "finalize-failed" not in self._allowed:
             return "failed", f"finalize raised {raised[1]}"
         return verdict
 
@@ -167,6 +172,16 @@ class Check:
         findings = self._new_findings(raised)
         self._reports[name].rows.append(_with_findings(row, findings, self._told))
         self._spoilt |= self._server.stuck or any(f.kind == "stub-died" for f in findings)
+        self._report_workers()
+
+    def _report_workers(self) -> None:
+        """A thread may meet its mistake long after its request, while another model is tried."""
+        diagnosis = self._server.session.diagnosis()
+        for model, origin in diagnosis.origins if diagnosis else ():
+            report, flaw = self._reports.get(model), origin.flaw
+            is_certain = flaw and flaw.excuse == "none" and not origin.text
+            if report and flaw and is_certain and report.outcome != "failed":
+                report.rows.append(Row("background", "failed", flaw.summary, origin.traceback))
 
     def _new_findings(self, raised: list[FindingError]) -> list[Finding]:
         try:

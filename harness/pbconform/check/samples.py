@@ -10,7 +10,6 @@ import numpy as np
 from pbconform.api.values import check_tensor_size
 from pbconform.cases.scripts import Part
 from pbconform.cases.tensors import TensorValue, as_array
-from pbconform.check.made_up import Filling
 from pbconform.host.declarations import fits, show_dims
 from pbconform.protocol.dtypes import FROM_CONFIG, Array, DType, client_name
 from pbconform.protocol.parameters import Value
@@ -23,8 +22,6 @@ class Sample:
     parameters: dict[str, Value] = field(default_factory=dict)
     line: int = 0
     """Zero for one that is made up."""
-    filling: Filling | None = None
-    """What a made-up one was made from."""
 
 
 class _Written(Part):

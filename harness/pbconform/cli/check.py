@@ -108,7 +108,9 @@ def _check(given: argparse.Namespace) -> tuple[list["ModelReport"], str]:
                 capture_output=True,
             )
 
-        reports = Check(open_server, models, chosen or models, given.fake, samples).run()
+        reports = Check(
+            open_server, repository, models, chosen or models, given.fake, samples, given.allow
+        ).run()
         return reports, target.unlike_container(given.triton_version)
 
 

@@ -12,7 +12,6 @@ from pbconform.host.services import Services
 from pbconform.protocol import messages as m
 from pbconform.protocol import parameters
 from pbconform.protocol.errors import CorruptionError, StatusError
-from pbconform.protocol.origins import Origin
 from pbconform.protocol.releases import tritons_with
 
 
@@ -21,7 +20,6 @@ class BlsRouter:
         self._services = services
         self._registry = registry
         self._devices = services.devices
-        self._findings = services.findings
         self._streams: dict[tuple[Peer, int], Request] = {}
         self._backlogs: dict[tuple[Peer, int], ModelBacklog] = {}
         self._waits = Waits(services)
@@ -113,8 +111,6 @@ class BlsRouter:
 
     def _refuse(self, peer: Peer, call: m.Call, reason: str) -> None:
         text = f"Model {call.model} - Error when running inference: {reason}"
-        # The model may pass on the response's outputs, which are none, and never look at its error.
-        self._findings.note_origin(peer.instance.model, Origin(text))
         peer.post(m.Answer(call.call, m.Result([], m.Failure("INTERNAL", text)), True))
 
     def _count_unread(self, peer: Peer, call: int, result: m.Result) -> None:

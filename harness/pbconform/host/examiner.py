@@ -31,6 +31,8 @@ class Examiner:
         self._instance = instance
         self._audit: Future[None] | None = None
         self._audited_at = (0, 0)
+        self._deaths: dict[int | None, m.Death] = {}
+        """By the key of a request that the worker had. Under None is the latest."""
 
     def audit(self) -> Future[None] | None:
         """Have an idle stub look for held tensors, if it has served anything since it last did."""
@@ -46,6 +48,21 @@ class Examiner:
         audit, self._audit = self._audit, None
         if audit is not None:
             audit.set_result(None)
+
+    def on_died(self, peer: "Peer", died: m.Died) -> None:
+        self._deaths = self._open_deaths() | dict.fromkeys([*died.keys, None], died.death)
+
+    def _open_deaths(self) -> dict[int | None, m.Death]:
+        keys = (*self._instance.open, None)
+        return {key: self._deaths[key] for key in keys if key in self._deaths}
+
+    def stacks(self) -> str:
+        """With the workers that have died. Blocks, and is called without the loop's lock."""
+        stacks = self._instance.process.stacks()
+        with self._lock:
+            deaths = self._open_deaths().values()
+        earlier = dict.fromkeys(f"\nEarlier, a {d.cause}:\n{d.traceback}" for d in deaths)
+        return "".join([stacks, *earlier]).lstrip()
 
     def on_orphaned(self, peer: "Peer", orphaned: m.Orphaned) -> None:
         if request := self._instance.open.get(orphaned.key):
@@ -126,7 +143,7 @@ class Examiner:
             moved = bool(instance.open) and self.progress() != before
             owed = "" if self.is_stuck() or moved else self.outstanding()
         if owed:
-            stacks = instance.process.stacks()
+            stacks = self.stacks()
             with self._lock:
                 text = f"{owed} Triton cannot unload the model, and its shutdown times out."
                 instance.notice("hangs-triton", text, stacks)

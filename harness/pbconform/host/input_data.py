@@ -65,15 +65,20 @@ def check_size(inference: m.Inference, tensor: m.Tensor, model: str) -> bool:
     return end == len(data)
 
 
+def too_many_rows(rows: int, instance: str, most_rows: int) -> str | None:
+    if rows <= max(most_rows, 1):
+        return None
+    return f"batch size {rows} for '{instance}', max allowed is {most_rows}"
+
+
 def check_batch(batch: list[m.Inference], instance: str, most_rows: int) -> None:
     """The backend's check."""
     rows = sum(map(_rows, batch)) if most_rows else len(batch)
     if not rows:
         text = f"The batch for '{instance}' has no rows. Triton never answers such a batch."
         raise StatusError("INTERNAL", text)
-    if rows > max(most_rows, 1):
-        text = f"batch size {rows} for '{instance}', max allowed is {most_rows}"
-        raise StatusError("INTERNAL", text)
+    if excess := too_many_rows(rows, instance, most_rows):
+        raise StatusError("INTERNAL", excess)
     for inference in batch:
         for tensor in reversed(inference.inputs):
             if tensor.dtype == "BYTES":

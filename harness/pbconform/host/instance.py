@@ -55,6 +55,7 @@ class Instance:
             m.Dropped: self._on_dropped,
             m.Notice: lambda _, n: self.notice(n.kind, n.message, n.where),
             m.Raised: lambda _, r: services.findings.note_origin(model, r.origin),
+            m.Died: self.examiner.on_died,
             m.Orphaned: self.examiner.on_orphaned,
             m.Audited: self.examiner.on_audited,
             m.Probed: self.readiness.on_probed,

@@ -154,7 +154,7 @@ class Host:
         with self.lock:
             self.services.drain()
             owing = {i: text for i in self.services.instances if (text := i.examiner.outstanding())}
-        stacks = [in_thread(instance.process.stacks) for instance in owing]
+        stacks = [in_thread(instance.examiner.stacks) for instance in owing]
         told = [f"{text}\n{s.result()}" for text, s in zip(owing.values(), stacks, strict=True)]
         return "\n\n".join(told) or "No model is working on a request."
 

@@ -4,6 +4,7 @@ from concurrent import futures
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pbconform.host.input_data import too_many_rows
 from pbconform.host.instance import Instance
 from pbconform.host.request import Request
 from pbconform.host.services import Services
@@ -14,6 +15,9 @@ from pbconform.threads import side_by_side
 
 if TYPE_CHECKING:
     from pbconform.host.model import Model
+
+# Triton repeats a refusal for each request of a batch, which can come to megabytes.
+_MOST_REPEATS = 16
 
 
 def warm_up(model: "Model", folder: Path, services: Services) -> None:
@@ -52,6 +56,8 @@ class _Run:
 
     def errors_of(self, inference: m.Inference, size: int) -> list[str]:
         instance = self._instance
+        if refusal := too_many_rows(size, instance.name, self._model.config.max_batch_size):
+            return [refusal] * min(size, _MOST_REPEATS)
         with self._lock:
             self._awaited += size
             to_scheduler, instance.on_free = instance.on_free, lambda *_: self._count_down()

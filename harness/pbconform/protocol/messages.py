@@ -260,6 +260,14 @@ class Death(Record):
     traceback: str
 
 
+class Died(Message):
+    """Sent at once, so that a deadline can be explained without the stub's help."""
+
+    death: Death
+    keys: list[int]
+    """Of the open requests that the worker had."""
+
+
 class Dropped(Message):
     """A sender was destroyed before its final flag."""
 
@@ -410,6 +418,7 @@ ToHost = (
     | Sent
     | Executed
     | Raised
+    | Died
     | Dropped
     | Orphaned
     | Examined

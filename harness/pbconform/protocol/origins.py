@@ -4,11 +4,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-Excuse = Literal["none", "values", "sizes", "data"]
+Excuse = Literal["none", "path", "values", "sizes", "data"]
 """How a request's data might be to blame for an error.
 
-With "none" it cannot be, and with "data" it may well be. With "values" or "sizes" it is not to
-blame if requests that differ in those fail alike.
+With "none" it cannot be, and with "data" it may well be. With "path" it can only have led to the
+mistake, which a model that takes some request has a way around. With "values" or "sizes" it is not
+to blame if all requests fail alike, though they differ in those.
 """
 
 
@@ -17,6 +18,8 @@ class Flaw(Struct, frozen=True):
 
     summary: str
     excuse: Excuse
+    unless_declared: tuple[str, frozenset[str]] | None = None
+    """An output and the models called. One that declares it may give it for other data."""
 
 
 class Origin(Struct, frozen=True):

@@ -93,6 +93,7 @@ def call(model: str, version: int, inference: m.Inference, place: int | None) ->
         answer = link.ask(question)
     finally:
         pool.put(None)
+    _note_callee(model, answer)
     if link.is_branch and answer.result is not None:
         refuse_in_child(tensor.data for tensor in answer.result.outputs)
     return from_result(answer.result)
@@ -109,6 +110,7 @@ def stream(model: str, version: int, inference: m.Inference, place: int | None) 
         iterator._mailbox.appendleft(link.take(iterator._mailbox))
     finally:
         pool.put(None)
+    _note_callee(model, iterator._mailbox[0])
     return iterator
 
 
@@ -120,6 +122,12 @@ def refused(reason: str, decoupled: bool) -> InferenceResponse | ResponseIterato
     iterator = _new_iterator(context.link)
     iterator._mailbox.append(m.Answer(iterator._call, result, True))
     return iterator
+
+
+def _note_callee(model: str, answer: m.Answer) -> None:
+    # The names in refused calls may come from requests, without limit.
+    if answer.result is None or answer.result.error is None:
+        context.callees.add(model)
 
 
 def _thread() -> m.CallingThread:

@@ -41,7 +41,8 @@ class Context:
     loop_thread: int | None = None
     call_has_failed = False
     """Some BLS call has been answered with an error."""
-    last_death: m.Death | None = None
+    callees: set[str] = set()
+    """The models that have given it a response."""
 
     def enter(self, phase: m.Phase) -> None:
         self.phase = phase

@@ -20,7 +20,7 @@ from pbconform.stub import activity
 from pbconform.stub.context import context
 from pbconform.stub.flaws import place_of, steps_of
 from pbconform.stub.imports import after_import
-from pbconform.stub.liveness import model_threads, variables, within_reach
+from pbconform.stub.liveness import is_held_unseen, model_threads, variables, within_reach
 from pbconform.stub.origins import report_worker
 from pbconform.stub.references import by_distance, is_queue
 from pbconform.stub.sender import InferenceResponseSender, open_senders
@@ -30,12 +30,6 @@ from pbconform.stub.tracebacks import full_traceback, printable
 _PAUSES = (0.2, 0.4, 0.8, 1.6)
 # From a variable, through a list and a job, to a request and its sender.
 _ARMS_LENGTH = 5
-
-
-def earlier_deaths() -> str:
-    """Those of workers that had a request which is still open, and the latest."""
-    deaths = filter(None, [*(sender._death for sender in open_senders()), context.last_death])
-    return "".join(dict.fromkeys(f"\nEarlier, a {d.cause}:\n{d.traceback}" for d in deaths))
 
 
 def watch_workers() -> None:
@@ -85,7 +79,7 @@ def _note(error: BaseException, worker: str) -> None:
     if not (senders := open_senders()):
         return
     steps = steps_of(error)
-    death = context.last_death = m.Death(
+    death = m.Death(
         printable(f"{worker} died of {type(error).__name__}{place_of(steps)}"),
         full_traceback(error),
     )
@@ -97,6 +91,7 @@ def _note(error: BaseException, worker: str) -> None:
     touched = [sender for sender in senders if id(sender) in own]
     for sender in touched:
         sender._death = death
+    context.link.post(m.Died(death, [sender._key for sender in touched]))
     suspects = {id(sender): sender._key for sender in touched or senders}
     # Not a `threading.Thread`, which a model that lists or joins its threads would meet.
     _thread.start_new_thread(_follow_up, (death, suspects, _near(in_hand, lambda _: False)))
@@ -133,4 +128,5 @@ def _out_of_reach(senders: set[int], could_wake: set[int]) -> set[int]:
     threads = model_threads()
     waits = {ident: activity.awaited(frames) for ident, frames in threads.items()}
     asleep = {ident: on for ident, on in waits.items() if id(on) in could_wake}
-    return senders - within_reach(senders, threads, asleep)
+    lost = senders - within_reach(senders, threads, asleep)
+    return {sender for sender in lost if not is_held_unseen(sender, threads, asleep)}

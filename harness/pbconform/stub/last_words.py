@@ -10,7 +10,6 @@ import signal
 
 from pbconform.ipc.linux import DUMP_STACKS, SHOW_STACKS
 from pbconform.stub import activity
-from pbconform.stub.context import context
 
 
 class _ShowStacks(int):
@@ -19,13 +18,7 @@ class _ShowStacks(int):
     fd: int
 
     def __call__(self, *_: object) -> None:
-        text = activity.stacks()
-        if context.last_death:
-            # That module needs NumPy, and has been imported if it has noted a death.
-            from pbconform.stub.deaths import earlier_deaths
-
-            text += earlier_deaths()
-        os.write(self.fd, text.lstrip().encode() + b"\0")
+        os.write(self.fd, activity.stacks().lstrip().encode() + b"\0")
 
 
 def report_to(fd: int) -> None:

@@ -5,20 +5,29 @@ cannot be known, so whatever it could reach counts as something that it may use:
 its request, or the thing that another thread sleeps on, to wake that thread.
 """
 
+import gc
 import signal
+import sys
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from threading import Thread
-from types import FrameType, TracebackType
+from types import FrameType, MethodType, TracebackType
 
 from pbconform.frames import is_model_code, is_own
 from pbconform.protocol import messages as m
 from pbconform.stub import activity
+from pbconform.stub.binding import Native
 from pbconform.stub.context import context
 from pbconform.stub.link import Link
 from pbconform.stub.references import by_distance, module_globals
 from pbconform.stub.sender import open_senders
 
 Threads = Mapping[int, list[FrameType]]
+
+# What a statement may have in hand, and no variable, on its way to a sender.
+_CARRIERS: tuple[type, ...] = (Native, MethodType, list, tuple, type(iter([])), type(iter(())))
+# From a loop's iterator, through its list and a request, to a sender.
+_LONGEST_CARRY = 4
 
 
 def within_reach(
@@ -51,6 +60,35 @@ def within_reach(
             break
         awake |= woken
     return found.intersection(wanted)
+
+
+def is_held_unseen(sender: int, threads: Threads, asleep: Mapping[int, object]) -> bool:
+    """Whether a running statement may have the sender, as `self.open.pop().send(slow())` has.
+
+    No search can look into a thread's evaluation stack, but a reference count includes it.
+    """
+    running = (frame for ident in threads.keys() - asleep.keys() for frame in threads[ident])
+    if not any(is_model_code(frame.f_code.co_filename) for frame in running):
+        return False
+    in_variables = Counter(
+        id(value)
+        for frames in threads.values()
+        for frame in frames
+        if frame.f_locals is not frame.f_globals
+        for name, value in list(frame.f_locals.items())
+        # The collector sees the cells in which these are kept.
+        if name not in frame.f_code.co_cellvars + frame.f_code.co_freevars
+    )
+    level: list[object] = [each for each in open_senders() if id(each) == sender]
+    for _ in range(_LONGEST_CARRY):
+        holders = gc.get_referrers(*level)
+        seen = in_variables + Counter(map(id, gc.get_referents(*holders)))
+        # One more reference is the argument of `getrefcount`.
+        if any(sys.getrefcount(level[i]) - 1 > seen[id(level[i])] for i in range(len(level))):
+            return True
+        level = [h for h in holders if issubclass(type(h), _CARRIERS) and h is not level]
+        del holders
+    return False
 
 
 def examine(question: m.Examine) -> m.Examined:

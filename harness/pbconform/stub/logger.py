@@ -8,6 +8,7 @@ from pbconform.protocol import messages as m
 from pbconform.protocol.log_format import stub_line
 from pbconform.stub.binding import Enumeration, Native, mismatch, text
 from pbconform.stub.context import context
+from pbconform.stub.origins import report_logged
 
 
 class LogLevel(Enumeration):
@@ -54,5 +55,7 @@ def record(level: m.Level, message: str, depth: int = 1) -> None:
     file, line = frame.f_code.co_filename, frame.f_lineno
     if context.phase == "importing":
         os.write(2, stub_line(time.time(), os.getpid(), level, file, line, message))
-    else:
-        context.link.post(m.Log(level, file, line, message))
+        return
+    context.link.post(m.Log(level, file, line, message))
+    if (handled := sys.exc_info()[1]) is not None and context.phase == "serving":
+        report_logged(handled, frame)

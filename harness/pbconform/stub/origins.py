@@ -8,19 +8,19 @@ an earlier event counts only if the error quotes it, or is made in the branch th
 import ast
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from traceback import walk_stack
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from pbconform.frames import is_own
+from pbconform.frames import is_model_code, is_own
 from pbconform.protocol import messages as m
 from pbconform.protocol.origins import Flaw, Origin
 from pbconform.stub import source_lines as source
 from pbconform.stub.binding import Native
 from pbconform.stub.context import context
-from pbconform.stub.flaws import Step, flaw_in, flaw_quoted, is_about_none, place_of, steps_of
+from pbconform.stub.flaws import Step, flaw_in, flaw_in_setting, flaw_quoted, place_of, steps_of
 from pbconform.stub.tracebacks import full_traceback
 
 Cause = Flaw | str | None
@@ -28,11 +28,12 @@ Cause = Flaw | str | None
 
 # Not `shape` or `name`, which an image or a file that could not be read would have had too.
 _ONLY_TENSORS_HAVE = ("as_numpy", "to_dlpack", "is_cpu")
+_LOOKUPS = ("get_input_tensor_by_name", "get_output_tensor_by_name", "output_tensors")
 _LONGEST_CHAIN = 16
 
 
 class _Miss(NamedTuple):
-    """A tensor was looked up by name, and the model got None."""
+    """The model looked for a tensor and got None, or for those of a failed call and got none."""
 
     batch: int
     code: CodeType
@@ -71,28 +72,35 @@ def report_worker(error: BaseException, is_final: bool) -> None:
 
 
 def report_error(text: str) -> None:
-    """The model is making an error, or with no text is ending a stream that had no response."""
+    """The model is making an error, or with no text an answer that has nothing in it."""
     handled, cause = sys.exc_info()[1], None
-    # Most errors have nothing behind them, and are spared the reading of any source.
-    if not (handled or _misses or context.call_has_failed or "has no attribute" in text):
+    # An answer that is merely empty is common, and is spared the reading of any source.
+    if not (handled or context.call_has_failed or text):
         return
     with suppress(Exception):
-        step = _deciding_step()
+        steps = (Step(frame, line, "") for frame, line in walk_stack(sys._getframe()))
+        theirs = [step for step in steps if is_model_code(step.file)]
+        # The line that has chosen to make an error lies past any helper that builds it.
+        choosing = (s for s in theirs if not source.is_in_plain_function(s.file, s.line))
+        step = next(choosing, theirs[0])
         if handled and (found := _cause_of(handled)):
             cause = found if _quotes(text, handled) or _deals_with(handled, step) else None
-        cause = cause or _cause_among(source.conditions_for, [step]) or flaw_quoted(text, step)
+        cause = cause or (flaw_quoted(text) if text else _cause_in_failed_call(theirs))
+        cause = cause or _cause_among(source.tested_for(step.file, step.line), [step])
     if cause or (handled and text):
         _post(text, full_traceback(handled) if handled else "", cause)
 
 
-def _deciding_step() -> Step:
-    """The line of the model that has chosen to make an error, past any helper that builds it."""
-    steps = (Step(frame, line, "") for frame, line in walk_stack(sys._getframe(1)))
-    return next(
-        step
-        for step in steps
-        if not (is_own(step.file) or source.is_in_plain_function(step.file, step.line))
-    )
+def report_logged(handled: BaseException, frame: FrameType) -> None:
+    """A handler logs its exception, perhaps only to say that it has taken another way."""
+    with suppress(Exception):
+        step = Step(frame, frame.f_lineno, "")
+        if not (_deals_with(handled, step) and source.is_in_catch_all(step.file, step.line)):
+            return
+        # Nobody tries whether a name is defined and then catches everything.
+        counts = isinstance(handled, NameError) or source.cuts_stream_short(step.file, step.line)
+        if counts and (cause := _cause_of(handled)):
+            _post("", full_traceback(handled), cause)
 
 
 def _post(text: str, traceback: str, cause: Cause) -> None:
@@ -132,41 +140,64 @@ def _deals_with(handled: BaseException, step: Step) -> bool:
 
 
 def _cause_in_variables(error: BaseException) -> Cause:
-    steps = [step for step in steps_of(error) if not is_own(step.file)]
-    if steps and steps[0].instruction == "RAISE_VARARGS":
-        return _cause_among(source.conditions_for, steps)
-    wanted_a_tensor = getattr(error, "name", None) in _ONLY_TENSORS_HAVE
-    # An attribute that no tensor has was not meant for one.
-    if isinstance(error, AttributeError) and not (wanted_a_tensor or error.name == "shape"):
+    if not (steps := [step for step in steps_of(error) if not is_own(step.file)]):
         return None
-    if not steps or not (is_about_none(error) or isinstance(error, LookupError | ValueError)):
+    failed = steps[0]
+    if failed.instruction == "RAISE_VARARGS":
+        tested = source.tested_for(failed.file, failed.line)
+        settings = (flaw_in_setting(n.id, steps) for n in tested if isinstance(n, ast.Name))
+        return _cause_among(tested, steps) or next(filter(None, settings), None)
+    if isinstance(error, IndexError | ValueError):
+        return _cause_in_failed_call(steps)
+    if str(error).endswith("should not be empty."):
+        lists = [n for n in source.nodes_in(failed.statement) if isinstance(n, ast.List)]
+        return _cause_among([each for given in lists for each in given.elts], steps)
+    if not (isinstance(error, AttributeError) and "NoneType" in str(error)):
         return None
-    cause = _cause_among(_statement, steps, with_misses=is_about_none(error))
-    if not cause and wanted_a_tensor:
+    cause = _cause_among(source.owners_of(str(error.name), failed.statement), steps)
+    if not cause and error.name in _ONLY_TENSORS_HAVE:
         # It came through a helper, so it is known only if every miss would be a mistake.
-        causes = [_cause_of_miss(miss, steps) for miss in _recent_misses()]
+        misses = [miss for miss in _recent_misses() if miss.name is not None]
+        causes = [_cause_of_miss(miss, steps) for miss in misses]
         return causes[-1] if causes and all(causes) else None
     return cause
 
 
-def _statement(file: str, line: int) -> list[ast.AST]:
-    return list(filter(None, [source.statement_at(file, line)]))
+def _cause_in_failed_call(steps: list[Step]) -> Cause:
+    """The statement uses the tensors of a call that has failed."""
+    misses = [miss for miss in _recent_misses() if miss.name is None]
+    nodes = list(source.nodes_in(steps[0].statement)) if misses else []
+    return _miss_among(nodes, misses, steps)
 
 
-def _cause_among(
-    read: Callable[[str, int], Sequence[ast.AST]], steps: list[Step], with_misses: bool = True
-) -> Cause:
-    """A failed call or a missing tensor that the code which `read` gives has in hand."""
-    frame, line, file = steps[0].frame, steps[0].line, steps[0].file
-    misses = [miss for miss in _recent_misses() if with_misses and miss.code is frame.f_code]
-    for node in read(file, line) if misses or context.call_has_failed else ():
-        # Only now, since a frame keeps a copy of its variables once they have been read.
-        used = {name: frame.f_locals.get(name, True) for name in source.names_in(node)}
-        if text := next(filter(None, map(_callee_error, used.values())), None):
-            return text
-        for miss in reversed(misses):
-            assigned = source.names_in(source.statement_at(file, miss.line), ast.Store)
-            if source.spans(node, miss.line) or any(used.get(n, True) is None for n in assigned):
+def _cause_among(values: Sequence[ast.AST], steps: list[Step]) -> Cause:
+    """A failed call, a kept exception or a missing tensor that is one of these values."""
+    names = [value.id for value in values if isinstance(value, ast.Name)]
+    if names and not context.call_has_failed:
+        # A frame keeps a copy of its variables once they have been read, so that needs a reason.
+        names = [n for n in names if n in source.set_by_handlers(steps[0].file, steps[0].line)]
+    for name in names:
+        held = steps[0].frame.f_locals.get(name)
+        for each in held if type(held) is list else [held]:
+            if isinstance(each, BaseException) and (flaw := flaw_in(each)):
+                return flaw
+            if text := _callee_error(each):
+                return text
+    return _miss_among(values, _recent_misses(), steps)
+
+
+def _miss_among(values: Sequence[ast.AST], misses: list[_Miss], steps: list[Step]) -> Cause:
+    frame, file = steps[0].frame, steps[0].file
+    for miss in (miss for miss in reversed(misses) if miss.code is frame.f_code):
+        lookup = source.statement_at(file, miss.line)
+        assigned = source.names_in(lookup, ast.Store)
+        for value in values:
+            name = source.name_of(value)
+            if isinstance(value, ast.Name) and name in assigned:
+                held = frame.f_locals.get(name, True)
+                if held is None or (type(held) is list and not held):
+                    return _cause_of_miss(miss, steps)
+            elif name in _LOOKUPS and source.spans(value, miss.line):
                 return _cause_of_miss(miss, steps)
     return None
 
@@ -174,7 +205,7 @@ def _cause_among(
 def _cause_of_miss(miss: _Miss, steps: list[Step]) -> Cause:
     if miss.error is not None:
         text = f"the response has no output {miss.name!r}, which is used{place_of(steps)}"
-        return miss.error or Flaw(text, "values")
+        return miss.error or Flaw(text, "values", (str(miss.name), frozenset(context.callees)))
     if miss.name in context.inputs:
         return None
     text = f"config.pbtxt has no input {miss.name!r}, which is needed{place_of(steps)}"

@@ -9,7 +9,7 @@ from pbconform.protocol import messages as m
 from pbconform.protocol.errors import CODES
 from pbconform.stub.binding import Enumeration, Native, TritonModelException, mismatch, text
 from pbconform.stub.context import context
-from pbconform.stub.origins import report_error
+from pbconform.stub.origins import note_miss, report_error
 from pbconform.stub.tensor import Tensor, received, share_all, tensor_list
 from pbconform.stub.tracebacks import notice_crash
 
@@ -63,8 +63,12 @@ class InferenceResponse(Native):
         self._parameters = m.NO_PARAMETERS if parameters is None else dump_parameters(parameters)
         if None in self._tensors:
             raise TritonModelException("Output tensor for inference response should not be empty.")
+        if not self._tensors and error is None and context.phase == "serving":
+            report_error("")
 
     def output_tensors(self) -> list[Tensor]:
+        if self._error is not None:
+            note_miss(None, self)
         return self._tensors.copy()
 
     def has_error(self) -> bool:

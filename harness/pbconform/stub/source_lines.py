@@ -1,12 +1,16 @@
-"""Reads the statements around a line of a model, to learn why that line was reached."""
+"""Reads a model's source, to learn why a line was reached and what a request could change."""
 
 import ast
 import linecache
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 
-_SET_UP = ("initialize", "__init__")
+Files = frozenset[str]
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DECISIONS = (ast.If, ast.IfExp, ast.Try, ast.While, ast.For, ast.Match, ast.BoolOp)
-_WAYS_OUT = (ast.Return, ast.Continue, ast.Break, ast.Raise)
+_WAYS_ON = (ast.Return, ast.Continue, ast.Break)
+_SET_ANY_ATTRIBUTE = ("setattr", "__setattr__", "__dict__", "vars")
 
 
 def statement_at(file: str, line: int) -> ast.AST | None:
@@ -15,20 +19,87 @@ def statement_at(file: str, line: int) -> ast.AST | None:
     return innermost.test if isinstance(innermost, ast.If) else innermost
 
 
+def all_at(file: str, line: int) -> ast.AST | None:
+    """The statement of a line, and where two share it, as in `for a in b: c`, the outer one."""
+    shared = [node for node in _around(file, line) if node.lineno == line]
+    return shared[-1] if len(shared) > 1 else statement_at(file, line)
+
+
+def nodes_in(node: ast.AST | None) -> Iterator[ast.AST]:
+    return ast.walk(node) if node else iter(())
+
+
+def name_of(node: ast.AST | None) -> str:
+    """Of a variable or an attribute, or of the one that a call calls."""
+    node = node.func if isinstance(node, ast.Call) else node
+    return getattr(node, "id", "") or getattr(node, "attr", "")
+
+
+def names_in(node: ast.AST | None, use: type[ast.AST] = ast.expr_context) -> set[str]:
+    return {n.id for n in nodes_in(node) if isinstance(n, ast.Name) and isinstance(n.ctx, use)}
+
+
+def calls_in(node: ast.AST | None) -> list[ast.Call]:
+    return [each for each in nodes_in(node) if isinstance(each, ast.Call)]
+
+
+def owners_of(attribute: str, node: ast.AST | None) -> list[ast.expr]:
+    """The expressions that stand before `.attribute`."""
+    return [n.value for n in nodes_in(node) if isinstance(n, ast.Attribute) and n.attr == attribute]
+
+
+def spans(node: ast.AST, line: int) -> bool:
+    return getattr(node, "lineno", 0) <= line <= getattr(node, "end_lineno", 0)
+
+
 def is_in_handler(file: str, line: int) -> bool:
     """Whether an `except` or `finally` block, once entered, is sure to come to this line."""
     branch, block = _branch_to(file, line)
     return isinstance(branch, ast.ExceptHandler) or block is getattr(branch, "finalbody", None)
 
 
-def conditions_for(file: str, line: int) -> list[ast.expr]:
-    """The tests of an `if`, of which each alone is sure to lead to this line."""
-    branch, block = _branch_to(file, line)
-    if not isinstance(branch, ast.If):
-        return []
-    if not isinstance(test := branch.test, ast.BoolOp):
-        return [test]
-    return test.values if isinstance(test.op, ast.Or if block is branch.body else ast.And) else []
+def is_in_catch_all(file: str, line: int) -> bool:
+    """A handler that names an exception expects it."""
+    handler = next((n for n in _around(file, line) if isinstance(n, ast.ExceptHandler)), None)
+    return handler is not None and (
+        handler.type is None or name_of(handler.type) in ("Exception", "BaseException")
+    )
+
+
+@lru_cache(maxsize=256)
+def cuts_stream_short(file: str, line: int) -> bool:
+    """Whether this handler takes the place of a `send`, and only the final flag comes after it."""
+    around = _around(file, line)
+    index = next(i for i, node in enumerate(around) if isinstance(node, ast.ExceptHandler))
+    handler, attempt = around[index : index + 2]
+    calls = calls_in(_function_at(file, line))
+    sends = [call for call in calls if name_of(call) == "send"]
+    later = [send for send in sends if send.lineno >= handler.lineno]
+    is_skipped = any(spans(vars(attempt)["body"][-1], send.lineno) for send in sends)
+    return is_skipped and bool(later) and all(_has_no_response(send) for send in later)
+
+
+@lru_cache(maxsize=256)
+def set_by_handlers(file: str, line: int) -> set[str]:
+    """The variables in which the function around a line may keep an exception."""
+    handlers = (n for n in nodes_in(_function_at(file, line)) if isinstance(n, ast.ExceptHandler))
+    return {name for handler in handlers for name in names_in(handler, ast.Store)}
+
+
+@lru_cache(maxsize=256)
+def tested_for(file: str, line: int) -> list[ast.expr]:
+    """The values of which each, by being None or an error, is sure to lead to this line."""
+    if isinstance(statement := statement_at(file, line), ast.Assert):
+        test, has_held = statement.test, False
+    else:
+        branch, block = _branch_to(file, line)
+        if not isinstance(branch, ast.If):
+            return []
+        test, has_held = branch.test, block is branch.body
+    if not isinstance(test, ast.BoolOp):
+        return [_subject(test)]
+    each_is_enough = isinstance(test.op, ast.Or if has_held else ast.And)
+    return [_subject(value) for value in test.values if each_is_enough]
 
 
 @lru_cache(maxsize=256)
@@ -38,31 +109,122 @@ def is_in_plain_function(file: str, line: int) -> bool:
     return function is not None and not any(isinstance(n, _DECISIONS) for n in ast.walk(function))
 
 
-def names_in(node: ast.AST | None, use: type[ast.AST] = ast.expr_context) -> set[str]:
-    nodes = ast.walk(node) if node else ()
-    return {each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, use)}
+@lru_cache(maxsize=256)
+def is_unavoidable(file: str, line: int) -> bool:
+    """Whether no data could take its function to an answer by a way around this line."""
+    function = _function_at(file, line)
+    if any(isinstance(n, _WAYS_ON) and (n.end_lineno or 0) < line for n in nodes_in(function)):
+        return False
+    data = _locals_of(function) - {"self"}
+    for node in (*_around(file, line), *nodes_in(statement_at(file, line))):
+        if isinstance(node, ast.ExceptHandler | ast.Match | ast.IfExp | ast.BoolOp):
+            return False
+        if isinstance(node, ast.If | ast.While) and names_in(node.test) & data:
+            return False
+    return True
 
 
-def spans(node: ast.AST, line: int) -> bool:
-    return getattr(node, "lineno", 0) <= line <= getattr(node, "end_lineno", 0)
+def is_fixed(value: ast.AST, file: str, line: int, files: Files) -> bool:
+    """Whether an expression stands for the same object in every request."""
+    if isinstance(value, ast.Attribute):
+        return is_fixed(value.value, file, line, files) and not may_set_later(files, value.attr)
+    if not isinstance(value, ast.Name):
+        return False
+    functions = [node for node in _around(file, line) if isinstance(node, _FUNCTIONS)]
+    is_local = any(value.id in _locals_of(function) for function in functions)
+    return value.id == "self" or not (is_local or may_set_later(files, value.id, is_global=True))
 
 
-def may_set_later(file: str, name: str, failed_at: int) -> bool:
-    """Whether a request could have made this global or attribute, by another line of the file."""
-    for node in ast.walk(_tree(file)):
-        if isinstance(node, ast.Global) and name in node.names:
-            return True
-        is_store = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
-        if (is_store and getattr(node, "attr", "") == name) or getattr(node, "id", "") == "setattr":
-            line = getattr(node, "lineno", 0)
-            if line != failed_at and getattr(_function_at(file, line), "name", "") not in _SET_UP:
+@lru_cache(maxsize=256)
+def may_set_later(files: Files, name: str, is_global: bool = False) -> bool:
+    """Whether this global or attribute could be given a value once `initialize` has returned."""
+    for function in _run_later(files):
+        nodes = list(ast.walk(function))
+        # `self.count += 1` cannot be what makes the attribute, though it changes one.
+        updated = [node.target for node in nodes if isinstance(node, ast.AugAssign)]
+        for node in nodes:
+            is_store = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+            if (
+                (isinstance(node, ast.Global) and name in node.names)
+                or (is_store and name_of(node) == name and node not in updated)
+                or name_of(node) in (("globals",) if is_global else _SET_ANY_ATTRIBUTE)
+            ):
                 return True
     return False
 
 
+def nodes_of(files: Collection[str]) -> list[ast.AST]:
+    return [node for file in files for node in ast.walk(tree(file))]
+
+
+@lru_cache(maxsize=64)
+def tree(file: str) -> ast.Module:
+    try:
+        return ast.parse("".join(linecache.getlines(file)))
+    except (SyntaxError, ValueError):
+        # The file has been edited since it was imported.
+        return ast.Module([], [])
+
+
+@lru_cache(maxsize=4)
+def _run_later(files: Files) -> list[ast.AST]:
+    """All functions but `initialize`, those that only it calls, and those that nothing names."""
+    nodes = nodes_of(files)
+    functions = [node for node in nodes if isinstance(node, _FUNCTIONS)]
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    called = {call.func for call in calls}
+    # A function that is handed on may run at any time, and so may one that is looked up by name.
+    handed_on = [n for n in nodes if isinstance(n, ast.Name | ast.Attribute) and n not in called]
+    names = {"execute", "is_ready", *map(name_of, handed_on)}
+    any_name = any(name_of(call) == "getattr" for call in calls)
+    # A base class that is not in sight may call any method.
+    classes = [node for node in nodes if isinstance(node, ast.ClassDef)]
+    overriding = {method for each in classes if each.bases for method in each.body}
+    later: list[ast.AST] = []
+    while found := [
+        each
+        for each in functions
+        if each not in later
+        and (
+            each.name in names
+            or each.name.startswith("__")
+            or each.decorator_list
+            or isinstance(each, ast.AsyncFunctionDef)
+            or ((any_name or each in overriding) and each.name != "initialize")
+        )
+    ]:
+        later += found
+        names |= {name_of(call) for each in found for call in calls_in(each)}
+    return [*later, *(node for node in nodes if isinstance(node, ast.Lambda))]
+
+
+def _has_no_response(send: ast.Call) -> bool:
+    given = [*send.args[:1], *(each.value for each in send.keywords if each.arg != "flags")]
+    return all(isinstance(value, ast.Constant) for value in given)
+
+
+def _subject(test: ast.expr) -> ast.expr:
+    match test:
+        case (
+            ast.UnaryOp(op=ast.Not(), operand=inner)
+            | ast.Compare(left=inner, comparators=[ast.Constant(value=None)])
+            | ast.Call(func=ast.Attribute(value=inner, attr="has_error" | "error"))
+        ):
+            return _subject(inner)
+        case ast.Call(
+            func=ast.Name(id="any"), args=[ast.GeneratorExp(elt=each, generators=[loop])]
+        ):
+            return loop.iter if name_of(each) == "has_error" else test
+    return test.target if isinstance(test, ast.NamedExpr) else test
+
+
+def _locals_of(function: ast.AST | None) -> set[str]:
+    arguments = {node.arg for node in nodes_in(function) if isinstance(node, ast.arg)}
+    return arguments | names_in(function, ast.Store)
+
+
 def _function_at(file: str, line: int) -> ast.AST | None:
-    kinds = ast.FunctionDef | ast.AsyncFunctionDef
-    return next((node for node in _around(file, line) if isinstance(node, kinds)), None)
+    return next((node for node in _around(file, line) if isinstance(node, _FUNCTIONS)), None)
 
 
 @lru_cache(maxsize=256)
@@ -74,7 +236,7 @@ def _branch_to(file: str, line: int) -> tuple[ast.AST | None, list[ast.stmt]]:
         for block in (getattr(node, part, []) for part in ("body", "orelse", "finalbody")):
             if any(spans(statement, line) for statement in block):
                 inner = (each for statement in block for each in ast.walk(statement))
-                exits = [each for each in inner if isinstance(each, _WAYS_OUT)]
+                exits = [each for each in inner if isinstance(each, (*_WAYS_ON, ast.Raise))]
                 is_sure = all((each.end_lineno or 0) >= line for each in exits)
                 return (node, block) if is_sure else (None, [])
     return None, []
@@ -83,14 +245,5 @@ def _branch_to(file: str, line: int) -> tuple[ast.AST | None, list[ast.stmt]]:
 @lru_cache(maxsize=256)
 def _around(file: str, line: int) -> list[ast.stmt | ast.ExceptHandler]:
     """The statements and handlers that hold a line, innermost first."""
-    blocks = (n for n in ast.walk(_tree(file)) if isinstance(n, ast.stmt | ast.ExceptHandler))
+    blocks = (n for n in ast.walk(tree(file)) if isinstance(n, ast.stmt | ast.ExceptHandler))
     return [node for node in blocks if spans(node, line)][::-1]
-
-
-@lru_cache(maxsize=16)
-def _tree(file: str) -> ast.Module:
-    try:
-        return ast.parse("".join(linecache.getlines(file)))
-    except (SyntaxError, ValueError):
-        # The file has been edited since it was imported.
-        return ast.Module([], [])
