@@ -42,6 +42,7 @@ class TritonPythonModel:
 OUTPUT = 'output { name: "Y" data_type: TYPE_STRING dims: [1] }\n'
 TEXT = 'input { name: "X" data_type: TYPE_STRING dims: [1] }\n' + OUTPUT
 PAIR = 'input { name: "N" data_type: TYPE_INT32 dims: [2] }\n' + OUTPUT
+FLOATS = 'input { name: "N" data_type: TYPE_FP16 dims: [3] }\n' + OUTPUT
 STREAM = TEXT + "model_transaction_policy { decoupled: true }"
 SOUND = {
     "pair": ("return [answer()]", "", PAIR),
@@ -55,6 +56,12 @@ SEEN_FROM_OUTSIDE = {
     "name": ("return [anwser()]", "name 'anwser' is not defined"),
     "attribute": ("self.tokenizer(request)", "no attribute 'tokenizer'"),
     "lazy_import": ("import not_installed", "No module named 'not_installed'"),
+    "guarded_import": (
+        "if not text(request):\n    return [pb.InferenceResponse(error=pb.TritonError('empty'))]\n"
+        "import not_installed",
+        "No module named 'not_installed'",
+    ),
+    "removed_alias": ("np.float", "has no attribute 'float'"),
     "pb_name": ("pb.get_input(request)", "has no attribute 'get_input'"),
     "no_list": ("return answer()", "Expected a list in the execute return"),
     "no_response": ("return [1]", "Expected an 'InferenceResponse' object"),
@@ -393,6 +400,8 @@ def reports(tmp_path_factory, pb_target):
     write_models(repository, SOUND | SEEN_FROM_OUTSIDE)
     write_models(repository, {name: (body, "") for name, body in CHOOSY.items()})
     write_models(repository, {name: (body, "", PAIR) for name, body in NEED_VARIETY.items()})
+    thresholded = "return [call('pair', numbers(sum(request.inputs()[0].as_numpy() < 1000)))]"
+    write_models(repository, {"thresholded": (thresholded, "", FLOATS)})
     if pb_target.name == "reference":
         write_models(repository, SEEN_FROM_INSIDE)
     # Without the helpers that could pass on a callee's outputs, or give a tensor any name.
@@ -429,7 +438,7 @@ def test_a_model_that_only_rejects_the_data_is_not_blamed(reports, model):
     assert reports[model].outcome == "not exercised", said(reports[model])
 
 
-@pytest.mark.parametrize("model", NEED_VARIETY)
+@pytest.mark.parametrize("model", [*NEED_VARIETY, "thresholded"])
 def test_numbers_that_differ_are_tried_too(reports, model):
     assert reports[model].outcome == "ok", said(reports[model])
 

@@ -26,6 +26,8 @@ FILLINGS = (
     Filling(32, 1, '["hello"]'),
     Filling(8, None, "Is it 3, 14 or 0.5?"),
 )
+# On both sides of any likely threshold, and within the range of FP16.
+_VARIED_FLOATS = np.arange(100) + np.resize([0, -3000.5, 2000.25, -2.5], 100)
 
 
 def make_up(entries: Iterable[Mapping[str, Any]], filling: Filling, rows: int) -> dict[str, Array]:
@@ -37,7 +39,7 @@ def make_up(entries: Iterable[Mapping[str, Any]], filling: Filling, rows: int) -
         # False, since a flag that is set tends to ask for something unusual, such as a stop.
         value = {"BYTES": filling.text.encode(), "BOOL": False}.get(dtype, filling.number)
         if value is None:
-            value = np.resize(np.arange(100), shape)
+            value = np.resize(_VARIED_FLOATS if dtype.startswith("FP") else np.arange(100), shape)
         tensors[entry["name"]] = np.full(shape, value, to_numpy(dtype))
     return tensors
 

@@ -13,7 +13,7 @@ _NOT_IMPORTED = re.compile(
 )
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 _LACKING = re.compile(r"(?:'TritonPythonModel' object|module '[\w.]+') has no attribute '(\w+)'")
-_FRAME = re.compile(r"^  (.*)\((\d+)\): ", re.MULTILINE)
+_FRAME = re.compile(r"^  (.*)\((\d+)\): (?!__getattr__)", re.MULTILINE)
 # Their last argument is what a request gets that has left something out.
 _WITH_DEFAULTS = ("get", "pop", "setdefault", "getattr", "next")
 

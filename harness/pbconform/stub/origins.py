@@ -74,8 +74,9 @@ def report_worker(error: BaseException, is_final: bool) -> None:
 def report_error(text: str) -> None:
     """The model is making an error, or with no text an answer that has nothing in it."""
     handled, cause = sys.exc_info()[1], None
-    # An answer that is merely empty is common, and is spared the reading of any source.
-    if not (handled or context.call_has_failed or text):
+    # Most have nothing behind them, and are spared the walk along the stack.
+    is_suspect = text and (_misses or "no attribute" in text or _may_keep_an_exception())
+    if not (handled or context.call_has_failed or is_suspect):
         return
     with suppress(Exception):
         steps = (Step(frame, line, "") for frame, line in walk_stack(sys._getframe()))
@@ -101,6 +102,15 @@ def report_logged(handled: BaseException, frame: FrameType) -> None:
         counts = isinstance(handled, NameError) or source.cuts_stream_short(step.file, step.line)
         if counts and (cause := _cause_of(handled)):
             _post("", full_traceback(handled), cause)
+
+
+def _may_keep_an_exception() -> bool:
+    """Of the function that makes an error, or of its caller, since it may be only a helper."""
+    maker = sys._getframe(2).f_back
+    for frame in (maker, maker and maker.f_back):
+        if frame and source.set_by_handlers(frame.f_code.co_filename, frame.f_lineno):
+            return True
+    return False
 
 
 def _post(text: str, traceback: str, cause: Cause) -> None:

@@ -113,7 +113,9 @@ def is_in_plain_function(file: str, line: int) -> bool:
 def is_unavoidable(file: str, line: int) -> bool:
     """Whether no data could take its function to an answer by a way around this line."""
     function = _function_at(file, line)
-    if any(isinstance(n, _WAYS_ON) and (n.end_lineno or 0) < line for n in nodes_in(function)):
+    refusals = [n.body[-1] for n in nodes_in(function) if isinstance(n, ast.If) and _refuses(n)]
+    exits = (n for n in nodes_in(function) if isinstance(n, _WAYS_ON) and n not in refusals)
+    if any((each.end_lineno or 0) < line for each in exits):
         return False
     data = _locals_of(function) - {"self"}
     for node in (*_around(file, line), *nodes_in(statement_at(file, line))):
@@ -196,6 +198,12 @@ def _run_later(files: Files) -> list[ast.AST]:
         later += found
         names |= {name_of(call) for each in found for call in calls_in(each)}
     return [*later, *(node for node in nodes if isinstance(node, ast.Lambda))]
+
+
+def _refuses(guard: ast.If) -> bool:
+    plain = (each for each in guard.body if isinstance(each, ast.Expr | ast.Assign | ast.Return))
+    makes_error = any(name_of(call) == "TritonError" for each in plain for call in calls_in(each))
+    return makes_error or name_of(guard.test) == "is_cancelled"
 
 
 def _has_no_response(send: ast.Call) -> bool:
