@@ -208,8 +208,7 @@ SEEN_FROM_INSIDE = {
         """
         sender = request.get_response_sender()
         try:
-            sender.send(answer())
-            sender.send(self.decod())
+            sender.send(answer()); sender.send(self.decod())
         except Exception as e:
             pb.Logger.log_error(str(e))
         finally:

@@ -19,7 +19,6 @@ from pbconform.protocol.origins import Excuse, Flaw
 from pbconform.stub import source_lines as source
 from pbconform.stub.binding import Native
 from pbconform.stub.context import context
-from pbconform.stub.references import module_globals
 
 # Python gives these TypeErrors no fields, so only their text tells them apart.
 _WRONG_ARGUMENTS = re.compile(r"([\w.<>]+)\(\) (takes|missing|got) ")
@@ -172,7 +171,9 @@ def _all_reach(steps: list[Step]) -> bool:
 
 def _model_files() -> source.Files:
     """What the model has imported from its repository, and the files of its base classes."""
-    files = (str(names.get("__file__")) for names in module_globals())
+    # Looking at a lazy module would import it.
+    modules = [each for each in list(sys.modules.values()) if type(each) is ModuleType]
+    files = (str(vars(module).get("__file__")) for module in modules)
     ours = {file for file in files if file.startswith(_repository()) and file.endswith(".py")}
     return frozenset(ours | _files_of(type(context.model)))
 

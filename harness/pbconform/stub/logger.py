@@ -8,7 +8,6 @@ from pbconform.protocol import messages as m
 from pbconform.protocol.log_format import stub_line
 from pbconform.stub.binding import Enumeration, Native, mismatch, text
 from pbconform.stub.context import context
-from pbconform.stub.origins import report_logged
 
 
 class LogLevel(Enumeration):
@@ -58,4 +57,7 @@ def record(level: m.Level, message: str, depth: int = 1) -> None:
         return
     context.link.post(m.Log(level, file, line, message))
     if (handled := sys.exc_info()[1]) is not None and context.phase == "serving":
+        # That module needs NumPy, which a stub must not import before its model does.
+        from pbconform.stub.origins import report_logged
+
         report_logged(handled, frame)

@@ -20,9 +20,9 @@ def statement_at(file: str, line: int) -> ast.AST | None:
 
 
 def all_at(file: str, line: int) -> ast.AST | None:
-    """The statement of a line, and where two share it, as in `for a in b: c`, the outer one."""
-    shared = [node for node in _around(file, line) if node.lineno == line]
-    return shared[-1] if len(shared) > 1 else statement_at(file, line)
+    """The statement of a line, or all that share it, as in `for a in b: c; d`."""
+    shared = [n for n in _around(file, line) if isinstance(n, ast.stmt) and n.lineno == line]
+    return ast.Module(shared, []) if len(shared) > 1 else statement_at(file, line)
 
 
 def nodes_in(node: ast.AST | None) -> Iterator[ast.AST]:
