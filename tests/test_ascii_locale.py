@@ -1,5 +1,7 @@
 """Up to 2.51 a stub's default encoding is ASCII, whatever the locale."""
 
+import sys
+
 import pytest
 from model_sources import write_class
 from repositories import write_files
@@ -13,7 +15,16 @@ BREAK = {
     "print": "print('café')",
     "file_name": "open(here / 'thé.txt', 'rb')",
 }
+if sys.version_info >= (3, 11):
+    BREAK["pipe"] = (
+        "import subprocess; subprocess.check_output(['cat', here / 'words.txt'], text=True)"
+    )
 WORK = {
+    "own_locale": "import locale; locale.setlocale(locale.LC_ALL, 'C.UTF-8'); open(here / 'words.txt').read()",  # noqa: E501
+    "caught": "try: open(here / 'words.txt').read()\n        except UnicodeDecodeError: pass",
+    "listed": "[open(file, 'rb') for file in here.glob('*.txt')]",
+    "copied": "import copy, pickle; assert copy.deepcopy(pickle.loads(pickle.dumps(open))) is open",
+    "writer": "import codecs, sys; codecs.getwriter(sys.stdout.encoding)(sys.stdout.buffer)",
     "ascii": "open(here / 'plain.txt').read(); print('cafe')",
     "encoding": "(here / 'words.txt').read_text('utf-8'); open(here / 'words.txt', encoding='utf8').read()",  # noqa: E501
     "binary": "open(here / 'words.txt', 'rb').read().decode()",

@@ -7,7 +7,10 @@ import json
 import os
 import subprocess
 import sys
+import venv
+from pathlib import Path
 
+import numpy as np
 import pytest
 from repositories import TARGETS, write_files
 
@@ -152,6 +155,7 @@ class ModelConfig:
         ("mine = a.keys(); mine - b", False),
         ("np.load(file, allow_pickle=True)", False),
         ("import pickle", False),
+        ("import logging.config; logging.config.dictConfig(settings)", False),
         ("import torch", False),
         ("def later():\n    from helper import labels", False),
         ("from . import json", False),
@@ -169,7 +173,49 @@ class ModelConfig:
 )
 def test_only_a_model_that_cannot_tell_is_forked(tmp_path, source, is_forked):
     (tmp_path / "model.py").write_text(source)
-    assert can_be_forked(str(tmp_path / "model.py")) is is_forked
+    assert can_be_forked(str(tmp_path / "model.py"), {}) is is_forked
+
+
+def test_a_package_file_beside_the_model_is_part_of_it(tmp_path):
+    write_files(tmp_path, {"model.py": "", "__init__.py": "import torch"})
+    assert not can_be_forked(str(tmp_path / "model.py"), {})
+
+
+def test_a_module_on_pythonpath_is_the_models_and_not_the_stubs(tmp_path, pb_target, monkeypatch):
+    write_probe(tmp_path / "models", "using", "import dataclasses\nseen = dataclasses.OWN")
+    write_probe(tmp_path / "models", "plain", "seen = 1")
+    library = write_files(tmp_path / "lib", {"dataclasses.py": "OWN = 7"})
+    monkeypatch.setenv("PYTHONPATH", str(library))
+    with pbconform.start(tmp_path / "models", pb_target) as server:
+        assert [seen_by(server, name) for name in ("using", "plain")] == [7, 1]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_module_that_breaks_numpy_1_fails_the_load(tmp_path, target):
+    code = "import os, sys\nsys.path.insert(0, os.path.dirname(__file__))"
+    write_probe(tmp_path, "m", code, {"1/secrets.py": "KEY = 'abc'"})
+    with pytest.raises(pbconform.LoadError, match=r"cannot import name '?randbits"):
+        pbconform.start(tmp_path, target)
+
+
+@pytest.mark.parametrize("release", [None, "24.10"])
+def test_a_forked_model_can_reconfigure_a_stream_that_is_a_pipe(tmp_path, release):
+    code = "import sys\nsys.stdout.reconfigure(encoding='utf-8')\nprint('ready')\nseen = 1"
+    write_probe(tmp_path, "m", code)
+    program = f"import pbconform, sys; pbconform.start(sys.argv[1], triton_version={release!r})"
+    command = [sys.executable, "-c", f"{program}.close()", tmp_path]
+    assert "ready" in subprocess.check_output(command, text=True, timeout=60)
+
+
+def test_a_child_in_an_execution_environment_can_import_pb_utils(tmp_path, pb_target):
+    setting = 'key: "EXECUTION_ENV_PATH" value { string_value: "$$TRITON_MODEL_DIRECTORY/env" }'
+    write_probe(tmp_path, "m", SPAWNED, {"config.pbtxt": f"{CONFIG} parameters {{ {setting} }}"})
+    venv.create(tmp_path / "m/env", symlinks=True)
+    (packages,) = (tmp_path / "m/env/lib").glob("python*/site-packages")
+    for folder in Path(np.__file__).parents[1].glob("numpy*"):
+        (packages / folder.name).symlink_to(folder)
+    with pbconform.start(tmp_path, pb_target) as server:
+        assert seen_by(server, "m") == [False, True]
 
 
 def test_a_module_in_the_working_directory_is_ahead_of_ours(tmp_path, pb_target, monkeypatch):

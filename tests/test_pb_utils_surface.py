@@ -44,10 +44,10 @@ def test_a_model_sees_tritons_names_and_signatures(ours, tritons, phase):
         for member, signature in NEWER.items():
             if f"{module}.{member.partition('.')[0]}" in expected:
                 expected[f"{module}.{member}"] = signature
-        # Python allows no required parameter after an optional one, so ours refuses None for these.
+        # Python allows no required parameter after an optional one, so ours has a marker for these.
         if (path := f"{module}.InferenceRequest.__init__") in expected:
             for name in ("inputs", "requested_output_names", "model_name"):
-                expected[path] = expected[path].replace(f" {name},", f" {name}=None,")
+                expected[path] = expected[path].replace(f" {name},", f" {name}=Omitted,")
     assert ours[phase] == expected
 
 

@@ -178,6 +178,7 @@ cases:
   - id: life/interpreter/restoring-a-handler
     title: The handler that SIGINT had cannot be put back
     covers: [LIFE-35]
+    # A failed load leaves a server not ready for good.
     server: {}
     models:
       restoring: {from: bare}
@@ -226,6 +227,7 @@ cases:
         model-config:
           text: deserialize_bytes_tensor = serialize_byte_tensor = None
           name: ModelConfig
+    # A failed load leaves a server not ready for good.
     server: {}
     models:
       copied:

@@ -161,8 +161,8 @@ cases:
     since: $call.since
     matrix:
       call:
-        no-batch-dimension: {shape: [2], size: 2, says: "Expected [-1,-1], got [2]", since: "2.39"}
-        too-many-rows: {shape: [3, 1], size: 3, says: batch-size must be <= 2, since: "2.39"}
+        no-batch-dimension: {shape: [2], size: 2, says: "Expected [-1,-1], got [2]", since: null}
+        too-many-rows: {shape: [3, 1], size: 3, says: batch-size must be <= 2, since: null}
         no-rows: {shape: [0, 3], size: 0, says: "Expected 3, got 0", since: byte-size-check}
     steps:
       - infer: caller
@@ -186,9 +186,9 @@ cases:
     since: $made.since
     matrix:
       made:
-        too-many-rows: {shape: [3, 1], size: 3, says: batch-size must be <= 2, since: "2.39"}
+        too-many-rows: {shape: [3, 1], size: 3, says: batch-size must be <= 2, since: null}
         no-rows: {shape: [0, 3], size: 0, says: "Expected 3, got 0", since: byte-size-check}
-        other-rank: {shape: [1, 1, 1], size: 1, says: "Expected [-1,-1], got [1,1,1]", since: "2.39"}
+        other-rank: {shape: [1, 1, 1], size: 1, says: "Expected [-1,-1], got [1,1,1]", since: null}
     models:
       outer:
         files: {1/: ""}
@@ -242,12 +242,12 @@ cases:
           file: "\x01\0\0\0a\n"
           says: incomplete string length indicator for inference input 'TEXT' for model 'm'
         too-few-bytes:
-          since: "2.39"
+          since: null
           input: "key: 'DATA' value {data_type: TYPE_UINT8 dims: 4 input_data_file: 'data'}"
           file: abc
           says: warmup setting expects 4 bytes, but the data provided from dataonly has 3 bytes
         no-source:
-          since: "2.39"
+          since: null
           input: "key: 'DATA' value {data_type: TYPE_UINT8 dims: 4}"
           file: ""
           says: warmup setting expects input 'DATA' to have input_data_type set

@@ -12,11 +12,11 @@ _given: dict[int, int] = {}
 """For each soft limit that we have set, the user's that it replaced."""
 
 
-def make_room() -> None:
+def make_room(spare: int = _SPARE) -> None:
     """Raise this process's soft limit if it is nearly used up, as far as the hard one allows."""
     with _lock:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if soft < hard and (wanted := len(os.listdir("/proc/self/fd")) + _SPARE) > soft:
+        if soft < hard and (wanted := len(os.listdir("/proc/self/fd")) + spare) > soft:
             raised = min(2 * wanted, hard)
             _given[raised] = _given.get(soft, soft)
             set_soft_limit(raised)

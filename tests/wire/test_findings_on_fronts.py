@@ -43,6 +43,7 @@ return [answer(len([*first, *second, *third]))]""")
     "crashes-triton": [execute(f"return [{ODD_PARAMETER}]")],
     "error-lost": [execute(f"{SEND}({ERROR}); {SEND}(flags=FINAL)")],
     "error-lost.raised": [execute(f"{SEND}(answer(1)); raise ValueError")],
+    "finalize-failed": [CORRECT + "def finalize(self): raise ValueError"],
     "hangs-triton": [
         CORRECT + "def auto_complete_config(config):\n"
         "    try: pb_utils.is_model_ready('holder')\n"
@@ -114,6 +115,8 @@ def findings_of_all(repository, front):
                 server.infer(model, {"X": [1]})
         with pytest.raises(pbconform.InferenceError):
             server.infer("step-pruned", {"X": [1]}, outputs=["Z"])
+        with suppress(FindingError):
+            server.unload("finalize-failed")
         return shown(server)
     finally:
         server.close(force=True)

@@ -11,12 +11,19 @@ every doubt is settled that way.
 import ast
 import os
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 
 _DECLARATION = re.compile(rb"^# pbconform: may be forked\s*$", re.MULTILINE)
 
+# Files beside the model that run although it does not name them as its own.
+_RUN_UNASKED = (
+    "__init__.py",
+    "triton_python_backend_utils.py",
+    "../triton_python_backend_utils.py",
+)
 # None of these hands a model a set of strings, or imports what the model names.
 _PLAIN_MODULES = frozenset(
     """
@@ -29,32 +36,32 @@ _PLAIN_MODULES = frozenset(
 _PLAIN_PARTS_OF_SYS = ("exc_info", "exit", "stderr", "stdout")
 _TELLING_BUILTINS = ("__builtins__", "__import__", "eval", "exec", "frozenset", "hash", "set")
 _TELLING_ATTRIBUTES = (
-    "__hash__",
-    "allow_pickle",
-    "environ",
-    "environb",
-    "putenv",
-    "sched_setaffinity",
-    "sys",
-    "unsetenv",
+    *("__hash__", "sys"),
+    # A pickle can hold a set, and a logging config can import any module.
+    *("allow_pickle", "dictConfig", "fileConfig"),
+    # NumPy reads the environment, and counts the cores that it may use, as it is imported.
+    *("environ", "environb", "putenv", "unsetenv", "sched_setaffinity"),
 )
-# Arithmetic on what these methods of a dict return makes a set.
+# Arithmetic on what these methods of a dict return makes a set. There is none where the result
+# goes straight into one of these constructs, or one of these functions.
 _VIEWS = ("items", "keys")
 _CONSUMERS = (ast.For, ast.comprehension, ast.Compare, ast.Starred)
 _COLLECTORS = ("dict", "enumerate", "len", "list", "sorted", "tuple", "zip")
 
 
-def can_be_forked(model_file: str) -> bool:
+def can_be_forked(model_file: str, variables: Mapping[str, str]) -> bool:
     try:
         source = Path(model_file).read_bytes()
     except OSError:
         return False
     if _DECLARATION.search(source):
         return True
-    imports = _plain_imports(source)
-    # The working directory comes first on a model's path, ahead of the standard library.
-    here = [os.getcwd()]
-    return imports is not None and not any(PathFinder.find_spec(name, here) for name in imports)
+    imports, folder = _plain_imports(source), Path(model_file).parent
+    if imports is None or any((folder / name).exists() for name in _RUN_UNASKED):
+        return False
+    # These come first on a model's path, ahead of the standard library.
+    first = [os.getcwd(), *filter(None, variables.get("PYTHONPATH", "").split(os.pathsep))]
+    return not any(PathFinder.find_spec(name, first) for name in imports)
 
 
 @lru_cache(maxsize=256)

@@ -26,18 +26,18 @@ from pbconform.threads import in_thread
 _READ_AT_START = re.compile(
     r"LANG|TZ|.*_NUM_THREADS|PYTHON.*|(LC|LD|GLIBC|MALLOC|NPY|NUMPY|OPENBLAS|MKL|OMP)_.*"
 )
-# It ends as soon as its stubs have, which their hosts have killed by then.
+# A fork server ends as soon as its stubs have, which their hosts have killed by then.
 _EXIT_SECONDS = 5
 
 _PACKAGE = Path(__file__).parents[1]
+_HOMES = [str(_PACKAGE.parent), str(Path(msgspec.__file__).parents[1])]
 # Not run as a file, which `multiprocessing` would then run again in each child that it spawns.
 _BOOTSTRAP = (_PACKAGE / "stub/bootstrap.py").read_text()
 
 
 def _command(python: str, entry: str) -> list[str]:
     """Calls `main` of that module. The descriptors for it are to be added."""
-    homes = [str(_PACKAGE.parent), str(Path(msgspec.__file__).parents[1])]
-    return [python, "-Bc", _BOOTSTRAP, entry, *homes]
+    return [python, "-Bc", _BOOTSTRAP, entry, *_HOMES]
 
 
 class _ForkServer:
@@ -92,6 +92,9 @@ class Launcher:
 
         Given a `python`, the stub is a new process of that interpreter, and otherwise a fork.
         """
+        if python not in (None, sys.executable):
+            # For `pb_utils` in a process that the model starts, where nothing else lends them.
+            environment = {**environment, "PBCONFORM_PACKAGES": os.pathsep.join(_HOMES)}
         spawn = Spawn(
             {os.fsencode(key): os.fsencode(value) for key, value in environment.items()},
             os.getcwdb(),

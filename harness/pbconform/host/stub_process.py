@@ -24,7 +24,7 @@ from pbconform.protocol.errors import StatusError
 from pbconform.protocol.messages import CONTINUED, STOPPED
 
 _FORBIDDEN_IN_NAMES = frozenset(";|&$`<>()[]{}\\\"'*?~#!")
-# For a stub to save its coverage, which takes milliseconds unless compiled code has it.
+# For a stub to save its coverage, which takes milliseconds unless it is busy in compiled code.
 _SAVE_SECONDS = 3.0
 
 
@@ -59,7 +59,7 @@ class StubProcess:
         if environment := backend.environment:
             variables, python = environment.variables(variables), environment.python()
         else:
-            python = None if can_be_forked(source) else sys.executable
+            python = None if can_be_forked(source, variables) else sys.executable
         with ExitStack() as undo:
             try:
                 make_room()

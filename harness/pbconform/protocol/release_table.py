@@ -221,7 +221,7 @@ RELEASES = (
         "non-ascii-name": _backend("a name outside ASCII", _FAILS_THE_LOAD),
         "locale-encoding": _backend(
             "a default encoding beyond ASCII, in a file, its name or stdout",
-            "raises UnicodeError unless the model names an encoding"),
+            "raises UnicodeError, or loses that text, unless the model names an encoding"),
         "load-time-metric": _server("the metric nv_model_load_duration_secs"),
         "model-metrics": _server("model_metrics in its config", _FAILS_THE_LOAD),
     }),

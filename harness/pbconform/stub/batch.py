@@ -16,8 +16,6 @@ from pbconform.stub.response import InferenceResponse, to_result
 from pbconform.stub.sender import advance, close_after_failure, new_sender
 from pbconform.stub.tracebacks import definition_of, describe_exception
 
-_STDOUT = sys.stdout
-
 
 class _ModelRaised(Exception):
     """Tells an exception from model code, which is reported with its frames, from our own."""
@@ -66,7 +64,7 @@ class BatchRunner:
                     outcome.rescheduled += (job.key,)
         # An unfinished line belongs under this test, and not the next.
         try:  # noqa: SIM105 (suppress would cost more than the flush)
-            _STDOUT.flush()
+            sys.__stdout__.flush()  # type: ignore[union-attr]
         except (OSError, ValueError):
             pass
         context.link.post(outcome)

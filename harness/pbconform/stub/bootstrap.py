@@ -15,6 +15,7 @@ def start(entry: str, package_parent: str, msgspec_parent: str, *descriptors: st
     path, startup_modules, plain_import = sys.path.copy(), set(sys.modules), builtins.__import__
     imports: dict[str, set[str]] = {}
 
+    # `hidden_modules` needs to know which module imports which, and Python keeps no such record.
     def note_import(name, names=None, local_names=None, fromlist=(), level=0):  # type: ignore[no-untyped-def]
         module = plain_import(name, names, local_names, fromlist, level)
         whole_name = module.__name__ if level else name
@@ -25,6 +26,9 @@ def start(entry: str, package_parent: str, msgspec_parent: str, *descriptors: st
     builtins.__import__ = note_import
     # The working directory must not shadow our imports, but is on a model's path as on Triton.
     own = [folder for folder in path if folder]
+    # Nor must PYTHONPATH shadow the standard library.
+    standard = os.path.dirname(os.__file__)
+    own.sort(key=lambda folder: folder not in (standard, os.path.join(standard, "lib-dynload")))
     sys.path[:] = [package_parent, *own]
     import pbconform  # noqa: F401
 
@@ -34,6 +38,7 @@ def start(entry: str, package_parent: str, msgspec_parent: str, *descriptors: st
         startup_modules, imports
     )
     sys.path[:], builtins.__import__ = path, plain_import
+    # A model can look into `__main__`, which on Triton holds only `os` and `sys`.
     del globals()["start"]
     globals()["__doc__"] = None
     main(*map(int, descriptors))

@@ -13,6 +13,7 @@ import atexit
 import ctypes
 import errno
 import gc
+import io
 import os
 import resource
 import selectors
@@ -23,7 +24,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from types import ModuleType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import msgspec
 
@@ -191,11 +192,26 @@ def _obey_order(order: int, streams: list[int], kept: list[int]) -> None:
     if spawn.command:
         # Descriptors that came over a socket stay open in the new program.
         os.execve(spawn.command[0], [*spawn.command, *map(str, kept)], spawn.environment)
+    for name in ("stdin", "stdout", "stderr"):
+        _reopen(name)
     os.environb.clear()
     os.environb.update(spawn.environment)
     # The standard generator reseeds itself at a fork. NumPy's does not.
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()
+
+
+def _reopen(name: str) -> None:
+    """The inherited stream remembers facts of its old file, such as that it can seek."""
+    old = getattr(sys, name)
+    is_buffered = isinstance(old.buffer, io.BufferedIOBase)
+    file = open(old.fileno(), old.buffer.mode, -1 if is_buffered else 0, closefd=False)  # noqa: SIM115
+    new: Any = io.TextIOWrapper(
+        file, old.encoding, old.errors, "\n", old.line_buffering, old.write_through
+    )
+    new.mode = old.mode
+    setattr(sys, name, new)
+    setattr(sys, f"__{name}__", new)
 
 
 def _spare(inherited: dict[str, ModuleType]) -> None:

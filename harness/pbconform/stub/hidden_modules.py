@@ -45,7 +45,11 @@ def hide() -> None:
 
 @contextmanager
 def in_view() -> Iterator[None]:
-    """For importing more of our own modules, which must need no library that we have not got."""
+    """Put our imports back for a moment, so that the rest of the stub can be imported.
+
+    That part may use only NumPy and the modules that were hidden. Any other would be looked for
+    on the model's path.
+    """
     theirs = {name: sys.modules.get(name) for name in _ours}
     sys.modules.update(_ours)
     try:
@@ -98,6 +102,7 @@ class _Revealer:
 
 
 def _with_all_it_uses(name: str) -> list[str]:
+    """A module's family: itself, and each hidden module that importing it would import."""
     family = [name]
     for member in family:
         used = {member.rpartition(".")[0], *_imports.get(member, ())}

@@ -20,7 +20,7 @@ class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in _waiting or (spec := spec_from_others(self, name, path)) is None:
             return None
-        # Each file gets a loader of its own.
+        # Each file gets a loader of its own, so changing it affects only this module.
         loader: Any = spec.loader
         execute = loader.exec_module
 

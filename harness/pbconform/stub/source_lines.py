@@ -94,3 +94,13 @@ def _tree(file: str) -> ast.Module:
     except (SyntaxError, ValueError):
         # The file has been edited since it was imported.
         return ast.Module([], [])
+
+
+def is_guarded_against(file: str, line: int, exceptions: tuple[str, ...]) -> bool:
+    """Whether the line is in the body of a `try` that names one of these exceptions."""
+    return any(
+        names_in(handler.type).intersection(exceptions)
+        for node in _around(file, line)
+        if isinstance(node, ast.Try) and any(spans(statement, line) for statement in node.body)
+        for handler in node.handlers
+    )

@@ -32,9 +32,6 @@ from pbconform.stub.utils_module import BACKEND_DIRECTORY, utils_module
 if TYPE_CHECKING:
     from pbconform.stub.lifecycle import Lifecycle
 
-# With what they import in turn, these are what NumPy 1 imports and some NumPy 2 does not.
-_IMPORTED_BY_NUMPY_1 = ("inspect", "pathlib", "secrets", "threading")
-
 
 def main(*descriptors: int) -> None:
     """For a stub that is a new interpreter."""
@@ -67,7 +64,7 @@ def run_stub(report: int, *ends: int) -> None:
     with measuring(start.measure):
         _live(link, start)
         context.enter("ended")
-        # Only now, so that what goes with the model can tell why from the phase.
+        # The destructors of the model's objects read the phase, so it changes first.
         context.model = None
 
 
@@ -89,8 +86,8 @@ def _look_embedded() -> None:
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     for number in (signal.SIGINT, signal.SIGTERM):
         catch_and_do_nothing(number)
-    # Python reads the process's handlers only as this module is imported. From now on it gives
-    # None for those two, as on Triton, and refuses that value when a model tries to restore it.
+    # Python reads the process's handlers only while it imports `_signal`. After a second import it
+    # gives None for those two, as on Triton, and refuses that value when a model restores it.
     first_import = sys.modules.pop("_signal")
     import_module("_signal")
     sys.modules["_signal"] = first_import
@@ -135,6 +132,12 @@ def _import_model(start: m.Start) -> Any:
 
 
 def _import_what_numpy_1_does(_numpy: object) -> None:
-    """Triton's containers have NumPy 1, whose imports are ahead of any that a model makes later."""
-    for name in _IMPORTED_BY_NUMPY_1:
-        __import__(name)
+    """Triton's containers have NumPy 1, which imports these where some NumPy 2 does not.
+
+    That decides the fate of a model's own module with one of these names. If the model's folder is
+    already first on the path, NumPy's import fails. Otherwise the standard module wins from now on.
+    """
+    from inspect import signature  # noqa: F401
+    from pathlib import Path  # noqa: F401
+    from secrets import randbits  # noqa: F401
+    from threading import Lock  # noqa: F401
