@@ -657,6 +657,12 @@ known_failures:
     kind: failed
     looks_like: >-
       error text: expected *, observed "Failed to process the request(s) for model instance *
+  - case: req/bad-data/vast-shape
+    defect: dead-stub-unanswered
+    since: no-stub-restart
+    kind: timeout
+    looks_like: the reply did not come within the case's 15 s
+    reason: Here the stub dies of the request.
   - case: req/bad-data/warm-up-refused-by-the-backend
     defect: warm-up-failure-crashes
     kind: crashed
@@ -668,6 +674,13 @@ known_failures:
     where: {sample: [too-few-strings, too-many-strings, empty-file, final-newline]}
     defect: warm-up-failure-crashes
     until: bytes-format-check
+    kind: crashed
+    intermittent: true
+    looks_like: *warm_up_crash
+  - case: req/bad-data/warm-up-without-a-size
+    where: {sample: negative}
+    defect: warm-up-failure-crashes
+    until: tensor-size-check
     kind: crashed
     intermittent: true
     looks_like: *warm_up_crash
