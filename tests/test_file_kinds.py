@@ -112,3 +112,20 @@ def test_every_file_of_the_matrix_says_its_kind():
     files = sorted(bundled("conformance").rglob("*.cases.yaml"))
     assert files
     assert [file for file in files if read_yaml(file).get("kind") != "conformance"] == []
+
+
+@pytest.mark.parametrize(
+    ("head", "covers", "outcome"),
+    [("", "[REQ-01]", "passed"), ("", "[]", "error"), ("kind: conformance", "[REQ-01]", "error")],
+)
+@pytest.mark.parametrize(
+    "step", ["{ready: nobody, expect: false}", "{infer: actor, script: [reply: {}], as: filler}"]
+)
+def test_only_a_backend_case_of_format_1_may_leave_loose_ends(
+    target, tmp_path, head, covers, step, outcome
+):
+    path = tmp_path / "stored.cases.yaml"
+    path.write_text(f"{head}\ncases:\n  - {{id: x, covers: {covers}, steps: [{step}]}}")
+    (case,) = load_cases(path)
+    with closing(Runner(target)) as runner:
+        assert runner.run(case, None).observed == outcome

@@ -50,6 +50,11 @@ class Case:
     """None for a case that runs once, with whatever device the run has."""
     setup: Setup | None = None
     """Present if it tests a user's models, rather than the server."""
+    predates_kinds: bool = False
+    """It covers a requirement on the zoo, in a file without `kind`, as those of format 1 did.
+
+    Such a case may leave requests unread, and name unknown models without listing them.
+    """
     device: DeviceKind = "cpu"
     """What its server has."""
     on_device: bool = False
@@ -119,7 +124,20 @@ def _load(path: Path, project_repository: Path | None) -> list[Case]:
             steps = parse_steps(filled["steps"], line)
             devices = spec.devices or file.devices or (None if own else ["cpu"])
             setup = _setup_of(tests_models, file_setup, spec, line)
-            case = Case(spec, labels, steps, path, line, repository, load, uses_zoo, devices, setup)
+            is_early = bool(spec.covers) and file.kind is None and not tests_models
+            case = Case(
+                spec,
+                labels,
+                steps,
+                path,
+                line,
+                repository,
+                load,
+                uses_zoo,
+                devices,
+                setup,
+                is_early,
+            )
             if cases.setdefault(case.id, case) is not case:
                 raise Mistake(line, f"the id '{case.id}' is used on line {cases[case.id].line} too")
     return list(cases.values())

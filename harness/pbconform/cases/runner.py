@@ -11,7 +11,7 @@ from pbconform.cases.names import check_names
 from pbconform.cases.scene import Failed, Scene, require
 from pbconform.cases.scripts import ScriptError
 from pbconform.cases.servers import RunningServer, ServerKey, server_key
-from pbconform.cases.steps import run_steps
+from pbconform.cases.steps import all_steps, run_steps
 from pbconform.cases.steps.base import SETTLE_SECONDS
 from pbconform.cases.steps.processes import stop_and_look
 from pbconform.cases.steps.requests import check_all_read, check_companions
@@ -150,6 +150,9 @@ class _CaseRun:
         self._stubs_before = self._instances()
         check_names(self._case)
         self._scene.model_names.update(spec.models, spec.unknown_models)
+        if self._case.predates_kinds:
+            named = (name for step in all_steps(self._case.steps) for name in step.models())
+            self._scene.model_names.update(named, spec.server.load if spec.server else ())
         if spec.server:
             self._scene.require_models(spec.server.load, self._case.line)
         for name, model in spec.models.items():
@@ -161,7 +164,8 @@ class _CaseRun:
             run_steps(self._case.steps, self._scene)
         check_companions(self._scene)
         self._scene.check_health()
-        check_all_read(self._scene)
+        if not self._case.predates_kinds:
+            check_all_read(self._scene)
 
     def _restore(self, passed: bool) -> None:
         scene, running = self._scene, self._running
