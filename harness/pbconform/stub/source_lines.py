@@ -255,3 +255,13 @@ def _around(file: str, line: int) -> list[ast.stmt | ast.ExceptHandler]:
     """The statements and handlers that hold a line, innermost first."""
     blocks = (n for n in ast.walk(tree(file)) if isinstance(n, ast.stmt | ast.ExceptHandler))
     return [node for node in blocks if spans(node, line)][::-1]
+
+
+def is_guarded_against(file: str, line: int, exceptions: tuple[str, ...]) -> bool:
+    """Whether the line is in the body of a `try` that names one of these exceptions."""
+    return any(
+        names_in(handler.type).intersection(exceptions)
+        for node in _around(file, line)
+        if isinstance(node, ast.Try) and any(spans(statement, line) for statement in node.body)
+        for handler in node.handlers
+    )
