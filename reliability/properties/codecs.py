@@ -75,6 +75,8 @@ def _made_up(chance, kind):
             return number(chance, -(2**63) if kind.ge is None else kind.ge, 2**63 - 1)
         case inspect.ListType():
             return several(kind.item_type)
+        case inspect.FrozenSetType():
+            return frozenset(several(kind.item_type))
         case inspect.VarTupleType():
             return tuple(several(kind.item_type))
         case inspect.TupleType():
