@@ -14,7 +14,7 @@ from pbconform.kserve.settings import HEADER_LENGTH, LOOPBACK, FrontSettings
 from pbconform.protocol.dtypes import to_numpy
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.tensors import to_bytes
-from pbconform.targets.reference import ReferenceTarget
+from pbconform.targets.reference.in_process import ReferenceTarget
 
 from .damage import EDGES, damaged, number
 

@@ -14,7 +14,7 @@ from pbconform.cases.steps.expectations import ExpectedError, ExpectedReply
 from pbconform.cases.steps.flow import Repeat
 from pbconform.cases.tensors import TensorSpec
 from pbconform.targets import open_target
-from pbconform.yaml_files import line_of
+from pbconform.text.yaml_files import line_of
 
 # What a step can expect, as against the names of outputs and members.
 WORDS = {"expect", "then", "takes", "server_ready", "escaped", *OPERATORS}.union(

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from google.protobuf import json_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
-from pbconform.host.config import Config
-from pbconform.host.validation import Signature
+from pbconform.host.core.validation import Signature
+from pbconform.modelconfig.completion import Config
 from pbconform.protocol import messages as m
 from pbconform.protocol.client import Request
 from pbconform.protocol.errors import DeadlineError, InferenceError, StatusError

@@ -9,9 +9,9 @@ from pathlib import Path
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 from pbconform.api.overrides import UnfilledError
-from pbconform.folders import CONFIG_FILE
-from pbconform.host.config import Config, infer_backend
+from pbconform.modelconfig.completion import Config, infer_backend
 from pbconform.protocol.errors import StatusError
+from pbconform.system.folders import CONFIG_FILE
 
 
 @dataclass(frozen=True)

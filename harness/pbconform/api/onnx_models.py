@@ -9,9 +9,9 @@ import numpy as np
 from tritonclient.grpc.model_config_pb2 import DataType
 
 from pbconform.api.fakes import FakeCall
-from pbconform.host.config import Config
-from pbconform.host.declarations import data_type_name, show_dims
-from pbconform.host.tensor_config import own_dims
+from pbconform.modelconfig.completion import Config
+from pbconform.modelconfig.declarations import data_type_name, show_dims
+from pbconform.modelconfig.tensors import own_dims
 from pbconform.protocol.dtypes import Array
 from pbconform.protocol.errors import InferenceError, StatusError
 

@@ -17,14 +17,14 @@ from pbconform.api.foreign_models import foreign_model
 from pbconform.api.onnx_models import OnnxModel
 from pbconform.api.overrides import Overrides, UnfilledError, move_to_cpu, replace_fields
 from pbconform.api.stand_in_config import make_stand_in, served_versions
-from pbconform.api.switchboard import Switchboard
-from pbconform.folders import CONFIG_FILE, model_folders
-from pbconform.host.config import Config
-from pbconform.host.repository import check_name
-from pbconform.janitor import removed_if_killed
+from pbconform.api.stand_in_server import Switchboard
+from pbconform.host.repository.scanning import check_name
+from pbconform.modelconfig.completion import Config
 from pbconform.protocol.errors import InferenceError, LoadError, StatusError
 from pbconform.protocol.findings import Finding
-from pbconform.yaml_files import nearest
+from pbconform.system.folders import CONFIG_FILE, model_folders
+from pbconform.system.janitor import removed_if_killed
+from pbconform.text.yaml_files import nearest
 
 _HOW_TO_FILL = "Give values in `placeholders`, pytest's pb_placeholders, or check's --placeholder."
 

@@ -9,11 +9,11 @@ from typing import Any
 from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
-from pbconform.folders import CONFIG_FILE, model_folders
-from pbconform.host.config import Config
-from pbconform.host.config_text import PLACEHOLDER, fill_placeholders, parse_config_text
+from pbconform.modelconfig.completion import Config
+from pbconform.modelconfig.parsing import PLACEHOLDER, fill_placeholders, parse_config_text
 from pbconform.protocol.errors import StatusError
-from pbconform.yaml_files import nearest
+from pbconform.system.folders import CONFIG_FILE, model_folders
+from pbconform.text.yaml_files import nearest
 
 
 @dataclass(frozen=True)

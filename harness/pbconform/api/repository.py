@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from pbconform.api.fakes import Behaviour, Fake
 from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError, TargetError
 from pbconform.protocol.findings import FindingError
+from pbconform.system.threads import Pool
 from pbconform.targets.interface import Session
 from pbconform.targets.watch import Watch
-from pbconform.threads import Pool
 
 if TYPE_CHECKING:
     from pbconform.api.overlay import Overlay
@@ -202,6 +202,6 @@ class Repository:
     def _import_advice(self, error: LoadError) -> list[str]:
         if self._overlay is None or "No module named" not in error.message:
             return []
-        from pbconform.targets.stub_python import why_packages_are_hidden
+        from pbconform.targets.triton.stub_python import why_packages_are_hidden
 
         return [why_packages_are_hidden(self._session.stub_python) or _HOW_TO_REPLACE]

@@ -8,8 +8,8 @@ from google.protobuf import json_format, text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
 from pbconform.api.stand_in_model import FOLDER_PARAMETER
-from pbconform.host.config import Config
-from pbconform.host.tensor_config import validate_declarations
+from pbconform.modelconfig.completion import Config
+from pbconform.modelconfig.tensors import validate_declarations
 
 _INTERFACE = ("max_batch_size", "input", "output")
 # An instance serves one stream at a time, where a real engine interleaves many.

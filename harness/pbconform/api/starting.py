@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from pbconform.api.fakes import Behaviour
 from pbconform.api.server import REQUEST_SECONDS, Server
-from pbconform.folders import CONFIG_FILE, model_folders
-from pbconform.janitor import own_prefix
 from pbconform.protocol.errors import TargetError
 from pbconform.protocol.options import CUDA_POOL_SIZE, DeviceKind, ServerOptions
 from pbconform.protocol.versions import parse_version
+from pbconform.system.folders import CONFIG_FILE, model_folders
+from pbconform.system.janitor import own_prefix
 from pbconform.targets import open_target
 from pbconform.targets.interface import Target
 

@@ -10,9 +10,9 @@ from tritonclient.grpc import model_config_pb2
 from pbconform.bundled import bundled
 from pbconform.cases.scene import Scene
 from pbconform.cases.schema import ModelSpec
-from pbconform.host.config_text import parse_config_text
+from pbconform.modelconfig.parsing import parse_config_text
 from pbconform.protocol.errors import StatusError
-from pbconform.targets.staging import stage_model
+from pbconform.targets.triton.staging import stage_model
 
 
 def write_model(folder: Path, spec: ModelSpec, repository: Path, scene: Scene) -> None:

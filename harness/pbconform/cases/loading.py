@@ -14,7 +14,7 @@ from pbconform.protocol.options import DeviceKind
 from pbconform.protocol.spans import check_bound, why_outside
 from pbconform.protocol.versions import parse_version
 from pbconform.targets.interface import Capability, Target
-from pbconform.yaml_files import (
+from pbconform.text.yaml_files import (
     Mistake,
     check_keys,
     convert,

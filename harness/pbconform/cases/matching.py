@@ -20,7 +20,7 @@ from pbconform.cases.operators import (
     why_unsuited,
 )
 from pbconform.protocol.results import Mismatch
-from pbconform.yaml_files import Mistake, line_of, nearest
+from pbconform.text.yaml_files import Mistake, line_of, nearest
 
 _Test = Callable[[Any, Any], object]
 

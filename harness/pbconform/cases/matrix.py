@@ -12,7 +12,15 @@ from math import prod
 from typing import Any
 
 from pbconform.cases.schema import Axis
-from pbconform.yaml_files import CHARACTERS_PER_VALUE, Map, Mistake, Seq, convert, line_of, nearest
+from pbconform.text.yaml_files import (
+    CHARACTERS_PER_VALUE,
+    Map,
+    Mistake,
+    Seq,
+    convert,
+    line_of,
+    nearest,
+)
 
 MAX_VARIANTS = 10_000
 

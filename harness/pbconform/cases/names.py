@@ -9,7 +9,7 @@ import msgspec
 from pbconform.cases.loading import Case
 from pbconform.cases.steps import Probe, all_steps
 from pbconform.cases.steps.notes import Noted
-from pbconform.yaml_files import Mistake, nearest
+from pbconform.text.yaml_files import Mistake, nearest
 
 
 def check_names(case: Case) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from math import isfinite
 from typing import Any, NamedTuple, get_args, get_origin
 
-from pbconform.yaml_files import Mistake, line_of, nearest
+from pbconform.text.yaml_files import Mistake, line_of, nearest
 
 TEXT, NUMBER, LIST, MAPPING = "text", "a number", "a list", "a mapping"
 

@@ -7,7 +7,7 @@ import msgspec
 
 from pbconform.cases.scripts import Part
 from pbconform.cases.tensors import TensorSpec
-from pbconform.yaml_files import Map, Mistake, Seq, line_of
+from pbconform.text.yaml_files import Map, Mistake, Seq, line_of
 
 
 def check_parts(part: Any, written: Any) -> None:

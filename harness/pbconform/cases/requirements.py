@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pbconform.bundled import bundled
 from pbconform.targets.interface import Capability
-from pbconform.yaml_files import convert, read_yaml
+from pbconform.text.yaml_files import convert, read_yaml
 
 
 class Requirement(Struct, forbid_unknown_fields=True):

@@ -19,7 +19,7 @@ from pbconform.cases.zoo import zoo_models_of
 from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError, TargetError
 from pbconform.protocol.results import Attempt, Mismatch
 from pbconform.targets.interface import Levels, Target, wait_until
-from pbconform.yaml_files import Mistake
+from pbconform.text.yaml_files import Mistake
 
 _LOG_LIMIT = 100_000
 # Triton takes over a second for each instance in turn, and a stub that has used CUDA several.

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from pbconform import clock
 from pbconform.bundled import bundled
 from pbconform.cases.matching import Matcher
 from pbconform.cases.scripts import Board, ScriptError
@@ -14,9 +13,10 @@ from pbconform.cases.timeline import Timeline
 from pbconform.protocol.client import Reply, SharedBytes
 from pbconform.protocol.errors import CrashError, DeadlineError
 from pbconform.protocol.results import Mismatch
+from pbconform.system import clock
+from pbconform.system.threads import in_thread
 from pbconform.targets.interface import Call, wait_until
-from pbconform.threads import in_thread
-from pbconform.yaml_files import Mistake, nearest
+from pbconform.text.yaml_files import Mistake, nearest
 
 if TYPE_CHECKING:
     from pbconform.cases.servers import RunningServer

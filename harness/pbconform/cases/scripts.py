@@ -16,7 +16,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from pbconform.protocol.client import Input, Request
 from pbconform.protocol.errors import Code
 from pbconform.targets.interface import Session
-from pbconform.yaml_files import Map
+from pbconform.text.yaml_files import Map
 
 BOARD = "board"
 

@@ -11,9 +11,9 @@ from pbconform.api import Server
 from pbconform.cases.loading import Case
 from pbconform.cases.model_tests import server_for_models
 from pbconform.cases.schema import ServerSpec
-from pbconform.folders import model_folders
-from pbconform.janitor import temporary_folder
 from pbconform.protocol.options import ServerOptions
+from pbconform.system.folders import model_folders
+from pbconform.system.janitor import temporary_folder
 from pbconform.targets.interface import Session, Target
 
 ServerKey = tuple[Path, bytes]

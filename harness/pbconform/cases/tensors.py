@@ -14,7 +14,7 @@ from pbconform.protocol.dtypes import ITEM_SIZES, Array, DType, client_name, to_
 from pbconform.protocol.errors import CorruptionError
 from pbconform.protocol.results import Mismatch
 from pbconform.protocol.tensors import to_array, to_bytes
-from pbconform.yaml_files import Map, Mistake, line_of
+from pbconform.text.yaml_files import Map, Mistake, line_of
 
 MAX_RAMP = 1 << 30
 

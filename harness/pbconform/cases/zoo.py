@@ -14,7 +14,7 @@ from pbconform.bundled import bundled
 from pbconform.cases.schema import CaseSpec
 from pbconform.cases.scripts import BOARD
 from pbconform.cases.steps import Step, all_steps
-from pbconform.folders import model_folders
+from pbconform.system.folders import model_folders
 
 
 def zoo_models_of(spec: CaseSpec, steps: list[Step]) -> set[str]:

@@ -10,10 +10,10 @@ import numpy as np
 from pbconform.api.values import check_tensor_size
 from pbconform.cases.scripts import Part
 from pbconform.cases.tensors import TensorValue, as_array
-from pbconform.host.declarations import fits, show_dims
+from pbconform.modelconfig.declarations import fits, show_dims
 from pbconform.protocol.dtypes import FROM_CONFIG, Array, DType, client_name
 from pbconform.protocol.parameters import Value
-from pbconform.yaml_files import Mistake, convert, line_of, mistakes_in, nearest, read_yaml
+from pbconform.text.yaml_files import Mistake, convert, line_of, mistakes_in, nearest, read_yaml
 
 
 @dataclass

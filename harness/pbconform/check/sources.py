@@ -5,8 +5,8 @@ import os
 import re
 from pathlib import Path
 
-from pbconform.frames import is_model_code
-from pbconform.stub import source_lines as source
+from pbconform.stub.diagnostics import source_lines as source
+from pbconform.text.frames import is_model_code
 
 _NOT_IMPORTED = re.compile(
     r"(?<=ModuleNotFoundError: )No module named '[\w.]+'|(?<=ImportError: )cannot import name '\w+'"

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 
-from pbconform.control_characters import escape_controls
+from pbconform.text.control_characters import escape_controls
 
 
 def show(lines: Iterable[str], *, is_styled: bool = False) -> None:

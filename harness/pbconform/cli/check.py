@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pbconform.cli._output import show
-from pbconform.control_characters import escape_controls
+from pbconform.text.control_characters import escape_controls
 
 if TYPE_CHECKING:
     from pbconform.api import Server
@@ -23,7 +23,7 @@ def main(arguments: list[str]) -> int:
     parser = _parser()
     given = parser.parse_intermixed_args(arguments)
     from pbconform.protocol.errors import TargetError
-    from pbconform.yaml_files import Mistake
+    from pbconform.text.yaml_files import Mistake
 
     try:
         reports, note = _check(given)
@@ -75,9 +75,9 @@ def _check(given: argparse.Namespace) -> tuple[list["ModelReport"], str]:
     from pbconform.api.typed_overrides import read_parameters, read_placeholders
     from pbconform.check.run import Check
     from pbconform.check.samples import SampleFile
-    from pbconform.folders import CONFIG_FILE, model_folders
+    from pbconform.system.folders import CONFIG_FILE, model_folders
     from pbconform.targets import open_target
-    from pbconform.yaml_files import nearest
+    from pbconform.text.yaml_files import nearest
 
     repository, chosen = given.repository.resolve(), given.models
     if not repository.is_dir():

@@ -7,10 +7,10 @@ from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
 
-from pbconform.control_characters import escape_controls
-from pbconform.interrupts import repeat_dropped_interrupts
-from pbconform.janitor import temporary_folder
 from pbconform.protocol.errors import DeadlineError, LoadError, TargetError
+from pbconform.system.interrupts import repeat_dropped_interrupts
+from pbconform.system.janitor import temporary_folder
+from pbconform.text.control_characters import escape_controls
 
 
 def main(arguments: list[str]) -> int:

@@ -10,14 +10,14 @@ from contextlib import ExitStack, closing, suppress
 
 from pbconform.cli._project_release import project_release
 from pbconform.cli._serve_flags import GRPC_OPTIONS, PORTS, parse_flags, value_of
-from pbconform.descriptors import make_room
-from pbconform.folders import model_folders
 from pbconform.kserve.settings import LOOPBACK, MAX_HTTP_BODY, MAX_HTTP_INPUT, FrontSettings
 from pbconform.protocol.errors import LoadError, TargetError
 from pbconform.protocol.options import CUDA_POOL_SIZE, ServerOptions
 from pbconform.protocol.releases import FEATURES
 from pbconform.protocol.versions import NEWEST, Version, show_release
-from pbconform.threads import in_thread
+from pbconform.system.descriptors import make_room
+from pbconform.system.folders import model_folders
+from pbconform.system.threads import in_thread
 
 _MOST_CLIENTS = 1 << 15
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -50,17 +50,17 @@ def _interrupt(number: int, _: object) -> None:
 
 
 def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
-    from pbconform.host.launcher import Launcher
+    from pbconform.host.process.launcher import Launcher
 
     # Each client's connection takes a descriptor, at a moment that nothing of ours sees.
     make_room(_MOST_CLIENTS)
     launcher = cleanup.enter_context(closing(Launcher()))
     launcher.warm_up()
     # Imported now, so that they load here while NumPy loads in the fork server.
-    from pbconform.host.polling import RepositoryPoller
+    from pbconform.host.repository.polling import RepositoryPoller
     from pbconform.host.server import Host
-    from pbconform.ipc.linux import keep_freed_memory
     from pbconform.kserve.fronts import Fronts
+    from pbconform.system.linux import keep_freed_memory
 
     keep_freed_memory()
     release, source = _release(flags)

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from pbconform.host.bls_cycles import Wait, Waits
-from pbconform.host.model import Model
-from pbconform.host.pacing import ModelBacklog
-from pbconform.host.peer import Peer
-from pbconform.host.registry import Registry
-from pbconform.host.request import Request
-from pbconform.host.services import Services
+from pbconform.host.core.pacing import ModelBacklog
+from pbconform.host.core.request import Request
+from pbconform.host.core.services import Services
+from pbconform.host.diagnostics.bls_cycles import Wait, Waits
+from pbconform.host.process.peer import Peer
+from pbconform.host.repository.model import Model
+from pbconform.host.repository.registry import Registry
 from pbconform.protocol import messages as m
 from pbconform.protocol import parameters
 from pbconform.protocol.errors import CorruptionError, StatusError

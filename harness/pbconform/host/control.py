@@ -4,10 +4,10 @@ import re
 import threading
 from collections.abc import Callable
 
-from pbconform.host.manager import ModelManager
-from pbconform.host.peer import Peer
-from pbconform.host.registry import Registry
-from pbconform.host.services import Services
+from pbconform.host.core.services import Services
+from pbconform.host.process.peer import Peer
+from pbconform.host.repository.manager import ModelManager
+from pbconform.host.repository.registry import Registry
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pbconform.host.input_data import check_size, refusal
+from pbconform.host.core.input_data import check_size, refusal
 from pbconform.ipc.arena import INLINE_LIMIT, Arena, buffer_of
 from pbconform.ipc.device import DeviceBlock, DeviceError
 from pbconform.protocol import client, parameters, tensors

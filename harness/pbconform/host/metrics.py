@@ -5,8 +5,8 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from itertools import accumulate, count
 
-from pbconform.host.peer import Peer
-from pbconform.host.services import Services
+from pbconform.host.core.services import Services
+from pbconform.host.process.peer import Peer
 from pbconform.protocol import messages as m
 
 Labels = tuple[tuple[str, str], ...]

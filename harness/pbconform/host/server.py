@@ -5,29 +5,30 @@ from concurrent import futures
 from functools import partial
 from typing import Any, TypeVar
 
-from pbconform import clock
-from pbconform.host import faults, frontend
+from pbconform.host import frontend
 from pbconform.host.bls import BlsRouter
-from pbconform.host.call_checks import check_part
 from pbconform.host.control import ModelControl
-from pbconform.host.launcher import Launcher
-from pbconform.host.manager import ModelManager
+from pbconform.host.core.request import Deliver, Request
+from pbconform.host.core.services import Services
+from pbconform.host.core.statistics import render_statistics
+from pbconform.host.diagnostics import faults
+from pbconform.host.diagnostics.call_checks import check_part
 from pbconform.host.metrics import Metrics
-from pbconform.host.model import Model
-from pbconform.host.registry import Registry
-from pbconform.host.request import Deliver, Request
-from pbconform.host.services import Services
-from pbconform.host.statistics import render_statistics
-from pbconform.host.trimming import trim_periodically
+from pbconform.host.process.launcher import Launcher
+from pbconform.host.process.trimming import trim_periodically
+from pbconform.host.repository.manager import ModelManager
+from pbconform.host.repository.model import Model
+from pbconform.host.repository.registry import Registry
 from pbconform.ipc.channel import REGION_SIZE, REGION_USED
+from pbconform.modelconfig.as_json import config_to_json
 from pbconform.protocol import client
 from pbconform.protocol import messages as m
-from pbconform.protocol.config_json import config_to_json
 from pbconform.protocol.errors import DeadlineError, StatusError
 from pbconform.protocol.findings import Diagnosis, Finding
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
-from pbconform.threads import in_thread
+from pbconform.system import clock
+from pbconform.system.threads import in_thread
 
 T = TypeVar("T")
 

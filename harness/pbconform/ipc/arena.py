@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 from pbconform.ipc.bulk import copy_into
 from pbconform.ipc.holes import Holes, round_up
-from pbconform.ipc.linux import anonymous_memory, discard_pages, return_freed_memory
 from pbconform.protocol.errors import CorruptionError
+from pbconform.system.linux import anonymous_memory, discard_pages, return_freed_memory
 
 if TYPE_CHECKING:
     from pbconform.ipc.device import DeviceBlock

@@ -7,7 +7,7 @@ from contextlib import suppress
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from pbconform.ipc.linux import current_core, yield_cpu
+from pbconform.system.linux import current_core, yield_cpu
 
 if TYPE_CHECKING:
     from pbconform.protocol.dtypes import Array

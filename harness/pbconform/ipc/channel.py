@@ -19,9 +19,9 @@ import msgspec
 
 from pbconform.ipc import ring
 from pbconform.ipc.arena import new_arena_fd
-from pbconform.ipc.linux import anonymous_memory, unix_socket
 from pbconform.protocol.errors import CorruptionError
 from pbconform.protocol.messages import Message, ToHost, ToStub
+from pbconform.system.linux import anonymous_memory, unix_socket
 
 CANCEL_SLOTS = 1 << 18
 REGION_SIZE, REGION_USED, PHASE, HAS_BUFFERS = 0, 1, 2, 3

@@ -10,7 +10,7 @@ import os
 from typing import Any
 
 from pbconform.ipc.device import DeviceError, Driver
-from pbconform.ipc.linux import anonymous_memory
+from pbconform.system.linux import anonymous_memory
 
 DEVICES = 2
 CAPACITY = 1 << 30

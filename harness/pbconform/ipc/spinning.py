@@ -13,8 +13,8 @@ a *patient* reader polls right through the gaps of steady traffic.
 from math import inf
 from time import perf_counter
 
-from pbconform.ipc.linux import yield_cpu
 from pbconform.protocol.options import DeviceKind
+from pbconform.system.linux import yield_cpu
 
 # A reply to a small request comes well within this.
 _SPIN_SECONDS = 200e-6

@@ -6,18 +6,18 @@ from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
 from functools import partial
 
-from pbconform import clock
 from pbconform.host.server import Host
 from pbconform.kserve.marks import Fate
 from pbconform.kserve.service import Service
 from pbconform.kserve.settings import Address, FrontSettings, show_address
 from pbconform.protocol.errors import TargetError
+from pbconform.system import clock
 
 try:
     import uvloop
 
-    from pbconform.kserve.grpc_front import GrpcFront
-    from pbconform.kserve.http_front import HttpFront
+    from pbconform.kserve.grpc.front import GrpcFront
+    from pbconform.kserve.http.front import HttpFront
 except ModuleNotFoundError as error:
     raise TargetError(f"serving needs {error.name}: pip install 'pbconform[serve]'") from None
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from pbconform.host.core.pacing import CLIENT_LIMIT, CLIENT_PATIENCE_SECONDS, ClientBacklog
+from pbconform.host.core.request import Request as HostRequest
 from pbconform.host.frontend import failure_of
-from pbconform.host.model import Model
-from pbconform.host.pacing import CLIENT_LIMIT, CLIENT_PATIENCE_SECONDS, ClientBacklog
-from pbconform.host.request import Request as HostRequest
+from pbconform.host.repository.model import Model
 from pbconform.ipc.arena import INLINE_LIMIT
 from pbconform.ipc.device import DeviceBlock
 from pbconform.kserve.classification import classify

@@ -6,18 +6,18 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pbconform.host.control import version_number
-from pbconform.host.declarations import declarations
-from pbconform.host.log import Setting
-from pbconform.host.model import Model
+from pbconform.host.core.log import Setting
+from pbconform.host.repository.model import Model
 from pbconform.host.server import Host
 from pbconform.kserve.cuda_region import CudaRegion
 from pbconform.kserve.machine_metrics import render_cpu_metrics
 from pbconform.kserve.settings import FrontSettings
 from pbconform.kserve.shared_memory import Regions, SystemRegion, check_key
 from pbconform.kserve.status import invalid, unsupported
+from pbconform.modelconfig.declarations import declarations
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.probes import IndexEntry
-from pbconform.threads import in_thread
+from pbconform.system.threads import in_thread
 
 if TYPE_CHECKING:
     from pbconform.kserve.inference import Inbox, Order

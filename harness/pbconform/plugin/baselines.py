@@ -15,7 +15,7 @@ from pbconform.cases.devices import for_device
 from pbconform.cases.loading import SUFFIX, load_cases
 from pbconform.plugin.run import usage_errors
 from pbconform.report.baseline import Baseline, Entry, Variant, read_baseline
-from pbconform.yaml_files import Mistake
+from pbconform.text.yaml_files import Mistake
 
 
 def hand_over(config: pytest.Config, worker_input: dict[str, object]) -> None:

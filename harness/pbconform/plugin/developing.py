@@ -13,7 +13,7 @@ from typing import Any
 
 import pytest
 
-from pbconform import caller
+from pbconform.system import caller
 
 
 class _UtilsImporter:
@@ -27,7 +27,7 @@ class _UtilsImporter:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        from pbconform.stub.native_utils import every_name
+        from pbconform.stub.pb_utils.native_utils import every_name
 
         vars(module).update(every_name())
 

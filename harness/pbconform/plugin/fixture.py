@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pbconform.control_characters import escape_controls
 from pbconform.plugin.notes import ReportedNotes
+from pbconform.text.control_characters import escape_controls
 
 if TYPE_CHECKING:
     from pbconform.api import Server
-    from pbconform.plugin.lease import Lease
+    from pbconform.plugin.server_use import Lease
     from pbconform.targets.interface import Target
 
 _LEASE: "pytest.StashKey[Lease]" = pytest.StashKey()
@@ -56,7 +56,7 @@ def pb_target(pytestconfig: pytest.Config) -> "Target":
 def pb_server(request: pytest.FixtureRequest, pb_target: "Target") -> "Server":
     """A server on the repository that the `pb_repository` marker or ini option names."""
     __tracebackhide__ = True
-    from pbconform.plugin.lease import Lease
+    from pbconform.plugin.server_use import Lease
 
     lease = request.node.stash[_LEASE] = Lease(request.node, pb_target)
     request.addfinalizer(lease.end)

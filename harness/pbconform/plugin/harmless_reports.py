@@ -9,8 +9,8 @@ from typing import Any
 
 import pytest
 
-from pbconform import caller
-from pbconform.control_characters import escape_controls
+from pbconform.system import caller
+from pbconform.text.control_characters import escape_controls
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 

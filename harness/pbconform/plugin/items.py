@@ -13,7 +13,7 @@ from pbconform.hooks import PluginError
 from pbconform.plugin.gate import current_gate
 from pbconform.plugin.run import current_run
 from pbconform.plugin.settings import ini_repository, with_ini
-from pbconform.yaml_files import Mistake
+from pbconform.text.yaml_files import Mistake
 
 
 class CaseFile(pytest.File):

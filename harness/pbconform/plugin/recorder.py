@@ -9,7 +9,6 @@ import pytest
 
 from pbconform.cases.loading import SUFFIX
 from pbconform.cases.requirements import requirements
-from pbconform.control_characters import escape_controls
 from pbconform.plugin.baselines import KnownVariants, find_baseline
 from pbconform.plugin.notes import say_once
 from pbconform.plugin.run import usage_errors
@@ -31,6 +30,7 @@ from pbconform.report.results_file import (
     write_results,
 )
 from pbconform.report.text import count_outcomes, one_line
+from pbconform.text.control_characters import escape_controls
 
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import pytest
 
-from pbconform.children import WAS_STOPPED, stays_stopped
-from pbconform.threads import in_thread
+from pbconform.system.children import WAS_STOPPED, stays_stopped
+from pbconform.system.threads import in_thread
 
 # Not SIGINT, which a shell's background job ignores.
 _CONTROLLER_GONE = signal.SIGRTMIN

@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from pbconform.control_characters import escape_controls
+from pbconform.text.control_characters import escape_controls
 
 Code = Literal[
     "UNKNOWN",

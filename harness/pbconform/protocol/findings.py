@@ -6,8 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pbconform.control_characters import escape_controls
 from pbconform.protocol.origins import Origin
+from pbconform.text.control_characters import escape_controls
 
 FindingKind = Literal[
     "api-missing",

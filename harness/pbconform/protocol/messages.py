@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
 
-from pbconform.frames import Site
 from pbconform.protocol.dtype_names import DType
 from pbconform.protocol.errors import Code
 from pbconform.protocol.findings import FindingKind
 from pbconform.protocol.options import DeviceKind
 from pbconform.protocol.origins import Origin
+from pbconform.text.frames import Site
 
 Size = Annotated[int, Meta(ge=0)]
 Level = Literal["INFO", "WARNING", "ERROR", "VERBOSE"]

@@ -8,7 +8,7 @@ from msgspec import Struct
 from pbconform.protocol.release_table import Part
 from pbconform.protocol.releases import FEATURES, Versioned, version_of
 from pbconform.protocol.versions import Version, parse_version, show_release, version_before
-from pbconform.yaml_files import nearest
+from pbconform.text.yaml_files import nearest
 
 
 class Versions(Struct, forbid_unknown_fields=True, omit_defaults=True):

@@ -16,7 +16,7 @@ from pbconform.protocol.results import Attempt, FailureKind
 from pbconform.protocol.spans import Bound, check_bound, why_outside
 from pbconform.protocol.versions import parse_version
 from pbconform.report.symptoms import looks_like, symptoms_of
-from pbconform.yaml_files import (
+from pbconform.text.yaml_files import (
     Mistake,
     check_keys,
     convert,

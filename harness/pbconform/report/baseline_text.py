@@ -10,7 +10,7 @@ from msgspec import to_builtins
 
 from pbconform.report.baseline import Baseline, Entry, read_baseline
 from pbconform.report.baseline_update import Revision
-from pbconform.yaml_files import Mistake, plain_value
+from pbconform.text.yaml_files import Mistake, plain_value
 
 _WIDTH = 100
 _OPENING = "format: 2\nknown_failures:\n"

@@ -25,7 +25,7 @@ def pbconform_targets() -> list[TargetKind]:
 def usual_capabilities(kind: TargetKind) -> frozenset[Capability]:
     """What every target of a kind has, for the kinds that cannot be opened at no cost."""
     from pbconform.targets.remote import RemoteTarget
-    from pbconform.targets.triton import TritonTarget
+    from pbconform.targets.triton.target import TritonTarget
 
     if kind.open is _triton:
         return TritonTarget.capabilities
@@ -33,13 +33,13 @@ def usual_capabilities(kind: TargetKind) -> frozenset[Capability]:
 
 
 def _reference(choice: TargetChoice) -> Target:
-    from pbconform.targets.reference import ReferenceTarget
+    from pbconform.targets.reference.in_process import ReferenceTarget
 
     return ReferenceTarget()
 
 
 def _served(choice: TargetChoice) -> Target:
-    from pbconform.targets.served import ServedTarget
+    from pbconform.targets.reference.served import ServedTarget
 
     return ServedTarget(choice.name)
 
@@ -51,6 +51,6 @@ def _remote(choice: TargetChoice) -> Target:
 
 
 def _triton(choice: TargetChoice) -> Target:
-    from pbconform.targets.triton import TritonTarget
+    from pbconform.targets.triton.target import TritonTarget
 
     return TritonTarget(choice.name, choice.argument, choice.backend_dir, choice.backend_version)

@@ -14,10 +14,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import psutil
 
-from pbconform import caller, clock
-from pbconform.children import how_it_ended
-from pbconform.host.environments import THIS_PYTHON
-from pbconform.interrupts import repeat_dropped_interrupts
+from pbconform.host.process.environments import THIS_PYTHON
 from pbconform.ipc.device import count_gpus
 from pbconform.protocol.client import Reply, Request, Response
 from pbconform.protocol.errors import DeadlineError, InferenceError, TargetError
@@ -26,6 +23,9 @@ from pbconform.protocol.options import DeviceKind, ServerOptions
 from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
 from pbconform.protocol.releases import Packages
 from pbconform.protocol.versions import NEWEST, Version, parse_version
+from pbconform.system import caller, clock
+from pbconform.system.children import how_it_ended
+from pbconform.system.interrupts import repeat_dropped_interrupts
 from pbconform.targets.process_family import ProcessFamily
 
 Capability = Literal[

@@ -7,15 +7,15 @@ from urllib.parse import parse_qsl, urlsplit
 
 import filelock
 
-from pbconform.kserve.client import QUERY_SECONDS
-from pbconform.kserve.grpc_client import GrpcClient
+from pbconform.kserve.client.base import QUERY_SECONDS
+from pbconform.kserve.client.grpc_client import GrpcClient
 from pbconform.kserve.settings import Address, show_address
 from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError, TargetError
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.probes import Region, StubInfo
 from pbconform.protocol.versions import NEWEST
 from pbconform.targets.interface import Capability, Levels, Session, Target, read_version
-from pbconform.targets.triton_cache import cache_dir
+from pbconform.targets.triton.cache import cache_dir
 from pbconform.targets.wire import WireSession
 
 _FURTHER: dict[str, Capability] = {"http": "http", "metrics": "metrics"}

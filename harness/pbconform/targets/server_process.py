@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 
-from pbconform.children import WAS_STOPPED, await_exit, how_it_ended, stays_stopped
-from pbconform.descriptors import given_limit
-from pbconform.ipc import linux
 from pbconform.protocol.errors import DeadlineError, TargetError
+from pbconform.system import linux
+from pbconform.system.children import WAS_STOPPED, await_exit, how_it_ended, stays_stopped
+from pbconform.system.descriptors import given_limit
 
 # Run in a fresh interpreter before the exec, since preexec_fn is unsafe beside gRPC's threads.
 _PREPARE = """\

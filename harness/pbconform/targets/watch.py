@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable
 from concurrent import futures
 from typing import TypeVar, get_args
 
-from pbconform import clock
 from pbconform.protocol.client import Reply, Request, Response
 from pbconform.protocol.errors import DeadlineError, InferenceError, StatusError
 from pbconform.protocol.findings import Finding, FindingError, FindingKind
+from pbconform.system import clock
+from pbconform.system.threads import in_thread
 from pbconform.targets.interface import Call, Session, no_answer, only_response
-from pbconform.threads import in_thread
 
 __tracebackhide__ = True
 

@@ -6,9 +6,9 @@ from queue import SimpleQueue
 from threading import Event
 from typing import Any
 
-from pbconform.kserve.client import Client
-from pbconform.kserve.grpc_client import GrpcClient
-from pbconform.kserve.http_client import HttpClient
+from pbconform.kserve.client.base import Client
+from pbconform.kserve.client.grpc_client import GrpcClient
+from pbconform.kserve.client.http_client import HttpClient
 from pbconform.kserve.settings import Address, show_address
 from pbconform.protocol.client import Reply, Request, Response
 from pbconform.protocol.errors import CrashError, DeadlineError, TargetError

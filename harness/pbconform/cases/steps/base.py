@@ -5,15 +5,16 @@ from typing import Any, ClassVar
 
 from msgspec import field
 
-from pbconform import clock, hooks
+from pbconform import hooks
 from pbconform.cases.operators import Amount, check_test
 from pbconform.cases.parts import check_parts
 from pbconform.cases.scene import Scene, require
 from pbconform.cases.scripts import Part
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.results import Mismatch
+from pbconform.system import clock
 from pbconform.targets.interface import Capability
-from pbconform.yaml_files import Mistake, convert, line_of, nearest
+from pbconform.text.yaml_files import Mistake, convert, line_of, nearest
 
 # Ample for a signal or a log line to arrive on a loaded machine.
 SETTLE_SECONDS = 5.0

@@ -17,7 +17,7 @@ from pbconform.protocol.client import Input, Request, Response
 from pbconform.protocol.parameters import Value
 from pbconform.protocol.results import Mismatch
 from pbconform.targets.interface import Call, Capability
-from pbconform.yaml_files import Mistake
+from pbconform.text.yaml_files import Mistake
 
 # Each stream has a thread and, on real Triton, a connection's stream.
 _MOST_STREAMS = 1000

@@ -16,9 +16,9 @@ from pbconform.cases.scene import Scene
 from pbconform.cases.schema import InnerPath
 from pbconform.cases.steps.base import Probe, Step
 from pbconform.cases.steps.rewriting import own_path, scratch
-from pbconform.janitor import temporary_folder
+from pbconform.system.janitor import temporary_folder
 from pbconform.targets.interface import Capability
-from pbconform.yaml_files import Mistake
+from pbconform.text.yaml_files import Mistake
 
 Escape = Literal["dot-dot", "absolute", "symlink"]
 

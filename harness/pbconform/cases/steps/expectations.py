@@ -12,7 +12,7 @@ from pbconform.kserve.status import HTTP_STATUS, HttpError
 from pbconform.protocol.client import Reply, Response
 from pbconform.protocol.errors import Code, StatusError
 from pbconform.protocol.results import Mismatch
-from pbconform.yaml_files import Map, Mistake, line_of
+from pbconform.text.yaml_files import Map, Mistake, line_of
 
 Keys = tuple[str | int, ...]
 

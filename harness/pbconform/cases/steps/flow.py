@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from pbconform.cases.scene import Scene
 from pbconform.cases.steps.base import Step, parse_steps, run_steps
-from pbconform.yaml_files import Mistake
+from pbconform.text.yaml_files import Mistake
 
 
 class Repeat(Step, kw_only=True):

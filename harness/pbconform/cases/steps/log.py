@@ -9,7 +9,7 @@ from pbconform.cases.scene import Scene
 from pbconform.cases.steps.base import SETTLE_SECONDS, Step
 from pbconform.protocol.results import Mismatch
 from pbconform.targets.interface import Capability
-from pbconform.yaml_files import Mistake
+from pbconform.text.yaml_files import Mistake
 
 LineTest = str | dict[str, Any]
 

@@ -15,7 +15,7 @@ from pbconform.protocol import probes
 from pbconform.protocol.errors import StatusError, TargetError
 from pbconform.protocol.results import Mismatch
 from pbconform.targets.interface import Capability, Session, wait_until
-from pbconform.yaml_files import Mistake
+from pbconform.text.yaml_files import Mistake
 
 SignalName = Literal[
     "SIGKILL", "SIGSEGV", "SIGABRT", "SIGTERM", "SIGINT", "SIGUSR1", "SIGSTOP", "SIGCONT"

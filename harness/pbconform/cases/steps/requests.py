@@ -17,7 +17,7 @@ from pbconform.protocol.errors import DeadlineError
 from pbconform.protocol.parameters import Value
 from pbconform.protocol.results import Mismatch
 from pbconform.targets.interface import Call, Capability
-from pbconform.yaml_files import Mistake, nearest
+from pbconform.text.yaml_files import Mistake, nearest
 
 Then = Literal["end", "more", "silence"]
 

@@ -7,7 +7,7 @@ from pbconform.cases.scene import Scene
 from pbconform.cases.schema import InnerPath
 from pbconform.cases.steps.base import Step
 from pbconform.targets.interface import Capability
-from pbconform.yaml_files import Mistake
+from pbconform.text.yaml_files import Mistake
 
 
 def scratch(scene: Scene) -> Path:

@@ -14,7 +14,7 @@ from pbconform.cases.tensors import compare_tensor
 from pbconform.protocol.parameters import Value
 from pbconform.protocol.results import Mismatch
 from pbconform.targets.interface import Capability
-from pbconform.yaml_files import Mistake, nearest
+from pbconform.text.yaml_files import Mistake, nearest
 
 
 class _ForAuthors(Step, kw_only=True):

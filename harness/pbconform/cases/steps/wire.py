@@ -11,7 +11,7 @@ from pbconform.cases.scene import Scene
 from pbconform.cases.steps.base import Probe, Step
 from pbconform.cases.steps.requests import Sending, named_call
 from pbconform.targets.interface import Capability
-from pbconform.yaml_files import Mistake
+from pbconform.text.yaml_files import Mistake
 
 
 class Http(Probe, kw_only=True):

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from pbconform.host.instance import Instance
+from pbconform.host.core.services import Services
+from pbconform.host.process.instance import Instance
 from pbconform.host.schedulers.base import InOrder, Scheduler
 from pbconform.host.schedulers.dynamic import DynamicBatcher
 from pbconform.host.schedulers.sequence import SequenceBatcher
-from pbconform.host.services import Services
 
 
 def make_scheduler(instances: list[Instance], config: Any, services: Services) -> Scheduler:

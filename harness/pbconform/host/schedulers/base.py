@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from pbconform.clock import monotonic
-from pbconform.host.instance import Instance
-from pbconform.host.loop import Loop, Timer
-from pbconform.host.request import Request
+from pbconform.host.core.loop import Loop, Timer
+from pbconform.host.core.request import Request
+from pbconform.host.process.instance import Instance
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
+from pbconform.system.clock import monotonic
 
 Layout = dict[str, tuple[int, ...] | None]
 

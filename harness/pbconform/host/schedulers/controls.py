@@ -3,8 +3,8 @@
 import struct
 from typing import Any
 
-from pbconform.host.declarations import data_type_name
-from pbconform.host.input_data import refusal
+from pbconform.host.core.input_data import refusal
+from pbconform.modelconfig.declarations import data_type_name
 from pbconform.protocol import messages as m
 from pbconform.protocol.dtypes import FROM_CONFIG, ITEM_SIZES, DType
 from pbconform.protocol.errors import StatusError

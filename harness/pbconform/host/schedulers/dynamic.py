@@ -11,13 +11,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from pbconform.clock import monotonic
-from pbconform.host.instance import Instance
-from pbconform.host.loop import Loop
-from pbconform.host.request import Request
+from pbconform.host.core.loop import Loop
+from pbconform.host.core.request import Request
+from pbconform.host.process.instance import Instance
 from pbconform.host.schedulers.base import Alarm, Dispatcher, Layout, Scheduler, layout_reader
 from pbconform.host.schedulers.ordering import ResponseOrder
 from pbconform.host.schedulers.queue import PolicyQueue
+from pbconform.system.clock import monotonic
 
 _AHEAD_PER_INSTANCE = 2
 

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from pbconform.host.request import Deliver, Request
+from pbconform.host.core.request import Deliver, Request
 from pbconform.protocol import messages as m
 
 

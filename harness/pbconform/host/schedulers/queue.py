@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from pbconform.host.input_data import refusal
-from pbconform.host.request import Request
+from pbconform.host.core.input_data import refusal
+from pbconform.host.core.request import Request
 from pbconform.protocol.errors import StatusError
 
 

@@ -3,13 +3,13 @@
 from itertools import count
 from typing import Any
 
-from pbconform.host.instance import Instance
-from pbconform.host.request import Request
+from pbconform.host.core.request import Request
+from pbconform.host.core.services import Services
+from pbconform.host.process.instance import Instance
 from pbconform.host.schedulers.base import Scheduler
 from pbconform.host.schedulers.controls import Controls
 from pbconform.host.schedulers.slots import Sequence, Slot, SlotTable
 from pbconform.host.schedulers.strategies import Direct, Oldest, Shared
-from pbconform.host.services import Services
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
 

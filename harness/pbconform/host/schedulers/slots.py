@@ -10,12 +10,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from pbconform.clock import monotonic
-from pbconform.host.request import Request
+from pbconform.host.core.request import Request
+from pbconform.host.core.services import Services
 from pbconform.host.schedulers.base import Alarm
-from pbconform.host.services import Services
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
+from pbconform.system.clock import monotonic
 
 
 @dataclass(eq=False, slots=True)

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 from tritonclient.grpc import model_config_pb2
 
-from pbconform.clock import monotonic
-from pbconform.host.input_data import least_size
-from pbconform.host.instance import Instance
-from pbconform.host.loop import Loop
-from pbconform.host.request import Request
+from pbconform.host.core.input_data import least_size
+from pbconform.host.core.loop import Loop
+from pbconform.host.core.request import Request
+from pbconform.host.process.instance import Instance
 from pbconform.host.schedulers.base import Alarm, Dispatcher, layout_reader
 from pbconform.host.schedulers.controls import Controls
 from pbconform.host.schedulers.dynamic import DynamicBatcher
 from pbconform.host.schedulers.slots import Slot, SlotTable
 from pbconform.protocol import messages as m
+from pbconform.system.clock import monotonic
 
 
 class Shared(NamedTuple):

@@ -1,7 +1,7 @@
 """Stands for the module that is compiled into Triton's stub, and that no other process has."""
 
-from pbconform.stub.context import context
-from pbconform.stub.startup import lifecycle
+from pbconform.stub.runtime.context import context
+from pbconform.stub.runtime.startup import lifecycle
 
 if not hasattr(context, "start"):
     raise ModuleNotFoundError(f"No module named '{__name__}'", name=__name__)

@@ -12,10 +12,10 @@ import numpy as np  # noqa: F401
 _path = _sys.path.copy()
 _sys.path += filter(None, _os.environ.get("PBCONFORM_PACKAGES", "").split(_os.pathsep))
 try:
-    from pbconform.stub.hidden_modules import in_view as _in_view
+    from pbconform.stub.runtime.hidden_modules import in_view as _in_view
 
     with _in_view():
-        from pbconform.stub.plain_utils import *  # noqa: F403
+        from pbconform.stub.pb_utils.plain_utils import *  # noqa: F403
 finally:
     _sys.path[:] = _path
 

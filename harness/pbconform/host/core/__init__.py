@@ -1,0 +1,1 @@
+"""What every part of the host builds on: the event loop, requests, and the log."""

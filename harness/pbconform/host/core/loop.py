@@ -1,0 +1,163 @@
+"""The host's event loop.
+
+All host state is guarded by `Loop.lock`, and nothing that holds it may block. A background thread
+sleeps on descriptors and timers. Rings that have just carried a message are *hot*: they are polled
+for a moment instead, by that thread or by a caller who waits for a response, which saves the
+wake-ups. Whoever polls last puts the hot rings back on their doorbells before leaving.
+"""
+
+import heapq
+import selectors
+import socket
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Protocol
+
+from pbconform.ipc.spinning import Spinner
+from pbconform.system.clock import monotonic, seconds_until
+
+# Under steady traffic, polling still breaks off this often for descriptors and timers.
+_SLICE_SECONDS = 2e-3
+# Among more, polling would only keep the interpreter from those that have work.
+_FEW_CALLERS = 2
+
+
+class Pollable(Protocol):
+    def poll(self) -> bool:
+        """Handle what has arrived, and say whether there was anything."""
+
+    def doze(self) -> bool:
+        """Go back to the doorbell, unless a message came first."""
+
+
+@dataclass(order=True)
+class Timer:
+    due: float
+    callback: Callable[[], None] | None = field(compare=False)
+
+    def cancel(self) -> None:
+        self.callback = None
+
+
+class Loop:
+    def __init__(
+        self, before_sleep: Callable[[], None], on_bug: Callable[[str], None], spinner: Spinner
+    ) -> None:
+        self._pause = spinner.pause
+        self.lock = threading.RLock()
+        self.hot: dict[Pollable, None] = {}
+        self._before_sleep = before_sleep
+        self._on_bug = on_bug
+        self.waiting: set[object] = set()
+        """The calls that a thread is waiting on."""
+        self._pollers = 0
+        self._timers: list[Timer] = []
+        self._selector = selectors.DefaultSelector()
+        self._alarm, self._alarm_button = socket.socketpair()
+        self._alarm_button.setblocking(False)
+        self.watch(self._alarm, lambda: self._alarm.recv(4096))
+        self._running = True
+        self._thread = threading.Thread(target=self._run, name="pbconform-host", daemon=True)
+        self._thread.start()
+
+    def watch(self, source: socket.socket, on_readable: Callable[[], object]) -> None:
+        self._selector.register(source, selectors.EVENT_READ, on_readable)
+
+    def unwatch(self, source: socket.socket) -> None:
+        with suppress(KeyError):
+            self._selector.unregister(source)
+
+    def call_later(self, delay: float, callback: Callable[[], None]) -> Timer:
+        timer = Timer(monotonic() + delay, callback)
+        heapq.heappush(self._timers, timer)
+        if self._timers[0] is timer:
+            self._wake()
+        return timer
+
+    def heat(self, source: Pollable) -> None:
+        """Have the background thread poll a ring, whatever its doorbell says."""
+        self.hot[source] = None
+        self._wake()
+
+    def poll_until(self, done: Callable[[], object]) -> None:
+        """Lend the calling thread to the loop for a moment. `done` may still be false after."""
+        if len(self.waiting) > _FEW_CALLERS:
+            return
+        with self.lock:
+            self._pollers += 1
+        try:
+            self._spin(done)
+        finally:
+            with self.lock:
+                self._pollers -= 1
+                if not self._pollers:
+                    self._cool()
+
+    def close(self) -> None:
+        self._running = False
+        self._wake()
+        self._thread.join(10)
+        self._selector.close()
+        self._alarm.close()
+        self._alarm_button.close()
+
+    def _wake(self) -> None:
+        with suppress(BlockingIOError):
+            self._alarm_button.send(b"\0")
+
+    def _spin(self, done: Callable[[], object]) -> bool:
+        """Poll the hot rings. True if it was the slice that ran out, and not the traffic."""
+        began = quiet_since = perf_counter()
+        while not done():
+            busy = False
+            with self.lock:
+                for source in list(self.hot):
+                    if source.poll():
+                        busy = True
+            now = perf_counter()
+            if now - began > _SLICE_SECONDS:
+                return True
+            if busy:
+                quiet_since = now
+            elif not self._pause(quiet_since):
+                break
+        return False
+
+    def _cool(self) -> None:
+        while self.hot:
+            source, _ = self.hot.popitem()
+            if not source.doze():
+                # Not polled here, or a peer that never pauses would keep the caller for ever.
+                self.heat(source)
+                break
+        self._before_sleep()
+
+    def _run(self) -> None:
+        while self._running:
+            try:
+                self._turn()
+            except Exception:
+                self._on_bug(traceback.format_exc())
+
+    def _turn(self) -> None:
+        with self.lock:
+            timeout = seconds_until(self._timers[0].due) if self._timers else None
+        if self.hot and self._spin(lambda: self._pollers):
+            timeout = 0
+        else:
+            with self.lock:
+                if not self._pollers:
+                    self._cool()
+        events = self._selector.select(timeout)
+        with self.lock:
+            for key, _ in events:
+                # An earlier callback may have closed this source.
+                if self._selector.get_map().get(key.fd) is key:
+                    key.data()
+            while self._timers and self._timers[0].due <= monotonic():
+                if callback := heapq.heappop(self._timers).callback:
+                    callback()

@@ -1,0 +1,69 @@
+"""Stands between a terminal and those who write a model's words to it: stubs, and the log.
+
+They get a pipe, whose text a thread passes on with its control characters escaped. There is one
+for each terminal, so that standard output and standard error keep their order.
+"""
+
+import atexit
+import codecs
+import os
+import select
+import threading
+from contextlib import suppress
+
+from pbconform.system.threads import in_thread
+from pbconform.text.control_characters import escape_controls
+
+# All that a pipe holds by default, so one read empties it.
+_PIPE_BYTES = 1 << 16
+# The thread may be stuck at a terminal that Ctrl-S has stopped, and the process must still end.
+_FLUSH_SECONDS = 5
+
+_relays: dict[int, "_Relay"] = {}
+_lock = threading.Lock()
+
+
+def guarded(fd: int) -> int:
+    """The descriptor to write to in place of this one. It is not the caller's to close."""
+    if not os.isatty(fd):
+        return fd
+    with _lock:
+        if (device := os.fstat(fd).st_rdev) not in _relays:
+            _relays[device] = _Relay(fd)
+        return _relays[device].inlet
+
+
+@atexit.register
+def flush_relays() -> None:
+    """Whatever the caller prints next comes after what has been written so far."""
+    for relay in list(_relays.values()):
+        relay.pass_on(_FLUSH_SECONDS)
+
+
+class _Relay:
+    def __init__(self, terminal: int) -> None:
+        self._terminal = os.dup(terminal)
+        self._outlet, self.inlet = os.pipe()
+        os.set_blocking(self._outlet, False)
+        # A read may end in the middle of a character. Stray bytes could be C1 controls.
+        self._decode = codecs.getincrementaldecoder("utf-8")("backslashreplace").decode
+        self._turn = threading.Lock()
+        in_thread(self._run)
+
+    def _run(self) -> None:
+        waiting = select.poll()
+        waiting.register(self._outlet, select.POLLIN)
+        while waiting.poll():
+            self.pass_on()
+
+    def pass_on(self, patience: float = -1) -> None:
+        if not self._turn.acquire(timeout=patience):
+            return
+        try:
+            # The pipe may be empty by now, or the terminal gone, and neither may stop the relay.
+            with suppress(OSError):
+                data = escape_controls(self._decode(os.read(self._outlet, _PIPE_BYTES))).encode()
+                while data:
+                    data = data[os.write(self._terminal, data) :]
+        finally:
+            self._turn.release()

@@ -1,0 +1,1 @@
+"""Watches requests and instances, and reports what would go wrong on Triton."""

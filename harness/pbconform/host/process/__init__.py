@@ -1,0 +1,1 @@
+"""Starts stub processes, talks to them, and notices when they end."""

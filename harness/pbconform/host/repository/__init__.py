@@ -1,0 +1,1 @@
+"""Finds models on disk, and loads and unloads them."""

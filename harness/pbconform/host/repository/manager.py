@@ -1,0 +1,326 @@
+"""Loads and unloads models, and keeps ensembles in step with the models that they need.
+
+The public methods block, and are called without the loop's lock. A model has a turn, which one
+load or unload holds at a time. Ensembles have no stubs to wait for, so they change under the lock.
+"""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from pathlib import Path
+from weakref import WeakKeyDictionary, WeakSet
+
+from pbconform.host.core.services import Services
+from pbconform.host.repository.loading import load_version
+from pbconform.host.repository.model import Model
+from pbconform.host.repository.registry import Registry
+from pbconform.host.repository.scanning import Source, check_name, choose_versions, poll
+from pbconform.host.schedulers.ensemble import Ensemble
+from pbconform.modelconfig import completion as configs
+from pbconform.modelconfig.ensembles import validate_connections
+from pbconform.modelconfig.named_files import check_labels
+from pbconform.modelconfig.release_checks import release_findings
+from pbconform.protocol.errors import Code, LoadError, StatusError
+from pbconform.system.threads import side_by_side
+
+_CODE_WORDS: dict[Code | None, str] = {
+    "UNKNOWN": "Unknown",
+    "INTERNAL": "Internal",
+    "INVALID_ARG": "Invalid argument",
+    "NOT_FOUND": "Not found",
+    "UNAVAILABLE": "Unavailable",
+    "UNSUPPORTED": "Unsupported",
+    "ALREADY_EXISTS": "Already exists",
+    "CANCELLED": "Cancelled",
+}
+
+
+@dataclass
+class _Wanted:
+    """A model that has been loaded, with or without success, and not unloaded since."""
+
+    source: Source
+    by_name: bool
+    """It was asked for itself, not as a step of an ensemble."""
+    failure: str | None = None
+    is_miswired: bool = False
+    versions: list[int] = field(default_factory=list)
+
+
+class ModelManager:
+    def __init__(self, services: Services, registry: Registry) -> None:
+        self._services = services
+        self._registry = registry
+        self._lock = services.loop.lock
+        self._log = services.log
+        self._wanted: dict[str, _Wanted] = {}
+        self._origins: WeakKeyDictionary[Model, Source] = WeakKeyDictionary()
+        self._uploads: WeakSet[Source] = WeakSet()
+        self._turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._in_service = True
+        """False while the server starts or stops."""
+
+    def load(self, name: str, config: str = "", files: Mapping[str, bytes] = {}) -> None:
+        """Load a model, or reload it if it has changed. A failure keeps what was there."""
+        self._require_control()
+        try:
+            self._load_tree(name, config, files)
+        except OSError as error:
+            raise LoadError("INTERNAL", f"failed to load '{name}': {error}") from None
+
+    def load_at_start(self, names: Sequence[str]) -> None:
+        self._in_service = False
+        try:
+            side_by_side(lambda name: self._load_tree(name, "", {}), names)
+        finally:
+            self._in_service = True
+
+    def unload(self, name: str, with_dependents: bool = False) -> list[Future[None]]:
+        """Take a model out of service. The futures are done when its stubs have ended."""
+        self._require_control()
+        return self._unload(name, with_dependents)
+
+    def follow(self, name: str, is_present: bool) -> None:
+        """Load or unload for a server that polls, and so refuses its clients these."""
+        if self._in_service and is_present:
+            self._load_tree(name, "", {})
+        elif self._in_service:
+            self._unload(name, False)
+
+    def unload_all(self) -> list[Future[None]]:
+        """For good: a model's `finalize` cannot load another after this."""
+        with self._lock:
+            self._in_service = False
+            return self._registry.withdraw_all()
+
+    def folder_of(self, name: str) -> Path | None:
+        with self._lock:
+            return self._wanted[name].source.folder if name in self._wanted else None
+
+    def remove_uploads(self) -> None:
+        for source in list(self._uploads):
+            if source.discard:
+                source.discard()
+
+    def _require_control(self) -> None:
+        if not self._in_service:
+            raise LoadError("UNAVAILABLE", "Server not ready")
+        if not self._services.options.explicit_control:
+            raise LoadError(
+                "UNAVAILABLE", "explicit model load / unload is not allowed if polling is enabled"
+            )
+
+    def _unload(self, name: str, with_dependents: bool) -> list[Future[None]]:
+        with self._turn(name), self._lock:
+            wanted = self._wanted.pop(name, None)
+            self._registry.serve(name, [])
+            self._rewire_users(name)
+            leaving = self._registry.leaving(name)
+        for step in wanted.source.steps if wanted and with_dependents else ():
+            with self._lock:
+                needed = step not in self._wanted or self._wanted[step].by_name or self._users(step)
+            if not needed:
+                leaving += self._unload(step, True)
+        return leaving
+
+    def _turn(self, name: str) -> threading.Lock:
+        with self._lock:
+            return self._turns[name]
+
+    def _load_tree(self, name: str, config: str, files: Mapping[str, bytes]) -> None:
+        try:
+            check_name(name)
+        except StatusError as error:
+            raise LoadError(error.code, error.message) from None
+        sources: dict[str, Source | None] = {}
+        self._poll(name, config, files, sources)
+        found = {each: source for each, source in sources.items() if source}
+        plain = [each for each, source in found.items() if not source.steps]
+        failures = dict(
+            zip(
+                plain,
+                side_by_side(lambda each: self._load(each, found[each], each == name), plain),
+                strict=True,
+            )
+        )
+        ensembles = [each for each in found if each not in failures]
+        versions = {each: choose_versions(found[each], self._log) for each in ensembles}
+        with self._lock:
+            changed = [each for each in ensembles if self._want(each, found[each], each == name)]
+            for each in changed:
+                self._wanted[each].versions = versions[each]
+            # Innermost first, since an ensemble is polled before its steps.
+            for each in reversed(changed):
+                self._rewire(each)
+            failure = self._wanted[name].failure if name in ensembles else failures.get(name)
+        if failure is not None:
+            raise LoadError("INVALID_ARG", f"load failed for model '{name}': {failure}\n")
+        if len(found) < len(sources):
+            raise LoadError(
+                "INTERNAL", f"failed to load '{name}', failed to poll from model repository"
+            )
+
+    def _poll(
+        self, name: str, config: str, files: Mapping[str, bytes], into: dict[str, Source | None]
+    ) -> None:
+        """Read a model and all its steps, at any depth."""
+        try:
+            source = into[name] = poll(self._services.options, name, config, files)
+        except StatusError as error:
+            into[name] = None
+            self._log.write("ERROR", error.message)
+            return
+        if release := self._services.options.triton_version:
+            with self._lock:
+                for finding in release_findings(source.config, release):
+                    self._services.findings.append(finding)
+        if source.discard:
+            self._uploads.add(source)
+        for step in source.steps:
+            if step not in into:
+                self._poll(step, "", {}, into)
+
+    def _want(self, name: str, source: Source, by_name: bool) -> bool:
+        """Record a model's source, unless it already serves from the same one."""
+        known = self._wanted.get(name)
+        if known and known.failure is None and known.source.is_same(source):
+            return False
+        self._wanted[name] = _Wanted(source, by_name or bool(known and known.by_name))
+        return True
+
+    def _load(self, name: str, source: Source, by_name: bool) -> str | None:
+        """Returns why it failed."""
+        with self._turn(name):
+            with self._lock:
+                if not self._want(name, source, by_name):
+                    return None
+                wanted, serving = self._wanted[name], self._registry.versions(name)
+            wanted.versions = choose_versions(source, self._log)
+
+            def make(version: int) -> Model:
+                model = serving.get(version)
+                if (
+                    model
+                    and model in self._origins
+                    and source.agrees_on(version, self._origins[model])
+                ):
+                    return model
+                model = load_version(self._services, source.folder, version, source.config)
+                self._origins[model] = source
+                return model
+
+            self._bring_up(name, wanted, make)
+            with self._lock:
+                self._rewire_users(name)
+            return wanted.failure
+
+    def _bring_up(self, name: str, wanted: _Wanted, make: Callable[[int], Model]) -> None:
+        """Serve all the wanted versions, or change nothing."""
+        with self._lock:
+            self._registry.begin_load(name, wanted.versions)
+            serving = list(self._registry.versions(name).values())
+        if not wanted.versions:
+            wanted.failure = (
+                f"at least one version must be available under the version policy of model '{name}'"
+            )
+            self._log.write("ERROR", f"failed to load model '{name}': {wanted.failure}")
+            return
+        models, reasons = [], {}
+        for version in wanted.versions:
+            self._log.write("INFO", f"loading: {name}:{version}")
+            try:
+                models.append(make(version))
+            except (StatusError, OSError) as error:
+                reason = reasons[version] = _as_reason(error)
+                self._log.write("ERROR", f"failed to load '{name}' version {version}: {reason}")
+        with self._lock:
+            if reasons:
+                wanted.failure = "".join(
+                    f"version {version} is at UNAVAILABLE state: {reason};"
+                    for version, reason in reasons.items()
+                )
+                self._registry.abort_load(name, [m for m in models if m not in serving], reasons)
+            else:
+                self._registry.serve(name, models)
+                self._log.write("INFO", f"successfully loaded '{name}'")
+
+    def _users(self, name: str) -> list[str]:
+        return [user for user, wanted in self._wanted.items() if name in wanted.source.steps]
+
+    def _rewire_users(self, name: str, trail: tuple[str, ...] = ()) -> None:
+        for user in self._users(name):
+            if user not in trail:
+                self._rewire(user, trail)
+
+    def _rewire(self, name: str, trail: tuple[str, ...] = ()) -> None:
+        """Serve an ensemble if its steps allow, or withdraw it, and so on for its own users."""
+        wanted = self._wanted[name]
+        config = type(wanted.source.config)()
+        config.CopyFrom(wanted.source.config)
+        wanted.failure, wanted.is_miswired = None, False
+
+        def make(version: int) -> Model:
+            configs.refuse_unimplemented(config)
+            configs.validate_tensors(config)
+            check_labels(config, wanted.source.folder)
+            return Ensemble(self._services, config, version, self._registry.find)
+
+        try:
+            decoupled = validate_connections(config, self._step_configs(name))
+        except StatusError as error:
+            wanted.failure, wanted.is_miswired = error.message, True
+            self._log.write("ERROR", f"Invalid argument: {error.message}")
+            self._registry.serve(name, [])
+        else:
+            config.model_transaction_policy.decoupled = decoupled
+            self._bring_up(name, wanted, make)
+        self._rewire_users(name, (*trail, name))
+
+    def _step_configs(self, name: str) -> dict[str, configs.Config]:
+        source = self._wanted[name].source
+        if missing := [step for step in source.steps if step not in self._wanted]:
+            raise StatusError(
+                "INVALID_ARG",
+                f"ensemble {name} contains models that are not available or ambiguous: "
+                + ", ".join(missing),
+            )
+        if last := self._closes_circle(name):
+            raise StatusError(
+                "INVALID_ARG",
+                f"circular dependency between ensembles: {name} -> ... -> {last} -> {name}",
+            )
+        found = {}
+        for step in source.config.ensemble_scheduling.step:
+            model, wanted = step.model_name, self._wanted[step.model_name]
+            versions = self._registry.versions(model)
+            if wanted.is_miswired:
+                problem = f"which is not valid. Model '{model}' failed with error: {wanted.failure}"
+            elif not versions:
+                problem = "which has no loaded version."
+                if wanted.failure:
+                    problem += f" Model '{model}' loading failed with error: {wanted.failure}"
+            elif step.model_version not in (-1, *versions):
+                problem = f"whose required version {step.model_version} is not loaded."
+            else:
+                found[model] = versions[max(versions)].config
+                continue
+            raise StatusError("INVALID_ARG", f"ensemble '{name}' depends on '{model}' {problem}")
+        return found
+
+    def _closes_circle(self, name: str) -> str | None:
+        """The ensemble, at any depth of this one, that has it as a step."""
+        reached = [name]
+        for each in reached:
+            steps = self._wanted[each].source.steps
+            if name in steps:
+                return each
+            reached += [step for step in steps if step in self._wanted and step not in reached]
+        return None
+
+
+def _as_reason(error: StatusError | OSError) -> str:
+    if isinstance(error, OSError):
+        return f"Internal: {error}"
+    return f"{_CODE_WORDS[error.code]}: {error.message}"

@@ -1,0 +1,465 @@
+"""Runs an ensemble's steps.
+
+Tensors pass from step to step as descriptors, so their data is never copied. The n-th value of
+each ensemble tensor belongs to the n-th *round*: a decoupled step starts one with each response.
+
+At a step's limit, Triton blocks the thread that brought the step's last input. Nothing may block
+here, so the calls that this thread would go on to send wait in a *backlog* for that source.
+"""
+
+import json
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from time import monotonic
+from typing import Any, NamedTuple
+
+from pbconform.host.core.input_data import refusal
+from pbconform.host.core.pacing import ModelBacklog
+from pbconform.host.core.request import Request
+from pbconform.host.core.services import Services
+from pbconform.host.repository.model import Model
+from pbconform.host.schedulers.base import Scheduler
+from pbconform.host.schedulers.step_limit import PATIENCE_SECONDS, StepLimit
+from pbconform.ipc.device import DeviceBlock
+from pbconform.modelconfig.ensembles import dims_agree
+from pbconform.modelconfig.tensors import own_dims
+from pbconform.protocol import messages as m
+from pbconform.protocol import parameters
+from pbconform.protocol.errors import StatusError
+from pbconform.protocol.findings import Finding
+
+Find = Callable[[str, int | None], Model]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class _Step:
+    model: str
+    version: int | None
+    inputs: dict[str, str]
+    """From the model's names to the ensemble's, as `outputs` is."""
+    outputs: dict[str, str]
+    reads: frozenset[str]
+    limit: StepLimit
+
+
+class _Sequence(NamedTuple):
+    id: int | str
+    flags: int
+
+
+class _Value(NamedTuple):
+    tensor: m.Tensor | None
+    """None for an optional input or an output that was left out."""
+    batch_size: int
+    """Zero if its maker does not batch."""
+    sequence: _Sequence | None
+    """Only what a step made has one."""
+
+
+class Ensemble(Model):
+    def __init__(self, services: Services, config: Any, version: int, find: Find) -> None:
+        super().__init__(services, config, version, [])
+        self.scheduler = self._steps = _StepScheduler(services, config, find)
+
+    def steps_under_way(self, request: Request) -> list[Request]:
+        run = self._steps.runs.get(request)
+        return list(run.calls) if run else []
+
+
+class _StepScheduler(Scheduler):
+    def __init__(self, services: Services, config: Any, find: Find) -> None:
+        self.services = services
+        self.find = find
+        self.runs: dict[Request, _Run] = {}
+        self.batches = config.max_batch_size > 0
+        self.inputs = [entry.name for entry in config.input]
+        self.output_dims = {entry.name: own_dims(entry) for entry in config.output}
+        places = config.ensemble_scheduling.max_inflight_requests
+        self.steps = [
+            _Step(
+                step.model_name,
+                None if step.model_version == -1 else step.model_version,
+                dict(sorted(step.input_map.items())),
+                dict(sorted(step.output_map.items())),
+                frozenset(step.input_map.values()),
+                StepLimit(services, places, config.name, index),
+            )
+            for index, step in enumerate(config.ensemble_scheduling.step)
+        ]
+        readers = Counter(name for step in self.steps for name in step.inputs.values())
+        readers.update(self.output_dims.keys())
+        self.read_twice = {name for name, count in readers.items() if count > 1}
+
+    def enqueue(self, request: Request) -> None:
+        request.model.counters.pending -= 1
+        run = self.runs[request] = _Run(self, request)
+        run.start()
+
+    def cancel(self, request: Request) -> None:
+        if running := [call.model.name for call in self.runs[request].calls if not call.cancelled]:
+            name = request.model.name
+            text = (
+                f"The request to '{name}' was cancelled while its step '{running[0]}' was under "
+                "way. Triton does not tell such a step: its is_cancelled() stays False."
+            )
+            self.services.findings.append(Finding("cancel-ignored", name, text))
+
+    def steps_for(self, outputs: list[str]) -> list[_Step]:
+        """The steps that Triton runs for these outputs, which may be too few.
+
+        It drops a step once each tensor that it writes is unrequested or has lost its last reader,
+        though an unrequested output may have readers and a requested one needs none.
+        """
+        spare = self.output_dims.keys() - outputs
+        if not spare:
+            return self.steps
+        kept = self.steps.copy()
+        writers = {tensor: step for step in kept for tensor in step.outputs.values()}
+        in_demand = {step: len(step.outputs) for step in kept}
+        while spare:
+            unread: set[str] = set()
+            for tensor in sorted(spare):
+                # An input of the ensemble is charged to the first step.
+                step = writers.get(tensor, self.steps[0])
+                in_demand[step] -= 1
+                if in_demand[step] == 0:
+                    kept.remove(step)
+                    unread |= step.reads.difference(*(other.reads for other in kept))
+            spare = unread
+        return kept
+
+
+class _StepCall(Request):
+    __slots__ = ("origin", "rows", "run", "sequence", "step", "unprocessed", "weight")
+
+    origin: "_StepCall | None"
+    """The nearest call before it that streams, which must wait when such calls pile up."""
+    unprocessed: ModelBacklog | None
+    """The open calls that have this one as their origin."""
+    weight: int
+    rows: int
+    run: "_Run"
+    sequence: _Sequence
+    step: _Step
+
+    def close(self) -> None:
+        super().close()
+        self.run.forget(self)
+
+
+class _Run:
+    """One request on its way through the steps."""
+
+    def __init__(self, scheduler: _StepScheduler, request: Request) -> None:
+        self.calls: dict[_StepCall, None] = {}
+        self._scheduler = scheduler
+        self._request = request
+        self._steps = scheduler.steps_for(request.inference.outputs)
+        self._wanted = frozenset(request.inference.outputs)
+        self._models: dict[_Step, Model] = {}
+        self._rounds: Counter[str] = Counter()
+        # What each step, and under None the client, has been given so far for each round.
+        self._gathered: dict[tuple[_Step | None, int], dict[str, _Value]] = {}
+        # By the step whose response made them ready, or under None the client's request.
+        self._backlogs: dict[_Step | None, deque[_StepCall]] = {}
+        # The steps whose responses hold up a thread of the model's own, and not its instance.
+        self._sending_aside: set[_Step] = set()
+        self._failure: m.Failure | None = None
+        self._prefixes = 0
+        self._answered = False
+        self._stalled = False
+
+    def start(self) -> None:
+        request, scheduler = self._request, self._scheduler
+        given = {tensor.name: tensor for tensor in request.inference.inputs}
+        request.inference.inputs = []
+        rows = request.batch_size if scheduler.batches else 0
+        try:
+            for step in scheduler.steps:
+                model = self._models[step] = scheduler.find(step.model, step.version)
+                model.hold()
+        except StatusError as error:
+            self._fail(error)
+        self._advance({name: _Value(given.get(name), rows, None) for name in scheduler.inputs})
+
+    def forget(self, call: _StepCall) -> None:
+        """A step that closes without its final flag leaves the client waiting, as on Triton."""
+        if call in self.calls:
+            self._remove(call)
+            self._stalled = True
+            self._advance({})
+
+    def _take(self, call: _StepCall, result: m.Result | None, final: bool) -> None:
+        values = {}
+        if call.sent_aside:
+            self._sending_aside.add(call.step)
+        if result is not None and result.error is not None:
+            self._fail(StatusError(result.error.code, result.error.message))
+        elif result is not None:
+            try:
+                self._check_device_outputs(result)
+                sequence = _sequence_of(result, call.sequence)
+            except StatusError as error:
+                self._fail(error)
+            else:
+                made = {tensor.name: tensor for tensor in result.outputs}
+                for own, name in call.step.outputs.items():
+                    values[name] = _Value(made.get(own), call.rows, sequence)
+        if final:
+            # It still counts meanwhile, so that whatever takes its place cannot end the run.
+            call.step.limit.give_back()
+            self._remove(call)
+        self._advance(values, call.step, call.origin if final else call)
+        if not final:
+            # Whoever is behind with the ensemble's responses is behind with its steps' too.
+            for backlog in self._request.held_by:
+                backlog.hold(call)
+
+    def _charge(self, call: _StepCall, origin: _StepCall) -> None:
+        if origin.unprocessed is None:
+            served = [self._request]
+            origin.unprocessed = ModelBacklog(self._scheduler.services, served.copy)
+        call.origin, call.weight = origin, m.weight_of(call.inference.inputs)
+        origin.unprocessed.add(call.weight, origin)
+
+    def _remove(self, call: _StepCall) -> None:
+        del self.calls[call]
+        if call.origin and call.origin.unprocessed:
+            call.origin.unprocessed.take(call.weight)
+        # Its `deliver` refers to it, and tensors must not wait for the cycle collector.
+        call.inference.inputs = []
+
+    def _check_device_outputs(self, result: m.Result) -> None:
+        services, name = self._scheduler.services, self._request.model.name
+        if services.devices and (problem := services.devices.past_the_pool(result)):
+            services.findings.append(Finding("crashes-triton", name, f"In '{name}', {problem}"))
+            raise StatusError("INTERNAL", problem)
+
+    def _advance(
+        self,
+        values: dict[str, _Value],
+        source: _Step | None = None,
+        origin: _StepCall | None = None,
+    ) -> None:
+        calls, response = [], None
+        for name in self._scheduler.read_twice.intersection(values):
+            if (tensor := values[name].tensor) and isinstance(tensor.data, DeviceBlock):
+                tensor.data.has_readers = True
+        if self._failure is None:
+            rounds = {name: self._rounds[name] for name in values}
+            self._rounds.update(values.keys())
+            try:
+                for step in self._steps:
+                    for inputs in self._gather(step, step.reads, values, rounds):
+                        calls.append(self._prepare(step, inputs))
+            except StatusError as error:
+                self._fail(error)
+                calls = []
+            else:
+                for outputs in self._gather(None, self._wanted, values, rounds):
+                    response = self._response(outputs)
+        if self._failure is not None:
+            # Triton puts the ensemble's name before the error anew at each event.
+            self._prefixes += 1
+        # All are counted before any is sent, since a step may answer at once.
+        self.calls.update(dict.fromkeys(calls))
+        if origin is not None:
+            for call in calls:
+                self._charge(call, origin)
+        if not self.calls:
+            self._finish(response)
+        elif response is not None:
+            self._answered = True
+            self._request.respond(response, False)
+        if source in self._backlogs:
+            self._backlogs[source].extend(calls)
+        elif calls:
+            self._backlogs[source] = deque(calls)
+            self._work_off(source)
+
+    def _work_off(self, source: _Step | None) -> None:
+        backlog = self._backlogs[source]
+        while backlog:
+            call = backlog.popleft()
+            call.cancelled = self._request.cancelled
+            if self._failure is not None:
+                self._withdraw(call)
+            elif call.step.limit.take(call.cancelled):
+                self._send(call)
+            else:
+                self._note_self_blocking(call, source)
+                call.step.limit.wait(partial(self._resume, call, source))
+                return
+        del self._backlogs[source]
+
+    def _resume(self, call: _StepCall, source: _Step | None) -> None:
+        """Triton sends a call that has waited, even if the request has failed meanwhile."""
+        self._send(call)
+        self._work_off(source)
+
+    def _send(self, call: _StepCall) -> None:
+        try:
+            call.model.enqueue(call)
+        except StatusError as error:
+            self._fail(error)
+            call.step.limit.give_back()
+            self._withdraw(call)
+
+    def _withdraw(self, call: _StepCall) -> None:
+        self._remove(call)
+        if not self.calls:
+            self._prefixes += 1
+            self._finish(None)
+
+    def _note_self_blocking(self, call: _StepCall, source: _Step | None) -> None:
+        model, name = call.model, self._request.model.name
+        is_own_source = source is not None and self._models[source] is model
+        # With a dynamic batcher, Triton may leave the wait to a pool's thread.
+        has_one_thread = len(model.instances) == 1 and not model.config.HasField("dynamic_batching")
+        if is_own_source and has_one_thread and source not in self._sending_aside:
+            text = (
+                f"In '{name}', one step of '{model.name}' feeds another that is at its "
+                "max_inflight_requests. Triton waits for a place on the thread of the only "
+                f"instance, which alone could free one, for {PATIENCE_SECONDS} s."
+            )
+            self._scheduler.services.findings.append(Finding("hangs-triton", name, text))
+
+    def _gather(
+        self,
+        taker: _Step | None,
+        names: frozenset[str],
+        values: dict[str, _Value],
+        rounds: dict[str, int],
+    ) -> list[dict[str, _Value]]:
+        """Hand new values to a taker, and return the rounds that this completes."""
+        complete = []
+        for name in names.intersection(values):
+            key = taker, rounds[name]
+            gathered = self._gathered.setdefault(key, {})
+            gathered[name] = values[name]
+            if len(gathered) == len(names):
+                complete.append(self._gathered.pop(key))
+        return complete
+
+    def _prepare(self, step: _Step, values: dict[str, _Value]) -> _StepCall:
+        model, outer = self._models[step], self._request.inference
+        batches = model.config.max_batch_size > 0
+        inputs = []
+        for entry in model.config.input:
+            if entry.name in step.inputs:
+                inputs += _fitted(values[step.inputs[entry.name]], entry.name, entry.dims, batches)
+        sequence = next(
+            (value.sequence for value in values.values() if value.sequence is not None),
+            _Sequence(outer.correlation_id, outer.flags),
+        )
+        inference = m.Inference(
+            inputs, list(step.outputs), outer.parameters, outer.id, *sequence, outer.timeout
+        )
+        call = _StepCall(
+            model,
+            inference,
+            lambda result, final: self._take(call, result, final),
+            self._request.priority,
+        )
+        model.signature.admit(call)
+        call.doubtful |= self._request.doubtful
+        call.run, call.step, call.sequence = self, step, sequence
+        call.origin = call.unprocessed = None
+        call.rows = call.batch_size if batches else 0
+        return call
+
+    def _response(self, values: dict[str, _Value]) -> m.Result:
+        result, scheduler = m.Result([]), self._scheduler
+        for name in self._request.inference.outputs:
+            value = values[name]
+            result.outputs += _fitted(value, name, scheduler.output_dims[name], scheduler.batches)
+            if value.sequence and value.tensor and 0 not in value.tensor.shape:
+                result.parameters = parameters.compact(
+                    {
+                        "sequence_id": value.sequence.id,
+                        "sequence_start": bool(value.sequence.flags & m.SEQUENCE_START),
+                        "sequence_end": bool(value.sequence.flags & m.SEQUENCE_END),
+                    }
+                )
+        return result
+
+    def _fail(self, error: StatusError) -> None:
+        """The client hears of the last error, once the steps under way have ended."""
+        self._failure, self._prefixes = m.Failure(error.code or "INTERNAL", error.message), 0
+
+    def _note_pruning(self) -> None:
+        name, scheduler = self._request.model.name, self._scheduler
+        if dropped := [step.model for step in scheduler.steps if step not in self._steps]:
+            text = (
+                f"Triton drops steps of '{name}' ({', '.join(dropped)}) for a request that names "
+                "only some of its outputs, though one is needed. Request all outputs."
+            )
+            scheduler.services.findings.append(Finding("step-pruned", name, text))
+
+    def _finish(self, response: m.Result | None) -> None:
+        request = self._request
+        del self._scheduler.runs[request]
+        self._gathered.clear()
+        if not (response or self._failure or self._answered or request.model.decoupled):
+            if not self._stalled:
+                self._note_pruning()
+            self._fail(
+                refusal(
+                    request.inference,
+                    "unexpected deadlock, at least one output is not set while no more ensemble "
+                    "steps can be made",
+                )
+            )
+        counters, began = request.model.counters, request.arrived
+        if self._failure:
+            prefix = f"in ensemble '{request.model.name}', " * max(self._prefixes, 1)
+            self._failure.message = prefix + self._failure.message
+            counters.count_failure(request, "OTHER")
+        else:
+            counters.count_execution([request], began, began, monotonic(), False)
+        if self._stalled:
+            if response is not None:
+                request.respond(response, False)
+            request.close()
+        else:
+            request.respond(m.Result([], self._failure) if self._failure else response, True)
+        for model in self._models.values():
+            model.request_closed()
+
+
+def _fitted(value: _Value, name: str, dims: Any, batches: bool) -> list[m.Tensor]:
+    """The tensor, if there is one, with a batch dimension of 1 added or removed to fit `dims`."""
+    tensor = value.tensor
+    if tensor is None:
+        return []
+    shape = tensor.shape
+    if batches and not value.batch_size and dims_agree(dims, shape):
+        shape = (1, *shape)
+    elif not batches and value.batch_size == 1 and not dims_agree(dims, shape):
+        shape = shape[1:]
+    return [m.Tensor(name, tensor.dtype, shape, tensor.data)]
+
+
+def _sequence_of(result: m.Result, inherited: _Sequence) -> _Sequence:
+    """A step's response parameters can set the sequence for the steps after it."""
+    if "sequence_" not in result.parameters:
+        return inherited
+    given = json.loads(result.parameters)
+    if given.keys().isdisjoint(("sequence_id", "sequence_start", "sequence_end")):
+        return inherited
+    if isinstance(given.get("sequence_id"), bool):
+        raise StatusError(
+            "INVALID_ARG",
+            "expected parameter 'sequence_id' to be TRITONSERVER_PARAMETER_INT or "
+            "TRITONSERVER_PARAMETER_STRING",
+        )
+    flags = 0
+    for key, flag in (("sequence_start", m.SEQUENCE_START), ("sequence_end", m.SEQUENCE_END)):
+        if not isinstance(given.get(key, False), bool):
+            raise StatusError(
+                "INVALID_ARG", f"expect parameter '{key}' to be TRITONSERVER_PARAMETER_BOOL"
+            )
+        flags |= flag if given.get(key) else 0
+    return _Sequence(given.get("sequence_id", inherited.id), flags)

@@ -1,0 +1,63 @@
+"""Bounds the requests that are open at one step of an ensemble, for `max_inflight_requests`."""
+
+from collections import deque
+from collections.abc import Callable
+
+from pbconform.host.core.services import Services
+from pbconform.host.schedulers.base import Alarm
+from pbconform.system.clock import monotonic
+
+# Triton's constant. After this long it lets a request pass the limit, to end a deadlock.
+PATIENCE_SECONDS = 300
+
+
+class StepLimit:
+    """All requests to the ensemble share it. Zero places means no limit."""
+
+    def __init__(self, services: Services, places: int, ensemble: str, step: int) -> None:
+        self._log = services.log
+        self._places = places
+        self._subject = f"Ensemble '{ensemble}' unable to schedule step {step}"
+        self._taken = 0
+        self._waiting: deque[tuple[float, Callable[[], None]]] = deque()
+        self._alarm = Alarm(services.loop, self._admit)
+        self._admitting = False
+
+    def take(self, is_cancelled: bool) -> bool:
+        """False if there is no place. As on Triton, a cancelled request does not wait for one."""
+        if self._is_full() and not is_cancelled:
+            return False
+        self._taken += 1
+        return True
+
+    def wait(self, on_admitted: Callable[[], None]) -> None:
+        """The place has been taken by the time of the call."""
+        self._waiting.append((monotonic() + PATIENCE_SECONDS, on_admitted))
+        self._admit()
+
+    def give_back(self) -> None:
+        self._taken -= 1
+        if self._waiting:
+            self._admit()
+
+    def _is_full(self) -> bool:
+        return 0 < self._places <= self._taken
+
+    def _admit(self) -> None:
+        # A refused request gives its place back at once, which must not recurse.
+        if self._admitting:
+            return
+        self._admitting = True
+        try:
+            while self._waiting and self._is_next_due():
+                if self._is_full():
+                    self._log.write("ERROR", f"{self._subject} for {PATIENCE_SECONDS} seconds.")
+                self._taken += 1
+                self._waiting.popleft()[1]()
+        finally:
+            self._admitting = False
+        if self._waiting:
+            self._alarm.set(self._waiting[0][0])
+
+    def _is_next_due(self) -> bool:
+        return not self._is_full() or self._waiting[0][0] <= monotonic()

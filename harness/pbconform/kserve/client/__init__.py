@@ -1,0 +1,1 @@
+"""Clients that send exactly what they are given, to any KServe server."""

@@ -1,0 +1,225 @@
+"""A gRPC client that sends what it is given, where `tritonclient` would refuse some of it first."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import grpc
+from tritonclient.grpc import service_pb2, service_pb2_grpc
+
+from pbconform.kserve.client.base import QUERY_SECONDS, Client, decoding, read_output, wire_bytes
+from pbconform.kserve.grpc.parameters import read_parameters, write_parameters
+from pbconform.kserve.status import GRPC_NAMES
+from pbconform.modelconfig.as_json import config_to_json
+from pbconform.protocol.client import Reply, Request, Response
+from pbconform.protocol.errors import (
+    CrashError,
+    DeadlineError,
+    InferenceError,
+    LoadError,
+    StatusError,
+)
+from pbconform.protocol.parameters import IS_FINAL
+from pbconform.protocol.probes import IndexEntry
+
+_CODES = {name: code for code, name in GRPC_NAMES.items()}
+
+
+class GrpcClient(Client):
+    def __init__(self, address: str) -> None:
+        options = [
+            ("grpc.max_send_message_length", -1),
+            ("grpc.max_receive_message_length", -1),
+            # Error text travels as metadata, and a traceback can pass the default of 8 KiB.
+            ("grpc.max_metadata_size", 1 << 24),
+            ("grpc.enable_http_proxy", 0),
+            ("grpc.use_local_subchannel_pool", 1),
+        ]
+        self._channel = grpc.insecure_channel(address, options)
+        self._stub = service_pb2_grpc.GRPCInferenceServiceStub(self._channel)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def infer(self, request: Request, timeout: float) -> Response:
+        method = partial(self._stub.ModelInfer, metadata=tuple(request.headers.items()))
+        return _decode(self._call(method, _encode(request), timeout, InferenceError), request)
+
+    def submit(
+        self, request: Request, deliver: Callable[[Reply | CrashError], None]
+    ) -> Callable[[], object]:
+        message, headers = _encode(request), list(request.headers.items())
+        if request.streaming:
+            # With one request and our side closed, the stream ends exactly at the final flag.
+            headers += [("triton_grpc_error", "true")] if request.stop_on_error else []
+            call = self._stub.ModelStreamInfer(iter([message]), metadata=headers)
+            return self._pass_on(call, _stream_replies(call, request), deliver)
+        call = self._stub.ModelInfer.future(message, metadata=headers)
+        return self._pass_on(call, _unary_reply(call, request), deliver)
+
+    def open_stream(
+        self,
+        requests: Iterator[Request],
+        headers: Mapping[str, str],
+        deliver: Callable[[Reply | CrashError], None],
+    ) -> Callable[[], object]:
+        """A stream for many requests. Its messages are delivered as they are, with their flags."""
+        call = self._stub.ModelStreamInfer(map(_encode, requests), metadata=tuple(headers.items()))
+
+        def replies() -> Iterator[Response | InferenceError]:
+            for item in call:
+                if item.error_message:
+                    yield InferenceError(None, item.error_message)
+                else:
+                    yield _decode(item.infer_response, Request("", []))
+
+        return self._pass_on(call, replies(), deliver)
+
+    def load(self, model: str, timeout: float) -> None:
+        request = service_pb2.RepositoryModelLoadRequest(model_name=model)
+        self._call(self._stub.RepositoryModelLoad, request, timeout, LoadError)
+
+    def unload(self, model: str, timeout: float) -> None:
+        request = service_pb2.RepositoryModelUnloadRequest(model_name=model)
+        self._call(self._stub.RepositoryModelUnload, request, timeout, LoadError)
+
+    def is_ready(self, model: str, version: int | None) -> bool:
+        request = service_pb2.ModelReadyRequest(name=model, version=_version(version))
+        return bool(self._call(self._stub.ModelReady, request).ready)
+
+    def is_server_ready(self) -> bool:
+        return bool(self._call(self._stub.ServerReady, service_pb2.ServerReadyRequest()).ready)
+
+    def is_live(self) -> bool:
+        try:
+            self._stub.ServerLive(service_pb2.ServerLiveRequest(), timeout=QUERY_SECONDS)
+        except (grpc.RpcError, ValueError):
+            # ValueError is gRPC's word for a closed channel.
+            return False
+        return True
+
+    def server_version(self) -> str:
+        return str(
+            self._call(self._stub.ServerMetadata, service_pb2.ServerMetadataRequest()).version
+        )
+
+    def config(self, model: str, version: int | None) -> dict[str, Any]:
+        request = service_pb2.ModelConfigRequest(name=model, version=_version(version))
+        return config_to_json(self._call(self._stub.ModelConfig, request).config)
+
+    def statistics(self, model: str, version: int | None) -> dict[str, Any]:
+        request = service_pb2.ModelStatisticsRequest(name=model, version=_version(version))
+        return config_to_json(self._call(self._stub.ModelStatistics, request).model_stats[-1])
+
+    def index(self) -> list[IndexEntry]:
+        models = self._call(self._stub.RepositoryIndex, service_pb2.RepositoryIndexRequest()).models
+        return [IndexEntry(m.name, m.version, m.state, m.reason) for m in models]
+
+    def register(self, kind: str, name: str, fields: Mapping[str, Any]) -> None:
+        method = f"{kind.title()}SharedMemoryRegister"
+        request = getattr(service_pb2, f"{method}Request")(name=name, **fields)
+        self._call(getattr(self._stub, method), request)
+
+    def unregister(self, kind: str, name: str) -> None:
+        method = f"{kind.title()}SharedMemoryUnregister"
+        self._call(getattr(self._stub, method), getattr(service_pb2, f"{method}Request")(name=name))
+
+    def _pass_on(
+        self,
+        call: Any,
+        replies: Iterator[Response | InferenceError],
+        deliver: Callable[[Reply | CrashError], None],
+    ) -> Callable[[], object]:
+        def receive() -> None:
+            try:
+                for reply in replies:
+                    deliver(reply)
+            except grpc.RpcError as error:
+                deliver(self._translate(error, InferenceError))
+            except InferenceError as error:
+                deliver(error)
+            deliver(None)
+
+        threading.Thread(target=receive, name="pbconform-call", daemon=True).start()
+        return call.cancel  # type: ignore[no-any-return]
+
+    def _call(
+        self,
+        method: Any,
+        request: Any,
+        timeout: float = QUERY_SECONDS,
+        failure: type[StatusError] = StatusError,
+    ) -> Any:
+        try:
+            return method(request, timeout=timeout)
+        except grpc.RpcError as error:
+            if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
+                what = type(request).__name__.removesuffix("Request")
+                raise DeadlineError(f"{what} got no answer within {timeout:g} s") from None
+            raise self._translate(error, failure) from None
+
+    def _translate(self, error: Any, failure: type[StatusError]) -> Any:
+        code = _CODES.get(error.code().name, "UNKNOWN")
+        # A model may answer UNAVAILABLE too, so ask whether the server is still there.
+        if code == "UNAVAILABLE" and not self.is_live():
+            return CrashError(f"the server went away: {error.details()}")
+        return failure(code, error.details() or "")
+
+
+def _version(version: int | None) -> str:
+    return "" if version is None else str(version)
+
+
+def _unary_reply(call: Any, request: Request) -> Iterator[Response]:
+    call.code()
+    if call.cancelled():
+        raise call
+    yield _decode(call.result(), request)
+
+
+def _stream_replies(call: Any, request: Request) -> Iterator[Response | InferenceError]:
+    withheld = None
+    for item in call:
+        if not item.error_message and item.infer_response.model_version:
+            yield _decode(item.infer_response, request)
+        elif request.stop_on_error:
+            # After a model's error the stream's status is raised, with the same text and its code.
+            withheld = InferenceError(None, item.error_message)
+        else:
+            yield InferenceError(None, item.error_message)
+    # No status follows the server's own refusal of a request.
+    if withheld is not None:
+        yield withheld
+
+
+def _encode(request: Request) -> Any:
+    message = service_pb2.ModelInferRequest(
+        model_name=request.model, model_version=_version(request.version), id=request.id
+    )
+    for given in request.inputs:
+        tensor = message.inputs.add(name=given.name, datatype=given.dtype, shape=given.shape)
+        if given.place:
+            write_parameters(tensor.parameters, given.place.parameters())
+        else:
+            message.raw_input_contents.append(wire_bytes(given))
+    for name in request.outputs:
+        tensor = message.outputs.add(name=name)
+        if place := request.output_places.get(name):
+            write_parameters(tensor.parameters, place.parameters())
+    write_parameters(message.parameters, request.parameters)
+    return message
+
+
+@decoding()
+def _decode(message: Any, request: Request) -> Response:
+    outputs = {
+        output.name: read_output(request, output.name, output.datatype, output.shape, data)
+        for output, data in zip(message.outputs, message.raw_output_contents, strict=True)
+    }
+    parameters = read_parameters(message.parameters)
+    if request.streaming:
+        parameters.pop(IS_FINAL, None)
+    # Triton can answer with a message that is entirely empty.
+    version = int(message.model_version or 0)
+    return Response(outputs, parameters, message.model_name, version, message.id)

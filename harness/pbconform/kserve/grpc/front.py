@@ -1,0 +1,139 @@
+"""Triton's gRPC service and the standard health check, on grpc.aio."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
+
+import grpc
+from google.protobuf.message import DecodeError
+from tritonclient.grpc import service_pb2
+
+from pbconform.kserve.grpc import messages as grpc_messages
+from pbconform.kserve.grpc.methods import Fields, Methods
+from pbconform.kserve.grpc.raw import split_request
+from pbconform.kserve.grpc.stream import Stream
+from pbconform.kserve.grpc.wakefulness import Wakefulness
+from pbconform.kserve.inference import forwarded, only_response
+from pbconform.kserve.service import Service
+from pbconform.kserve.settings import MAX_GRPC_MESSAGE, Address, show_address
+from pbconform.kserve.status import GRPC_NAMES
+from pbconform.protocol.errors import StatusError, TargetError
+from pbconform.protocol.parameters import Value
+
+Handler = Callable[[Any, Any], Awaitable[bytes | None]]
+
+_SERVICE = service_pb2.DESCRIPTOR.services_by_name["GRPCInferenceService"]
+_OPTIONS = [
+    ("grpc.max_send_message_length", MAX_GRPC_MESSAGE),
+    ("grpc.max_receive_message_length", MAX_GRPC_MESSAGE),
+    # Otherwise a second server on the same port would start, and take half of the calls.
+    ("grpc.so_reuseport", 0),
+]
+# What gRPC chooses at each of Triton's levels, for a client that accepts every algorithm.
+_COMPRESSIONS = {
+    "low": grpc.Compression.Gzip,
+    "medium": grpc.Compression.Deflate,
+    "high": grpc.Compression.Deflate,
+}
+# grpc.health.v1.HealthCheckResponse, encoded.
+_SERVING, _NOT_SERVING = b"\x08\x01", b"\x08\x02"
+# gRPC cancels the open calls after a grace, which `stop` cuts short.
+_UNTIL_STOPPED = 365 * 86400
+
+
+class GrpcFront:
+    def __init__(self, service: Service, address: Address) -> None:
+        self._service = service
+        self._wakefulness = Wakefulness() if service.settings.has_process else None
+        self._leaving: asyncio.Future[None] | None = None
+        methods = Methods(service)
+        unary = {
+            method.name: _on_messages(method.name, getattr(methods, method.name))
+            for method in _SERVICE.methods
+            if hasattr(methods, method.name)
+        }
+        handlers = {
+            name: grpc.unary_unary_rpc_method_handler(self._as_call(handle))
+            for name, handle in (unary | {"ModelInfer": self._infer}).items()
+        }
+        handlers["ModelStreamInfer"] = grpc.stream_stream_rpc_method_handler(
+            self._as_call(self._stream)
+        )
+        health = {"Check": grpc.unary_unary_rpc_method_handler(self._as_call(self._health))}
+        self._server = grpc.aio.server(
+            handlers=[
+                grpc.method_handlers_generic_handler(_SERVICE.full_name, handlers),
+                grpc.method_handlers_generic_handler("grpc.health.v1.Health", health),
+            ],
+            options=[*_OPTIONS, *service.settings.grpc_options.items()],
+            compression=_COMPRESSIONS.get(service.settings.grpc_compression),
+        )
+        try:
+            self.address = address[0], self._server.add_insecure_port(show_address(address))
+        except RuntimeError:
+            raise TargetError(
+                f"failed to start GRPC service: cannot listen on {show_address(address)}"
+            ) from None
+
+    async def start(self) -> None:
+        await self._server.start()
+
+    def stop_listening(self) -> None:
+        """New calls are refused, and so are new requests on the streams that are open."""
+        self._service.stopping = True
+        self._leaving = asyncio.ensure_future(self._server.stop(_UNTIL_STOPPED))
+
+    def open_calls(self) -> int:
+        """Those for inference. A stream counts until its client ends it, even if it is idle."""
+        return len(self._service.inboxes)
+
+    async def stop(self, grace: float) -> None:
+        await self._server.stop(grace)
+        if self._leaving:
+            await self._leaving
+
+    async def _health(self, *_: Any) -> bytes:
+        return _SERVING if await self._service.is_server_ready() else _NOT_SERVING
+
+    async def _infer(self, data: bytes, context: Any) -> bytes:
+        service = self._service
+        service.require_grpc_open()
+        order = grpc_messages.read_request(service, *split_request(data))
+        order.request.verbatim = self._forwarded(context)
+        return grpc_messages.write_response(service, order, await only_response(service, order))
+
+    async def _stream(self, requests: AsyncIterator[bytes], context: Any) -> None:
+        stop_on_error = ("triton_grpc_error", "true") in context.invocation_metadata()
+        stream = Stream(self._service, lambda: self._forwarded(context), stop_on_error)
+        await stream.run(requests, context.write)
+
+    def _forwarded(self, context: Any) -> dict[str, Value]:
+        pattern = self._service.settings.grpc_forwarded
+        if pattern is None:
+            return {}
+        headers = context.invocation_metadata()
+        return forwarded(pattern, ((k, v) for k, v in headers if isinstance(v, str)))
+
+    def _as_call(self, handle: Handler) -> Handler:
+        async def guarded(request: Any, context: Any) -> bytes | None:
+            if self._wakefulness:
+                self._wakefulness.note_call()
+            try:
+                return await handle(request, context)
+            except StatusError as error:
+                status = grpc.StatusCode[GRPC_NAMES[error.code]], error.message
+            except DecodeError:
+                status = grpc.StatusCode.INTERNAL, "Unable to parse request"
+            await context.abort(*status)
+            return None
+
+        return guarded
+
+
+def _on_messages(name: str, method: Callable[[Any], Awaitable[Fields]]) -> Handler:
+    request, response = (getattr(service_pb2, name + side) for side in ("Request", "Response"))
+
+    async def handle(data: bytes, _: Any) -> bytes:
+        return bytes(response(**await method(request.FromString(data))).SerializeToString())
+
+    return handle

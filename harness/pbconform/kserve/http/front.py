@@ -1,0 +1,98 @@
+"""The HTTP service and the Prometheus page, on uvicorn."""
+
+import asyncio
+import socket
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from pbconform.kserve.http.exchange import CHUNKS, SPELT_HEADERS, Exchange, Refused
+from pbconform.kserve.http.routes import Routes
+from pbconform.kserve.http.size_limit import InputLimit
+from pbconform.kserve.service import Service
+from pbconform.kserve.settings import Address, show_address
+from pbconform.kserve.status import HTTP_STATUS
+from pbconform.protocol.errors import StatusError, TargetError
+
+# Triton never closes an idle connection, so its clients do not expect that.
+_KEEP_ALIVE_SECONDS = 365 * 86400
+
+
+class _Protocol(HttpToolsProtocol):
+    """Adds to the scope what ASGI hides: how the headers were spelt, and the number of chunks."""
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        scope: Any = self.scope
+        scope.setdefault(SPELT_HEADERS, []).append((name, value))
+        super().on_header(name, value)
+
+    def on_chunk_header(self) -> None:
+        scope: Any = self.scope
+        scope[CHUNKS] = scope.get(CHUNKS, 0) + 1
+
+
+class HttpFront:
+    def __init__(self, service: Service, address: Address, is_metrics: bool) -> None:
+        self._service = service
+        self._limit = InputLimit(service.settings.max_http_input)
+        try:
+            family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+            self._socket = socket.create_server(address, family=family)
+        except OSError as error:
+            raise TargetError(
+                f"failed to start {'Metrics' if is_metrics else 'HTTP'} service: "
+                f"cannot listen on {show_address(address)}: {error.strerror}"
+            ) from None
+        self.address: Address = self._socket.getsockname()[:2]
+        self._dispatch: Callable[[Exchange], Awaitable[None]] = (
+            self._metrics if is_metrics else Routes(service, self.address[0]).dispatch
+        )
+        self._server = uvicorn.Server(
+            uvicorn.Config(
+                self._handle,
+                interface="asgi3",
+                http=_Protocol,
+                ws="none",
+                lifespan="off",
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                date_header=False,
+                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            )
+        )
+
+    async def start(self) -> None:
+        self._serving = asyncio.ensure_future(self._server.serve([self._socket]))
+
+    def stop_listening(self) -> None:
+        """Idle connections are closed. Requests in flight are still answered."""
+        self._server.should_exit = True
+
+    def open_calls(self) -> int:
+        return len(self._server.server_state.tasks)
+
+    async def stop(self, grace: float) -> None:
+        self.stop_listening()
+        await asyncio.wait([self._serving], timeout=grace)
+        for connection in list(self._server.server_state.connections):
+            connection.transport.abort()
+        await self._serving
+
+    async def _handle(self, scope: Any, receive: Any, send: Any) -> None:
+        exchange = Exchange(scope, receive, send, self._limit)
+        try:
+            await self._dispatch(exchange)
+        except Refused as refusal:
+            await exchange.fail(refusal.status, refusal.message)
+        except StatusError as error:
+            await exchange.fail(HTTP_STATUS[error.code], error.message)
+
+    async def _metrics(self, exchange: Exchange) -> None:
+        if exchange.method != "GET":
+            raise Refused(405, "Method Not Allowed")
+        page = self._service.metrics() if exchange.path in ("/metrics", "/metrics/") else ""
+        await exchange.answer(200, page.encode(), "text/plain; charset=utf-8")

@@ -1,0 +1,216 @@
+"""Reads the body of an HTTP inference request, and writes that of its response."""
+
+import struct
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import compress
+from math import prod
+from typing import Any, cast
+
+from pbconform.host.core.input_data import check_size, refusal
+from pbconform.host.frontend import parameters_of
+from pbconform.host.repository.model import Model
+from pbconform.kserve.http import json_values
+from pbconform.kserve.http.json_values import expect, lenient, optional, required
+from pbconform.kserve.http.size_limit import InputLimit
+from pbconform.kserve.inference import Order, as_input, dtype_named
+from pbconform.kserve.service import Service
+from pbconform.kserve.status import host_bytes, invalid
+from pbconform.modelconfig.declarations import declarations, show_dims
+from pbconform.protocol import messages as m
+from pbconform.protocol.client import Input, Place, Request
+from pbconform.protocol.dtypes import DTYPES, ITEM_SIZES, DType
+from pbconform.protocol.parameters import INT64, Value
+
+_REGION, _BINARY = "shared_memory_region", "binary_data_size"
+_TYPED = {"sequence_start": bool, "sequence_end": bool, "priority": int, "timeout": int}
+
+
+@dataclass(slots=True, eq=False)
+class HttpOrder(Order):
+    binary: dict[str, bool] = field(default_factory=dict)
+    binary_by_default: bool = False
+
+
+def read_request(
+    service: Service, model: Model, body: bytes, header_length: int, limit: InputLimit
+) -> HttpOrder:
+    """The body is JSON of that length, and then binary data."""
+    request = Request(model.name, [], version=model.version)
+    order = HttpOrder(model, request)
+    if not header_length:
+        limit.check_raw_input(len(body))
+        request.inputs.append(_raw_input(model, body))
+        order.binary_by_default = True
+        return order
+    limit.check_json(header_length)
+    header = lenient(json_values.loads(body[:header_length]))
+    request.id = optional(header, "id", "")
+    if "parameters" in header:
+        given = json_values.members(header["parameters"], "failed to get request params.")
+        order.binary_by_default = optional(given, "binary_data_output", False)
+        request.parameters = {k: _parameter(given, k) for k in given if k != "binary_data_output"}
+    rest = memoryview(body)[header_length:]
+    for entry in required(header, "inputs", list):
+        tensor, rest = _read_input(service, model, lenient(entry), rest, limit)
+        request.inputs.append(tensor)
+    if rest:
+        raise invalid(f"unexpected additional input data for model '{model.name}'")
+    for entry in optional(header, "outputs", list[Any]()):
+        _read_output(service, lenient(entry), order)
+    return order
+
+
+def _parameter(given: dict[str, Any], key: str) -> Value:
+    value = given[key]
+    if key == "sequence_id":
+        return value if type(value) is int and value >= 0 else required(given, key, str)
+    if key in _TYPED:
+        return cast(Value, required(given, key, _TYPED[key]))
+    if key.startswith("triton_"):
+        raise invalid(
+            "parameter keys starting with 'triton_' are reserved for Triton usage "
+            "and should not be specified."
+        )
+    return json_values.parameter(key, value)
+
+
+def _read_input(
+    service: Service, model: Model, entry: dict[str, Any], rest: memoryview, limit: InputLimit
+) -> tuple[Input, memoryview]:
+    parameters = lenient(entry.get("parameters"))
+    is_set = "data" in entry, _BINARY in parameters, _REGION in parameters
+    if is_set.count(True) != 1:
+        sources = list(compress(("data", _BINARY, _REGION), is_set))
+        raise invalid(
+            f"Input must set only one of the following fields: 'data', '{_BINARY}' in "
+            f"'parameters', '{_REGION}' in 'parameters'. But "
+            + (" ".join(["set", *map(repr, sources)]) if sources else "no field is set")
+        )
+    name, dtype = required(entry, "name", str), dtype_named(required(entry, "datatype", str))
+    dims = required(entry, "shape", list)
+    shape = tuple([_dimension(size) for size in dims])
+    data = b""
+    if _REGION in parameters:
+        place = _place(service, parameters)
+        data = place.region.as_input(place.offset, place.size)
+    elif _BINARY in parameters:
+        size = required(parameters, _BINARY, int)
+        if size > len(rest):
+            raise invalid(
+                f"unexpected size for input '{name}', expecting {size - len(rest)} "
+                f"additional bytes for model '{model.name}'"
+            )
+        data, rest = as_input(rest[:size]), rest[size:]
+    elif count := _element_count(name, shape):
+        data = _json_data(name, dtype, required(entry, "data", list), count, limit)
+    return Input(name, dtype, shape, data), rest
+
+
+def _dimension(given: Any) -> int:
+    """Triton reads it as unsigned, and keeps it as signed."""
+    size = expect(given, int, "Unable to parse 'shape'")
+    return size if size in INT64 else size - 2**64
+
+
+def _element_count(name: str, shape: tuple[int, ...]) -> int:
+    """Triton counts in signed 64 bits, from the left, and stops at a dimension of 0 or -1."""
+    count = 1 if shape else 0
+    for size in shape:
+        if size in (0, -1):
+            return size
+        count *= size
+        if size < 0 or count not in INT64:
+            problem = (
+                "contains one or more invalid dimensions"
+                if size < 0
+                else f"causes total element count to exceed maximum size of {INT64[-1]}"
+            )
+            raise invalid(f"invalid shape for input '{name}': shape {show_dims(shape)} {problem}")
+    return count
+
+
+def _json_data(name: str, dtype: DType, values: list[Any], count: int, limit: InputLimit) -> bytes:
+    if dtype not in DTYPES:
+        raise invalid(f"invalid datatype for input {name}")
+    if dtype != "BYTES" and count * ITEM_SIZES[dtype] not in INT64:
+        raise invalid(
+            f"byte size overflow for input '{name}': element count ({count}) * data type size "
+            f"({ITEM_SIZES[dtype]}) exceeds maximum allowed size ({INT64[-1]})"
+        )
+    data = json_values.to_bytes(name, dtype, values, count, partial(limit.check_json_input, name))
+    if not data:
+        raise json_values.unfilled("output buffer unavailable")
+    return data
+
+
+def _read_output(service: Service, entry: dict[str, Any], order: HttpOrder) -> None:
+    name, parameters = required(entry, "name", str), lenient(entry.get("parameters"))
+    order.request.outputs.append(name)
+    order.binary[name] = optional(parameters, "binary_data", False)
+    if _REGION in parameters and ("classification" in parameters or order.binary[name]):
+        other = "classification" if "classification" in parameters else "binary_data"
+        raise invalid(f"Output can't set both '{_REGION}' and '{other}'")
+    if "classification" in parameters:
+        count = parameters["classification"]
+        order.classes[name] = expect(count, int, "Unable to set 'classification'")
+    if _REGION in parameters:
+        place = _place(service, parameters)
+        order.request.output_places = {**order.request.output_places, name: place}
+
+
+def _place(service: Service, parameters: dict[str, Any]) -> Place:
+    return service.regions.place(
+        required(parameters, _REGION, str),
+        optional(parameters, "shared_memory_offset", 0),
+        optional(parameters, "shared_memory_byte_size", 0),
+    )
+
+
+def _raw_input(model: Model, body: bytes) -> Input:
+    """A body without JSON is the model's only input, with a batch size of one."""
+    config, blank = model.config, m.Inference([], [])
+    if len(config.input) != 1:
+        raise refusal(
+            blank,
+            "Raw request must only have 1 input (found 1) to be deduced but got "
+            f"{len(config.input)} inputs in '{model.name}' model configuration",
+        )
+    ((name, declared),) = declarations(config.input, False).items()
+    dims = declared.outer
+    if dims.count(-1) > 1:
+        raise refusal(
+            blank,
+            f"The shape of the raw input '{name}' can not be deduced because there are more "
+            "than one variable-sized dimension",
+        )
+    if declared.dtype == "BYTES":
+        if dims != (1,):
+            text = f"For BYTE datatype raw input '{name}', the model must have input shape [1]"
+            raise refusal(blank, text)
+        body = struct.pack("<I", len(body)) + body
+    else:
+        free = len(body) // (abs(prod(dims)) * ITEM_SIZES[declared.dtype])
+        dims = tuple(free if size == -1 else size for size in dims)
+    shape = (1, *dims) if config.max_batch_size else dims
+    check_size(blank, m.Tensor("raw_input", declared.dtype, shape, body), model.name)
+    return Input(name, declared.dtype, shape, body)
+
+
+def write_response(service: Service, order: HttpOrder, result: m.Result) -> list[Any]:
+    """The JSON, and then each piece of binary data."""
+    request, parts, outputs = order.request, [], []
+    for tensor in order.outputs(service, result):
+        entry: dict[str, Any] = {"name": tensor.name, "datatype": tensor.dtype}
+        entry["shape"] = tensor.shape
+        if order.binary.get(tensor.name, order.binary_by_default):
+            parts.append(host_bytes(tensor.data))
+            entry["parameters"] = {_BINARY: len(parts[-1])}
+        elif tensor.name not in request.output_places:
+            entry["data"] = json_values.to_list(tensor)
+        outputs.append(entry)
+    header: dict[str, Any] = {"id": request.id} if request.id else {}
+    header |= {"model_name": request.model, "model_version": str(request.version)}
+    if parameters := parameters_of(result.parameters):
+        header["parameters"] = parameters
+    return [json_values.dumps(header | {"outputs": outputs}), *filter(None, parts)]

@@ -1,0 +1,178 @@
+"""Triton's HTTP routes, and the endpoints that run no model."""
+
+import base64
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from pbconform.host.core.log import FORMATS
+from pbconform.kserve.http import guard as http_guard
+from pbconform.kserve.http import inference as http_inference
+from pbconform.kserve.http import json_values
+from pbconform.kserve.http.exchange import TEXT, Exchange, Refused
+from pbconform.kserve.http.json_values import expect, lenient
+from pbconform.kserve.service import Service, refuse_log_file, refuse_repository_name
+from pbconform.kserve.status import invalid, unsupported
+from pbconform.modelconfig.as_json import config_to_json
+from pbconform.protocol.errors import StatusError
+
+_MODEL = r"/v2/models/([^/]+)(?:/versions/([0-9]+))?"
+_REPOSITORY = r"/v2/repository(?:/([^/]+))?"
+_REGION = r"/v2/(system|cuda)sharedmemory(?:/region/([^/]+))?"
+_KINDS = {"system": "system", "cuda": "CUDA"}
+
+
+class Routes:
+    def __init__(self, service: Service, listening_on: str) -> None:
+        self._service = service
+        self._listening_on = listening_on
+        infer = partial(http_inference.infer, service)
+        generate = partial(http_inference.generate, service)
+        generate_stream = partial(http_inference.generate_stream, service)
+        table: list[tuple[str, str, Callable[..., Awaitable[None]]]] = [
+            ("POST", _MODEL + "/infer", infer),
+            ("POST", _MODEL + "/generate", generate),
+            ("POST", _MODEL + "/generate_stream", generate_stream),
+            ("GET", "/v2/health/(live|ready)", self._health),
+            ("GET", "/v2", self._metadata),
+            ("GET", "/v2/models/stats()()", self._statistics),
+            ("GET", _MODEL, self._model_metadata),
+            ("GET", _MODEL + "/ready", self._ready),
+            ("GET", _MODEL + "/config", self._config),
+            ("GET", _MODEL + "/stats", self._statistics),
+            ("POST", _REPOSITORY + "/index", self._index),
+            ("POST", _REPOSITORY + "/models/([^/]+)/load", self._load),
+            ("POST", _REPOSITORY + "/models/([^/]+)/unload", self._unload),
+            ("GET", _REGION + "/status", self._region_status),
+            ("POST", _REGION + "/register", self._register),
+            ("POST", _REGION + "/unregister", self._unregister),
+            ("GET POST", "/v2/logging", self._logging),
+            ("GET POST", f"(?:/v2|{_MODEL})/trace/setting", self._trace),
+        ]
+        self._table = [(m.split(), re.compile(path), handle) for m, path, handle in table]
+        self._changing_nothing = {infer, generate, generate_stream, self._index}
+
+    async def dispatch(self, exchange: Exchange) -> None:
+        for methods, path, handle in self._table:
+            if found := path.fullmatch(exchange.path):
+                if exchange.method not in methods:
+                    raise Refused(405, "Method Not Allowed")
+                if handle in self._changing_nothing:
+                    http_guard.check_inference(exchange.headers)
+                elif exchange.method == "POST":
+                    http_guard.check_control(exchange.headers, self._listening_on)
+                return await handle(exchange, *found.groups(""))
+        raise Refused(404, "Not Found")
+
+    async def _health(self, exchange: Exchange, which: str) -> None:
+        service = self._service
+        fine = service.is_live() if which == "live" else await service.is_server_ready()
+        await exchange.answer(200 if fine else 400, kind=TEXT)
+
+    async def _metadata(self, exchange: Exchange) -> None:
+        await exchange.answer_json(self._service.metadata())
+
+    async def _model_metadata(self, exchange: Exchange, name: str, version: str) -> None:
+        await exchange.answer_json(self._service.model_metadata(name, version))
+
+    async def _ready(self, exchange: Exchange, name: str, version: str) -> None:
+        if not await self._service.is_ready(name, version):
+            raise invalid("Model version not ready")
+        await exchange.answer(200, kind=TEXT)
+
+    async def _config(self, exchange: Exchange, name: str, version: str) -> None:
+        await exchange.answer_json(config_to_json(self._service.find(name, version).config))
+
+    async def _statistics(self, exchange: Exchange, name: str, version: str) -> None:
+        await exchange.answer_json(self._service.statistics(name, version))
+
+    async def _index(self, exchange: Exchange, _: str) -> None:
+        only_ready = lenient(await exchange.json(b"{}")).get("ready", False)
+        if not isinstance(only_ready, bool):
+            raise invalid("Invalid value for 'ready': expected a boolean")
+        lines = msgspec.to_builtins(self._service.index(only_ready))
+        await exchange.answer_json([{k: v for k, v in line.items() if v} for line in lines])
+
+    async def _load(self, exchange: Exchange, repository: str, name: str) -> None:
+        refuse_repository_name(repository)
+        given = await _parameters(exchange)
+        config, files = expect(given.pop("config", ""), str), {}
+        for key, value in given.items():
+            if not key.startswith("file:"):
+                raise StatusError("INTERNAL", "unexpected error on creating Triton parameter")
+            try:
+                files[key] = base64.b64decode(expect(value, str))
+            except ValueError as error:
+                raise invalid(f"load parameter '{key}' is not base64: {error}") from None
+        await self._service.load(name, config, files)
+        await exchange.answer(200)
+
+    async def _unload(self, exchange: Exchange, repository: str, name: str) -> None:
+        refuse_repository_name(repository)
+        given = await _parameters(exchange)
+        await self._service.unload(name, json_values.optional(given, "unload_dependents", False))
+        await exchange.answer(200)
+
+    async def _region_status(self, exchange: Exchange, kind: str, name: str) -> None:
+        await exchange.answer_json(self._service.regions.status(_KINDS[kind], name))
+
+    async def _register(self, exchange: Exchange, kind: str, name: str) -> None:
+        self._service.require_client_shm()
+        if not name:
+            raise invalid(f"'region name' is necessary to register {kind} shared memory region")
+        given = lenient(await exchange.json())
+        if kind == "cuda":
+            handle = _raw_handle(_field(_field(given, "raw_handle", dict), "b64", str))
+            size, device = _field(given, "byte_size", int), _field(given, "device_id", int)
+            self._service.register_cuda_region(name, handle, device, size)
+        else:
+            key, size = _field(given, "key", str), _field(given, "byte_size", int)
+            offset = expect(given.get("offset", 0), int)
+            self._service.register_system_region(name, key, offset, size)
+        await exchange.answer(200)
+
+    async def _unregister(self, exchange: Exchange, kind: str, name: str) -> None:
+        self._service.unregister_region(_KINDS[kind], name)
+        await exchange.answer(200)
+
+    async def _logging(self, exchange: Exchange) -> None:
+        if exchange.method == "POST":
+            given = lenient(await exchange.json())
+            refuse_log_file(given)
+            changes = {
+                key: expect(given[key], type(value))
+                for key, value in self._service.log.settings.items()
+                if key in given
+            }
+            if changes.get("log_format", "default") not in FORMATS:
+                text = f"invalid argument for --log_format, got: {changes['log_format']}"
+                raise StatusError("UNAVAILABLE", text)
+            if "log_verbose_level" in changes:
+                # gRPC reports it in 32 bits.
+                changes["log_verbose_level"] = given["log_verbose_level"] % 2**32
+            self._service.change_log(changes)
+        await exchange.answer_json(self._service.log.settings)
+
+    async def _trace(self, *_: object) -> None:
+        raise unsupported("tracing")
+
+
+async def _parameters(exchange: Exchange) -> dict[str, Any]:
+    given = lenient(await exchange.json(b"{}"))
+    return json_values.members(given.get("parameters", {}))
+
+
+def _raw_handle(text: str) -> bytes:
+    try:
+        return base64.b64decode(text)
+    except ValueError:
+        raise invalid("'raw_handle' must be a valid base64 encoded cudaIpcMemHandle_t") from None
+
+
+def _field(given: dict[str, Any], key: str, kind: type) -> Any:
+    if key not in given:
+        raise invalid(f"Shared memory register request has no '{key}' field")
+    return expect(given[key], kind)

@@ -1,0 +1,1 @@
+"""Parses, completes and validates a model's `config.pbtxt` as Triton does."""

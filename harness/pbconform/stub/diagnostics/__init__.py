@@ -1,0 +1,1 @@
+"""Watches a model from inside its process, to explain its errors and hangs."""

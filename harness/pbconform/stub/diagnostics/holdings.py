@@ -1,0 +1,102 @@
+"""Finds tensors that a model keeps after their requests, each of which pins shared memory.
+
+Keeping those of one batch, such as the latest, takes no more memory as time goes on. So the finding
+needs those of two. Nor do the variables of a worker that waits for its next job count, the tensors
+that `initialize` made, or the state of a sequence that has not ended.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
+from typing import Any
+
+from pbconform.protocol import messages as m
+from pbconform.stub.diagnostics.references import find, is_queue, module_globals
+from pbconform.stub.pb_utils import dlpack
+from pbconform.stub.pb_utils.sender import open_senders
+from pbconform.stub.pb_utils.tensor import HEADER_SIZE, Tensor
+from pbconform.stub.runtime.context import context
+
+# For a worker that has sent its final flag, and is about to forget the request.
+_SETTLE_SECONDS = 0.1
+_WORKERS = (threading.Thread, CoroutineType, GeneratorType, AsyncGeneratorType)
+
+
+class Holdings:
+    def __init__(self, config: dict[str, Any]) -> None:
+        self.has_sequences = "sequence_batching" in config
+        self._inputs = {entry["name"] for entry in config["input"]}
+        self._open_sequences: dict[int | str, int] = {}
+        self._reported_batch = 0
+
+    def follow_sequences(self, jobs: list[m.Job]) -> None:
+        for inference in (job.inference for job in jobs):
+            if inference.flags & m.SEQUENCE_END:
+                self._open_sequences.pop(inference.correlation_id, None)
+            elif inference.correlation_id:
+                self._open_sequences.setdefault(inference.correlation_id, context.batch)
+
+    def audit(self) -> None:
+        if context.batch < 2 or context.region.is_idle() or not self._held():
+            return
+        if threading.active_count() > 1:
+            time.sleep(_SETTLE_SECONDS)
+        if held := self._held():
+            self._reported_batch = max(tensor._batch for tensor in held)
+            context.link.post(self._notice(held))
+
+    def _held(self) -> dict[Tensor, str]:
+        """Each with what holds it. Empty if they are too few."""
+        open_batches = [*self._open_sequences.values(), *(s._batch for s in open_senders())]
+        ended = range(self._reported_batch + 1, min(open_batches, default=context.batch + 1))
+        held: dict[Tensor, str] = {}
+        for name, value in _state():
+            for tensor in find(Tensor, [value], _is_passing):
+                if tensor._charge and tensor._batch in ended:
+                    held.setdefault(tensor, name)
+        # No reference leads through a capsule, so allow each thread one batch.
+        exported = [t for t in dlpack.exporters() if t._charge and t._batch in ended]
+        if len({tensor._batch for tensor in exported}) > threading.active_count():
+            held = {**dict.fromkeys(exported, "arrays made from DLPack capsules"), **held}
+        return held if len({tensor._batch for tensor in held}) > 1 else {}
+
+    def _notice(self, held: dict[Tensor, str]) -> m.Notice:
+        are_inputs = all(t._built_at is None and t._name in self._inputs for t in held)
+        size = sum(tensor._charge - HEADER_SIZE for tensor in held)
+        holders = " and ".join(dict.fromkeys(held.values()))
+        return m.Notice(
+            "tensors-held",
+            f"'{context.model_name}' still holds {len(held)} {'input ' * are_inputs}tensors "
+            f"({_show_size(size)}) after their requests ended, in {holders}. Each pins shared "
+            f"memory: the region has grown to {_show_size(context.region.size())}, and never "
+            "shrinks. Keep the array from as_numpy() instead.",
+            "",
+        )
+
+
+def _state() -> Iterator[tuple[str, object]]:
+    """What outlasts a request: the model's attributes, its class's, and its modules' globals."""
+    model = context.model
+    for name, value in list(getattr(model, "__dict__", {}).items()):
+        yield f"self.{name}", value
+    for kind in type(model).__mro__[:-1]:
+        for name, value in list(vars(kind).items()):
+            yield f"{kind.__name__}.{name}", value
+    folder = os.path.join(os.path.dirname(context.model_directory), "")
+    for names in module_globals():
+        if str(file := names.get("__file__")).startswith(folder):
+            for name, value in list(names.items()):
+                yield f"the global {name} of {os.path.basename(str(file))}", value
+
+
+def _is_passing(kind: type) -> bool:
+    return kind in _WORKERS or kind is type(context.model) or is_queue(kind)
+
+
+def _show_size(size: int) -> str:
+    for unit, name in ((1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")):
+        if size >= unit:
+            return f"{round(size / unit, 1):g} {name}"
+    return f"{size} bytes"

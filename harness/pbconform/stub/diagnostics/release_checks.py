@@ -1,0 +1,162 @@
+"""Reports what a model uses that its release lacks or has broken. The call itself still works.
+
+Methods are wrapped only for such a release, so they cost nothing otherwise.
+"""
+
+import json
+from collections.abc import Callable
+from functools import wraps
+from inspect import iscoroutinefunction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pbconform.protocol import messages as m
+from pbconform.protocol.releases import FEATURES, finding_for
+from pbconform.protocol.versions import parse_version, show_release
+from pbconform.stub.diagnostics.tracebacks import call_site, definition_of
+from pbconform.stub.pb_utils.bls import ResponseIterator
+from pbconform.stub.pb_utils.metrics import MetricFamily
+from pbconform.stub.pb_utils.model_config import ModelConfig
+from pbconform.stub.pb_utils.request import InferenceRequest, InferenceTrace
+from pbconform.stub.pb_utils.response import InferenceResponse, TritonError
+from pbconform.stub.pb_utils.sender import InferenceResponseSender
+from pbconform.stub.pb_utils.tensor import Tensor
+from pbconform.stub.runtime.context import context
+
+
+class _Call(NamedTuple):
+    owner: Any
+    """The object whose method was called."""
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
+    result: Any = None
+
+    def gives(self, name: str, position: int) -> bool:
+        """Even as None, since the older signature has no such argument."""
+        return name in self.keywords or len(self.arguments) > position
+
+    def argument(self, name: str, position: int) -> Any:
+        return (
+            self.arguments[position] if len(self.arguments) > position else self.keywords.get(name)
+        )
+
+
+class _Use(NamedTuple):
+    trait: str
+    owner: type
+    method: str
+    applies: Callable[[_Call], object] = lambda call: True
+    answers_the_client: bool = False
+    """Then the use is reported first, or the client could look for findings before it arrives.
+
+    Any other use is tested once the call has succeeded, and the test sees its result.
+    """
+
+
+def _is_amid_responses(call: _Call) -> bool:
+    stream = call.owner
+    return call.result.has_error() and not (stream._finished and len(stream._responses) == 1)
+
+
+def _has_unrequested_output(call: _Call) -> bool:
+    response = call.argument("response", 0)
+    if not (isinstance(response, InferenceResponse) and call.owner._open_on):
+        return False
+    return any(tensor.name() not in call.owner._requested for tensor in response._tensors)
+
+
+def _has_a_float(call: _Call) -> bool:
+    return float in map(type, json.loads(call.result).values())
+
+
+_USES = (
+    _Use("bls-cancel", ResponseIterator, "cancel"),
+    _Use(
+        "bls-error-code",
+        TritonError,
+        "code",
+        lambda call: call.owner._from_callee and call.owner._failure.code != "INTERNAL",
+    ),
+    _Use("bls-stream-error", ResponseIterator, "__next__", _is_amid_responses),
+    _Use(
+        "awaited-stream-use-after-free",
+        InferenceRequest,
+        "async_exec",
+        lambda call: call.argument("decoupled", 0),
+    ),
+    _Use("response-parameters", InferenceResponse, "__init__", lambda c: c.gives("parameters", 2)),
+    _Use("read-response-parameters", InferenceResponse, "parameters"),
+    _Use(
+        "plain-sender",
+        InferenceRequest,
+        "get_response_sender",
+        lambda call: call.owner._sender._state == "unanswered",
+    ),
+    _Use("sender-prunes", InferenceResponseSender, "send", _has_unrequested_output, True),
+    _Use(
+        "text-correlation-id",
+        InferenceRequest,
+        "__init__",
+        lambda call: isinstance(call.owner.correlation_id(), str),
+    ),
+    _Use("trace-context", InferenceTrace, "get_context"),
+    _Use("histogram", MetricFamily, "__init__", lambda call: call.owner._kind == "histogram"),
+    _Use("metric-buckets", MetricFamily, "Metric", lambda call: call.gives("buckets", 1)),
+    _Use("bf16", Tensor, "to_dlpack", lambda call: call.owner._dtype == "BF16"),
+    _Use("bf16", Tensor, "from_dlpack", lambda call: call.result._dtype == "BF16"),
+    _Use("float-parameters", InferenceRequest, "parameters", _has_a_float),
+    _Use("request-timeout", InferenceRequest, "timeout", lambda call: call.result),
+    _Use("request-parameters", InferenceRequest, "__init__", lambda c: c.gives("parameters", 10)),
+    _Use("transaction-policy", ModelConfig, "set_model_transaction_policy"),
+    _Use(
+        "optional-input", ModelConfig, "add_input", lambda c: "optional" in c.argument("input", 0)
+    ),
+    _Use("release-flags", InferenceRequest, "set_release_flags"),
+)
+
+
+class ReleaseChecks:
+    def __init__(self, release: str) -> None:
+        self._version = version = parse_version(release)
+        for use in _USES:
+            if finding_for(use.trait, context.model_name, version):
+                self._wrap(use)
+        numpy_2 = FEATURES["numpy-2"]
+        if not numpy_2.is_in(version) and not np.__version__.startswith("1."):
+            text = (
+                f"The target is Triton {show_release(version)} and the environment of "
+                f"'{context.model_name}' has NumPy {np.__version__}, so real outputs will be "
+                f"empty, with no error. Pin numpy<2, or upgrade to Triton "
+                f"{show_release(numpy_2.first)}."
+            )
+            context.link.post(m.Notice("numpy-unsupported", text, ""))
+
+    def check_initialized(self, model: Any, decoupled: bool) -> None:
+        if decoupled and iscoroutinefunction(execute := getattr(model, "execute", None)):
+            self._report("async-decoupled", definition_of(execute))
+        if hasattr(model, "is_ready"):
+            self._report("is-ready", definition_of(model.is_ready))
+        if " " in context.model_name:
+            self._report("space-in-name", "")
+        if not context.model_name.isascii():
+            self._report("non-ascii-name", "")
+
+    def _wrap(self, use: _Use) -> None:
+        original = getattr(use.owner, use.method)
+
+        @wraps(original)
+        def checked(owner: Any, /, *arguments: Any, **keywords: Any) -> Any:
+            call = _Call(owner, arguments, keywords)
+            if use.answers_the_client and use.applies(call):
+                self._report(use.trait, call_site())
+            result = original(owner, *arguments, **keywords)
+            if not use.answers_the_client and use.applies(call._replace(result=result)):
+                self._report(use.trait, call_site())
+            return result
+
+        setattr(use.owner, use.method, checked)
+
+    def _report(self, trait: str, where: str) -> None:
+        if found := finding_for(trait, context.model_name, self._version):
+            context.link.post(m.Notice(*found, where))

@@ -1,0 +1,89 @@
+"""Describes exceptions and call sites in terms of the model's own frames."""
+
+import sys
+import traceback
+from types import FrameType
+from typing import Any
+
+from pbconform.protocol import messages as m
+from pbconform.protocol.origins import Origin
+from pbconform.stub.runtime.context import context
+from pbconform.stub.runtime.utils_module import advice_on
+from pbconform.text.frames import Site, is_model_code, is_own, show
+
+_MAIN = vars(sys.modules["__main__"])
+
+
+class Refused(Exception):
+    """The backend's own reason for failing a load, which is reported without frames."""
+
+
+def describe_exception(error: BaseException) -> str:
+    """The text that pybind11 gives an exception that leaves Python."""
+    try:
+        message = str(error) or "<EMPTY MESSAGE>"
+    except Exception:
+        message = "<MESSAGE UNAVAILABLE DUE TO ANOTHER EXCEPTION>"
+    text = f"{type(error).__name__}: {message}"
+    # It follows the callers of the innermost frame, which a finished coroutine may have lost.
+    raised_in = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][-1:]
+    if sites := [site for frame in raised_in for site in stack_of(frame)]:
+        text += "\n\nAt:\n" + "".join(f"  {file}({line}): {name}\n" for file, line, name in sites)
+    return printable(text)
+
+
+def explain(text: str, error: BaseException) -> str:
+    """Give the host the whole traceback behind an error text, which must stay Triton's."""
+    context.link.post(m.Raised(Origin(text, full_traceback(error) + advice_on(error))))
+    return text
+
+
+def full_traceback(error: BaseException) -> str:
+    """With causes, contexts and source lines, from the first line of model code on."""
+    whole = traceback.TracebackException.from_exception(error)
+    parts = [whole]
+    for part in parts:
+        frames = [frame for frame in part.stack if not is_own(frame.filename)]
+        first = next((i for i, frame in enumerate(frames) if is_model_code(frame.filename)), 0)
+        part.stack[:] = frames[first:]
+        grouped = getattr(part, "exceptions", None) or ()
+        parts += filter(None, (part.__cause__, part.__context__, *grouped))
+    return printable("".join(whole.format()).rstrip())
+
+
+def call_site() -> str:
+    """The innermost line of model code on this thread's stack."""
+    return show([site for site in stack_of(sys._getframe()) if is_model_code(site[0])][:1])
+
+
+def notice_crash(text: str) -> None:
+    """Record that what the model has just done would crash Triton."""
+    context.link.post(m.Notice("crashes-triton", text, call_site()))
+
+
+def definition_of(function: Any) -> str:
+    code = getattr(function, "__code__", None)
+    return show([(code.co_filename, code.co_firstlineno, code.co_name)] if code else [])
+
+
+def caller() -> Site:
+    """The line that called the calling function. This is cheap enough for every tensor."""
+    frame = sys._getframe(1)
+    # A thread or a callback of C code may have no frame below.
+    frame = frame.f_back or frame
+    code = frame.f_code
+    return code.co_filename, frame.f_lineno, code.co_name
+
+
+def stack_of(innermost: FrameType) -> list[Site]:
+    return [
+        (frame.f_code.co_filename, line, frame.f_code.co_name)
+        for frame, line in traceback.walk_stack(innermost)
+        if not is_own(frame.f_code.co_filename)
+        # The launcher's bootstrap.
+        and not (frame.f_code.co_filename == "<string>" and frame.f_globals is _MAIN)
+    ]
+
+
+def printable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()

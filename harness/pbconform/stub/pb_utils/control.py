@@ -1,0 +1,63 @@
+"""`pb_utils.load_model`, `unload_model` and `is_model_ready`."""
+
+from typing import Any
+
+from pbconform.protocol import messages as m
+from pbconform.stub.diagnostics.tracebacks import call_site, notice_crash
+from pbconform.stub.pb_utils import binding
+from pbconform.stub.pb_utils.binding import TritonModelException
+from pbconform.stub.runtime.context import context
+
+_CORRUPT_FILES = "Triton corrupts the files of a load_model call that has more than one."
+
+
+def load_model(model_name: str, config: str = "", files: Any = None) -> None:
+    name, text = binding.text("load_model", model_name), binding.text("load_model", config)
+    if files is not None and not isinstance(files, dict):
+        raise TritonModelException(
+            f"failed to load model '{name}', "
+            "files should be a dictionary of file paths and file contents"
+        )
+    contents = {}
+    for path, content in (files or {}).items():
+        if not isinstance(path, str | bytes):
+            raise RuntimeError("Unable to cast Python instance to C++ type")
+        if not isinstance(content, bytes):
+            raise TypeError(
+                f"Object of type '{type(content).__name__}' is not an instance of 'bytes'"
+            )
+        contents[binding.text("load_model", path)] = bytes(content)
+    if len(contents) > 1:
+        notice_crash(_CORRUPT_FILES)
+    _ask("load model", m.LoadModel, name, text, contents)
+
+
+def unload_model(model_name: str, unload_dependents: bool = False) -> None:
+    name = binding.text("unload_model", model_name)
+    _ask("unload model", m.UnloadModel, name, binding.boolean("unload_model", unload_dependents))
+
+
+def is_model_ready(model_name: str, model_version: str = "") -> bool:
+    name = binding.text("is_model_ready", model_name)
+    version = binding.text("is_model_ready", model_version)
+    return bool(_ask("check model readiness", m.AskReady, name, version))
+
+
+def _ask(action: str, question: Any, *fields: Any) -> Any:
+    link = context.link
+    if context.completing:
+        text = (
+            f"Failed to {action}: Triton never answers this call while it completes a config, "
+            "so the load would hang."
+        )
+        link.post(m.Notice("hangs-triton", text, call_site()))
+        raise TritonModelException(text)
+    outcome = link.ask(question(next(link.call_numbers), *fields))
+    if outcome.error is not None:
+        text = f"A refused call to {action} can abort Triton, even if the model catches it: "
+        notice_crash(text + outcome.error)
+        raise TritonModelException(
+            f"Failed to {action}: Failed to process the request for model "
+            f"'{context.instance}', message: {outcome.error}"
+        )
+    return outcome.value

@@ -1,0 +1,55 @@
+"""Accounts for an instance's shared memory as Triton's single region would hold it.
+
+The bytes themselves lie in rings and arenas, some of them other processes'. Every tensor that
+Triton would keep in this instance's region is charged here for as long as it lives.
+"""
+
+from typing import Any
+
+from pbconform.ipc.channel import REGION_SIZE, REGION_USED
+from pbconform.stub.pb_utils.binding import TritonModelException
+
+# What Triton 2.51 keeps in the region of an idle instance: mostly its five message queues.
+_BOOKKEEPING = 41_000
+
+
+class Region:
+    def __init__(self, gauges: memoryview, size: int, growth: int, limit: int | None) -> None:
+        self._gauges: Any = gauges
+        self._growth = growth
+        self._limit = limit
+        gauges[REGION_SIZE] = size
+        gauges[REGION_USED] = _BOOKKEEPING
+
+    def charge(self, size: int) -> None:
+        gauges = self._gauges
+        if gauges[REGION_USED] + size > gauges[REGION_SIZE]:
+            step = (size // self._growth + 1) * self._growth
+            if self._limit is not None and gauges[REGION_SIZE] + step > self._limit:
+                raise self.growth_failure("File too large")
+            gauges[REGION_SIZE] += step
+        gauges[REGION_USED] += size
+
+    def refund(self, size: int) -> None:
+        # No lock, since destructors call this. The interpreter does not switch threads within +=.
+        self._gauges[REGION_USED] -= size
+
+    def free(self) -> int:
+        return int(self._gauges[REGION_SIZE] - self._gauges[REGION_USED])
+
+    def size(self) -> int:
+        return int(self._gauges[REGION_SIZE])
+
+    def is_idle(self) -> bool:
+        return bool(self._gauges[REGION_USED] == _BOOKKEEPING)
+
+    def growth_failure(self, cause: str | None) -> TritonModelException:
+        return TritonModelException(
+            f"Failed to increase the shared memory pool size to {self._gauges[REGION_SIZE]} bytes. "
+            "If you are running Triton inside docker, use '--shm-size' flag to control the shared "
+            f"memory region size. Error: {cause}"
+        )
+
+    def make_private(self) -> None:
+        """In a forked child: stop writing to the parent's gauges."""
+        self._gauges = list(self._gauges)

@@ -1,0 +1,220 @@
+"""`pb_utils.Tensor`.
+
+A tensor made by the model shares its array until it is first sent. From then on, as on Triton,
+it stands for the copy in shared memory: sending it again sends that copy.
+
+Shared memory here is read-only and may be lent to others, while a DLPack consumer may write. So a
+shared tensor exports a private copy, which from then on is what it sends.
+
+A device tensor is never shared: a received one is this stub's alone, and a send copies it.
+"""
+
+from typing import Any, NoReturn
+
+import numpy as np
+from msgspec.structs import replace
+
+from pbconform.ipc.arena import INLINE_LIMIT, buffer_of
+from pbconform.ipc.device import DeviceBlock
+from pbconform.ipc.device_pool import Lease
+from pbconform.protocol import messages as m
+from pbconform.protocol.dtypes import Array, DType, native_name
+from pbconform.protocol.errors import CorruptionError
+from pbconform.protocol.tensors import pack_strings
+from pbconform.stub.diagnostics.tracebacks import caller
+from pbconform.stub.pb_utils import dlpack
+from pbconform.stub.pb_utils.binding import Native, TritonModelException, mismatch, sequence, text
+from pbconform.stub.pb_utils.copies import private_array
+from pbconform.stub.pb_utils.device_tensors import hand_over
+from pbconform.stub.runtime.context import context
+from pbconform.stub.runtime.utils_module import replaced_helper
+from pbconform.text.frames import Site
+
+# Roughly what Triton stores beside a tensor's data: its name, shape and memory header.
+HEADER_SIZE = 256
+
+_NO_NAME = "Tensor name cannot be an empty string."
+
+
+def _serialize(strings: Array) -> bytes:
+    """Triton asks `pb_utils`, so a model that has replaced that function gets its own bytes."""
+    if replacement := replaced_helper("serialize_byte_tensor"):
+        return np.asarray(replacement(strings)).tobytes() if strings.size else b""
+    return pack_strings(strings)
+
+
+class Tensor(Native):
+    __slots__ = (
+        "_array",
+        "_batch",
+        "_built_at",
+        "_charge",
+        "_dtype",
+        "_exported",
+        "_name",
+        "_shape",
+        "_shared",
+        "_source",
+    )
+
+    _array: Array | None
+    _batch: int
+    """The latest batch when it was made."""
+    _built_at: Site | None
+    _dtype: DType
+    _exported: bool
+    """`_source` is the private copy that has taken the place of shared memory."""
+    _shared: m.Tensor | None
+    _source: Any
+
+    def __init__(self, name: str, array: Array, /) -> None:
+        self._charge = 0
+        self._name = text("__init__", name)
+        if not isinstance(array, np.ndarray):
+            raise mismatch("__init__", "a numpy.ndarray", array)
+        if not name:
+            raise TritonModelException(_NO_NAME)
+        dtype = native_name(array.dtype)
+        if dtype is None:
+            raise TritonModelException("NumPy dtype is not supported.")
+        # Triton asks `data`, which is no buffer for a masked array. `flags` is faster.
+        if not (array.flags if type(array) is np.ndarray else array.data).c_contiguous:
+            array = np.ascontiguousarray(array)
+        self._array = array
+        array = np.asarray(array)
+        self._source = _serialize(array) if dtype == "BYTES" else array
+        self._dtype = dtype
+        self._shape = array.shape
+        self._shared = None
+        self._exported = False
+        self._batch = context.batch
+        self._built_at = caller()
+
+    def __del__(self) -> None:
+        # The slot is unset when the constructor was given the wrong number of arguments.
+        if charge := getattr(self, "_charge", 0):
+            context.region.refund(charge)
+
+    def name(self) -> str:
+        return self._name
+
+    def shape(self) -> list[int]:
+        return list(self._shape)
+
+    def is_cpu(self) -> bool:
+        return type(self._source) is not DeviceBlock
+
+    def as_numpy(self) -> Array:
+        if self._array is None:
+            if type(self._source) is DeviceBlock:
+                raise TritonModelException(
+                    "Tensor is stored in GPU and cannot be converted to NumPy."
+                )
+            if self._dtype == "BF16":
+                raise TritonModelException(
+                    "Tensor dtype is BF16 and cannot be converted to NumPy. "
+                    "Use to_dlpack() and from_dlpack() instead."
+                )
+            try:
+                self._array = private_array(self._dtype, self._shape, buffer_of(self._source))
+            except CorruptionError as error:
+                raise TritonModelException(str(error)) from None
+        return self._array
+
+    def triton_dtype(self) -> NoReturn:
+        # Triton returns a C enum that it never exposes to Python.
+        raise TypeError("Unable to convert function return value to a Python type!")
+
+    def to_dlpack(self) -> Any:
+        if self._dtype == "BYTES":
+            raise TritonModelException("DLPack does not have support for string tensors.")
+        if type(self._source) is DeviceBlock:
+            if isinstance(lease := self._source.home, Lease):
+                lease.exported = True
+        elif self._shared is not None:
+            if self._dtype != "BF16":
+                # A consumer's writes must not show in this array, so it cannot be made later.
+                self.as_numpy()
+            self._source = np.frombuffer(buffer_of(self._shared.data), np.uint8).copy()
+            self._exported = True
+            self._shared = None
+        return dlpack.export(self._source, self._dtype, self._shape, self)
+
+    def __dlpack__(self, stream: object = None) -> Any:
+        return self.to_dlpack()
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (dlpack.CPU, 0) if self.is_cpu() else (dlpack.CUDA, self._source.device)
+
+    # Not static on Triton either: called on a tensor, it gets that tensor as the name.
+    def from_dlpack(self: Any, source: object, /) -> "Tensor":
+        name = text("from_dlpack", self)
+        if not name:
+            raise TritonModelException(_NO_NAME)
+        dtype, shape, memory = dlpack.consume(source)
+        if isinstance(memory, DeviceBlock):
+            return received(m.Tensor(name, dtype, shape, memory, caller()))
+        tensor = Tensor(name, memory)
+        tensor._built_at = caller()
+        tensor._dtype = dtype
+        tensor._array = None if dtype == "BF16" else memory.copy()
+        return tensor
+
+
+def received(shared: m.Tensor) -> Tensor:
+    tensor = Tensor.__new__(Tensor)
+    charge = HEADER_SIZE + (0 if type(shared.data) is DeviceBlock else len(shared.data))
+    context.region.charge(charge)
+    tensor._charge = charge
+    tensor._name = shared.name
+    tensor._dtype = shared.dtype
+    tensor._shape = shared.shape
+    tensor._source = shared.data
+    tensor._shared = shared
+    tensor._array = None
+    tensor._exported = False
+    tensor._batch = context.batch
+    tensor._built_at = None
+    return tensor
+
+
+def share_all(tensors: list[Tensor]) -> list[m.Tensor]:
+    shared = [_share(tensor) for tensor in tensors]
+    if context.link.device != "cpu":
+        on_device = [index for index, tensor in enumerate(tensors) if not tensor.is_cpu()]
+        buffers = hand_over([shared[index].data for index in on_device]) if on_device else []
+        for index, buffer in zip(on_device, buffers, strict=True):
+            shared[index] = replace(shared[index], data=buffer)
+    return shared
+
+
+def _share(tensor: Tensor) -> m.Tensor:
+    """The tensor in shared memory, copied there if this is the first time."""
+    if tensor._shared is not None:
+        return tensor._shared
+    source = tensor._source
+    is_packed = type(source) is bytes
+    size = len(source) if is_packed else source.nbytes
+    if not tensor._charge:
+        context.region.charge(size + HEADER_SIZE)
+        tensor._charge = size + HEADER_SIZE
+    if size > INLINE_LIMIT:
+        try:
+            source = context.link.store(source)
+        except OSError as error:
+            raise context.region.growth_failure(error.strerror) from None
+    elif not is_packed:
+        source = source.tobytes()
+    shared = m.Tensor(tensor._name, tensor._dtype, tensor._shape, source, tensor._built_at)
+    if not tensor._exported:
+        tensor._shared = shared
+    return shared
+
+
+def tensor_list(value: object) -> list[Any]:
+    """A constructor's list of tensors. pybind11 leaves a None for the constructor to refuse."""
+    tensors = sequence("__init__", value)
+    for tensor in tensors:
+        if not isinstance(tensor, Tensor) and tensor is not None:
+            raise mismatch("__init__", "a list of Tensor", tensor)
+    return tensors

@@ -1,0 +1,1 @@
+"""Starts a stub, imports its model, and runs the model's methods."""

@@ -1,0 +1,236 @@
+"""A small process that has imported NumPy and the stub, and forks one child per instance.
+
+The child goes on as the stub or, if its order has a command, becomes a new interpreter.
+
+Each stub has a lifeline, a socket to its host. The server writes the stub's pid to it, then
+whether it is stopped or continued, and last its exit status. If it cannot be forked, the negated
+errno is all. A byte from the host is a signal to send it; the end of the socket means that the
+host has died. While this process lives it alone signals stubs, so a reused pid is never hit. It
+ends when it has neither a control socket nor a stub left.
+"""
+
+import atexit
+import ctypes
+import errno
+import gc
+import io
+import os
+import resource
+import selectors
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any, NoReturn
+
+import msgspec
+
+from pbconform.protocol.log_format import log_line
+from pbconform.protocol.messages import CONTINUED, STOPPED, Spawn
+from pbconform.stub.runtime import lifecycle  # noqa: F401  # With NumPy, so that no stub need import it.
+from pbconform.stub.runtime.link import HOST_DIED
+from pbconform.stub.runtime.startup import run_stub
+from pbconform.system.descriptors import set_soft_limit
+from pbconform.system.linux import die_with_parent, leave_terminal
+
+# A child that the host's process forked can keep its sockets open, so the parent is watched too.
+_PARENT_CHECK_SECONDS = 0.3
+_STREAMS = 3
+
+
+@dataclass
+class _Stub:
+    pid: int
+    lifeline: socket.socket
+    stderr: int
+
+
+class _ForkServer:
+    def __init__(self, control: socket.socket) -> None:
+        self._control = control
+        self._dismissed = False
+        self._parent = os.getppid()
+        self._stubs: dict[int, _Stub] = {}
+        self._signals, self._signal_writer = socket.socketpair()
+        self._signal_writer.setblocking(False)
+        # Unlike epoll, poll has no kernel object that forked children would share.
+        self._selector = selectors.PollSelector()
+        self._selector.register(control, selectors.EVENT_READ)
+        self._selector.register(self._signals, selectors.EVENT_READ)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(self._signal_writer.fileno())
+
+    def serve(self) -> list[int]:
+        """Returns only in a new stub, with its report file and the ends of its channel."""
+        while True:
+            if os.getppid() != self._parent or (self._dismissed and not self._stubs):
+                self._exit()
+            for key, _ in self._selector.select(_PARENT_CHECK_SECONDS):
+                if key.fileobj is self._signals:
+                    self._signals.recv(4096)
+                    self._reap()
+                elif key.fileobj is not self._control:
+                    self._obey(key.data)
+                elif kept := self._spawn():
+                    return kept
+
+    def _spawn(self) -> list[int] | None:
+        data, fds, flags, _ = socket.recv_fds(self._control, 1, 16)
+        if not data:
+            self._dismissed = True
+            self._selector.unregister(self._control)
+            return None
+        server = os.getpid()
+        try:
+            if flags & socket.MSG_CTRUNC:
+                raise OSError(errno.EMFILE, "the kernel has dropped descriptors")
+            pid = os.fork()
+        except OSError as error:
+            _refuse(fds, error)
+            return None
+        lifeline = socket.socket(fileno=fds[0])
+        order, streams, kept = fds[1], fds[2 : 2 + _STREAMS], fds[2 + _STREAMS :]
+        if pid == 0:
+            die_with_parent(server)
+            lifeline.close()
+            self._leave()
+            _obey_order(order, streams, kept)
+            return kept
+        for fd in (order, *streams[:2], *kept):
+            os.close(fd)
+        stub = self._stubs[pid] = _Stub(pid, lifeline, streams[2])
+        self._selector.register(lifeline, selectors.EVENT_READ, stub)
+        _tell(stub, b"%d" % pid)
+        return None
+
+    def _obey(self, stub: _Stub) -> None:
+        if stub.pid not in self._stubs:
+            return
+        with suppress(ConnectionError):
+            if order := stub.lifeline.recv(16):
+                _kill(stub.pid) if order[0] == signal.SIGKILL else os.kill(stub.pid, order[0])
+                return
+        self._orphaned(stub)
+
+    def _orphaned(self, stub: _Stub) -> None:
+        with suppress(OSError):
+            os.write(stub.stderr, log_line(time.time(), stub.pid, "INFO", "stub", 0, HOST_DIED))
+        self._bury(stub)
+
+    def _reap(self) -> None:
+        changes = os.WSTOPPED | os.WCONTINUED | os.WNOHANG
+        while self._stubs and (child := os.waitid(os.P_ALL, 0, changes | os.WEXITED | os.WNOWAIT)):
+            stub = self._stubs[child.si_pid]
+            if child.si_code not in (os.CLD_STOPPED, os.CLD_CONTINUED):
+                self._bury(stub)
+                continue
+            # It may have ended meanwhile, which the next round reports.
+            with suppress(ChildProcessError):
+                if change := os.waitid(os.P_PID, stub.pid, changes):
+                    _tell(stub, STOPPED if change.si_code == os.CLD_STOPPED else CONTINUED)
+
+    def _bury(self, stub: _Stub) -> None:
+        # Kill before reaping: until then the group's id cannot be reused.
+        _kill(stub.pid)
+        _tell(stub, b"%d" % os.waitstatus_to_exitcode(os.waitpid(stub.pid, 0)[1]))
+        del self._stubs[stub.pid]
+        self._selector.unregister(stub.lifeline)
+        stub.lifeline.close()
+        os.close(stub.stderr)
+
+    def _exit(self) -> NoReturn:
+        for stub in list(self._stubs.values()):
+            self._orphaned(stub)
+        os._exit(0)
+
+    def _leave(self) -> None:
+        """In a new stub: let go of everything that is the server's."""
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for end in (self._control, self._signals, self._signal_writer):
+            end.close()
+        for stub in self._stubs.values():
+            stub.lifeline.close()
+            os.close(stub.stderr)
+
+
+def _tell(stub: _Stub, news: bytes) -> None:
+    with suppress(ConnectionError):
+        stub.lifeline.send(news)
+
+
+def _refuse(fds: list[int], error: OSError) -> None:
+    """Fail one launch, and keep the other stubs alive."""
+    with suppress(IndexError, ConnectionError):
+        os.write(fds[0], b"-%d" % (error.errno or 0))
+    for fd in fds:
+        os.close(fd)
+
+
+def _kill(pid: int) -> None:
+    """End a stub and whatever it has started."""
+    os.kill(pid, signal.SIGKILL)
+    with suppress(ProcessLookupError):
+        os.killpg(pid, signal.SIGKILL)
+
+
+def _obey_order(order: int, streams: list[int], kept: list[int]) -> None:
+    """In a new stub: take on the surroundings of its host."""
+    # A group to kill. Not a session: Linux may schedule each apart, and then a yield does not
+    # hand the core to the peer, which doubles the time of a call on a busy machine.
+    os.setpgid(0, 0)
+    for target, fd in enumerate(streams):
+        os.dup2(fd, target)
+        os.close(fd)
+    with open(order, "rb") as file:
+        spawn = msgspec.msgpack.decode(file.read(), type=Spawn)
+    os.chdir(spawn.directory)
+    set_soft_limit(spawn.descriptor_limit)
+    if spawn.command:
+        # Descriptors that came over a socket stay open in the new program.
+        os.execve(spawn.command[0], [*spawn.command, *map(str, kept)], spawn.environment)
+    for name in ("stdin", "stdout", "stderr"):
+        _reopen(name)
+    os.environb.clear()
+    os.environb.update(spawn.environment)
+    # The standard generator reseeds itself at a fork. NumPy's does not.
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed()
+
+
+def _reopen(name: str) -> None:
+    """The inherited stream remembers facts of its old file, such as that it can seek."""
+    old = getattr(sys, name)
+    is_buffered = isinstance(old.buffer, io.BufferedIOBase)
+    file = open(old.fileno(), old.buffer.mode, -1 if is_buffered else 0, closefd=False)  # noqa: SIM115
+    new: Any = io.TextIOWrapper(
+        file, old.encoding, old.errors, "\n", old.line_buffering, old.write_through
+    )
+    new.mode = old.mode
+    setattr(sys, name, new)
+    setattr(sys, f"__{name}__", new)
+
+
+def _spare(inherited: dict[str, ModuleType]) -> None:
+    """Hide these modules from the interpreter's shutdown, which is left with the model's own.
+
+    Taking them apart would copy every page that stubs share: two thirds of a short stub's time.
+    """
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
+    for name in inherited.keys() - {"sys", "builtins"}:
+        sys.modules.pop(name, None)
+
+
+def main(control_fd: int) -> None:
+    control = socket.socket(fileno=control_fd)
+    leave_terminal()
+    # It holds two descriptors for each stub.
+    set_soft_limit(resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    # Registered first, so it runs after the model's threads and its own exit handlers.
+    atexit.register(_spare, dict(sys.modules))
+    # The collector would otherwise write to, and so copy, every page that stubs share.
+    gc.freeze()
+    run_stub(*_ForkServer(control).serve())

@@ -1,0 +1,110 @@
+"""Hides the modules that the stub has imported, until the model imports them too.
+
+On Triton a model's first line finds only the modules that Python needs to start. If the model then
+puts its own folder first on the path, its `queue.py` wins over the standard one, for itself and for
+every library that it imports. Here `sys.modules` would already hold the standard one, so our
+imports are taken out of it.
+
+When the model imports one of them, it gets the very module that we have, along with those that
+this one uses. Running it a second time would not do: compiled modules such as msgspec's keep the
+classes that they first met, and would not recognize the second `enum.Enum`. Only if the model's
+path now leads to another file for any of these modules is it imported in the ordinary way.
+"""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from pbconform.stub.runtime.imports import spec_from_others
+
+_startup_modules: set[str] = set()
+_imports: dict[str, set[str]] = {}
+_ours: dict[str, ModuleType] = {}
+_unseen: set[str] = set()
+"""Those of ours that the model has not imported yet."""
+
+
+def learn(startup_modules: set[str], imports: dict[str, set[str]]) -> None:
+    """Take the modules that were there before ours, and what each of ours has imported."""
+    _startup_modules.update(startup_modules)
+    _imports.update(imports)
+
+
+def hide() -> None:
+    for name, module in list(sys.modules.items()):
+        # Only a module that came from an import can be found by one again.
+        is_imported = getattr(getattr(module, "__spec__", None), "name", None) == name
+        if is_imported and name not in _startup_modules and name.partition(".")[0] != "pbconform":
+            _ours[name] = sys.modules.pop(name)
+    _unseen.update(_ours)
+    sys.meta_path.insert(0, _Finder())
+
+
+@contextmanager
+def in_view() -> Iterator[None]:
+    """Put our imports back for a moment, so that the rest of the stub can be imported.
+
+    That part may use only NumPy and the modules that were hidden. Any other would be looked for
+    on the model's path.
+    """
+    theirs = {name: sys.modules.get(name) for name in _ours}
+    sys.modules.update(_ours)
+    try:
+        yield
+    finally:
+        for name, module in theirs.items():
+            if module is not None:
+                sys.modules[name] = module
+            elif name in _unseen:
+                del sys.modules[name]
+
+
+class _Finder:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in _unseen or (spec := spec_from_others(self, name, path)) is None:
+            return None
+        family = _with_all_it_uses(name)
+        if all(map(self._is_what_the_model_would_get, family)):
+            spec.loader = _Revealer(spec.loader, name, family)  # type: ignore[assignment]
+        return spec
+
+    def _is_what_the_model_would_get(self, name: str) -> bool:
+        if name in sys.modules:
+            return sys.modules[name] is _ours[name]
+        if "." in name:
+            # It lies in its package, which is in the family too.
+            return True
+        found, ours = spec_from_others(self, name, None), _ours[name].__spec__
+        return bool(found and ours and found.origin == ours.origin)
+
+
+class _Revealer:
+    """A loader that hands out a module which has been run already."""
+
+    def __init__(self, loader: Any, name: str, family: list[str]) -> None:
+        self._loader, self._name, self._family = loader, name, family
+        self._spec = _ours[name].__spec__
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return _ours[self._name]
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__spec__ = self._spec
+        _unseen.difference_update(self._family)
+        for name in self._family:
+            sys.modules.setdefault(name, _ours[name])
+
+
+def _with_all_it_uses(name: str) -> list[str]:
+    """A module's family: itself, and each hidden module that importing it would import."""
+    family = [name]
+    for member in family:
+        used = {member.rpartition(".")[0], *_imports.get(member, ())}
+        family += (used & _ours.keys()) - {*family}
+    return family

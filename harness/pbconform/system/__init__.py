@@ -1,0 +1,1 @@
+"""What pbconform needs of the operating system: processes, threads, time and files."""

@@ -1,0 +1,1 @@
+"""Real Triton as a target."""

@@ -1,0 +1,1 @@
+"""Text that people write or read: YAML files, lines of code, and terminals."""
