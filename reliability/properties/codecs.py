@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from msgspec import inspect
 
-from pbconform.ipc.loans import Loans
+from pbconform.ipc.sharing import SharedBlocks
 from pbconform.protocol import messages as m
 from pbconform.protocol import tensors
 from pbconform.protocol.dtypes import DTYPES, ITEM_SIZES
@@ -51,7 +51,7 @@ def _message(chance, kinds):
     assert body != whole or received == sent
     for tensor in _tensors_in(received):
         with suppress(CorruptionError):
-            Loans({}.get, lambda _: None).accept([tensor])
+            SharedBlocks({}.get, lambda _: None).accept([tensor])
             array = tensors.to_array(tensor.dtype, tensor.shape, tensor.data)
             assert array.shape == tensor.shape
             assert tensors.to_bytes(tensor.dtype, array) == tensor.data

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pbconform.ipc import ring
 from pbconform.ipc.arena import Arena, Memory, new_arena_fd
 from pbconform.ipc.channel import Channel, new_channel
-from pbconform.ipc.loans import Loans
+from pbconform.ipc.sharing import SharedBlocks
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import CorruptionError
 
@@ -111,9 +111,9 @@ def _arena(chance):
     """Blocks never overlap or move, and a descriptor gives its own bytes or is refused."""
     arena, released, live = Arena(new_arena_fd()), [], []
     memory = Memory(os.dup(arena.memory.fd))
-    lender, borrower = (
-        Loans({}.get, released.append),
-        Loans({memory.id: memory}.get, released.append),
+    owner, receiver = (
+        SharedBlocks({}.get, released.append),
+        SharedBlocks({memory.id: memory}.get, released.append),
     )
     for _ in range(chance.randint(1, 24)):
         size = chance.choice([1, 1, 2, 3, 40, 300]) * mmap.PAGESIZE - chance.choice([0, 1, 4000])
@@ -126,19 +126,19 @@ def _arena(chance):
     assert all(end <= start for (_, end), (start, _) in pairwise(spans))
     assert all(block.view[:8] == block.view[-8:] == mark for block, mark in live)
 
-    span, whole = lender.lend(chance.choice(live)[0]), os.fstat(memory.fd).st_size
-    outcome = _borrow(chance, borrower, span, memory, whole)
-    assert released == [span.lease]
+    span, whole = owner.share(chance.choice(live)[0]), os.fstat(memory.fd).st_size
+    outcome = _receive(chance, receiver, span, memory, whole)
+    assert released == [span.block_id]
 
     del block
     live.clear()
-    lender.lent.clear()
+    owner.shared.clear()
     # Only if every hole has merged does this fit without growth.
     assert arena.used() == 0 and arena.allocate(whole).offset == 0
     return outcome
 
 
-def _borrow(chance, borrower, span, memory, whole):
+def _receive(chance, receiver, span, memory, whole):
     fields = chance.sample(["offset", "size", "arena"], chance.choice([0, 1, 1, 2]))
     for field in fields:
         near = chance.choice([whole, whole - span.size, whole - span.offset])
@@ -146,7 +146,7 @@ def _borrow(chance, borrower, span, memory, whole):
     tensor = m.Tensor("t", "UINT8", (span.size,), span)
     is_inside = span.arena == memory.id and span.offset + span.size <= whole
     try:
-        borrower.accept([tensor])
+        receiver.accept([tensor])
     except CorruptionError:
         assert not is_inside
         return "refused"

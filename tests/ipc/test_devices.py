@@ -13,8 +13,8 @@ from msgspec.structs import replace
 import pbconform
 from pbconform.bundled import bundled
 from pbconform.ipc.device import DeviceError
-from pbconform.ipc.device_pool import DeviceBorrower, DevicePools, describe
-from pbconform.ipc.loans import Loans
+from pbconform.ipc.device_pool import DevicePools, DeviceReceiver, describe
+from pbconform.ipc.sharing import SharedBlocks
 from pbconform.ipc.simulated_driver import CAPACITY, SimulatedDriver
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import CorruptionError
@@ -23,16 +23,16 @@ POOL = 2 << 20
 
 
 class Pair:
-    """An owner and a borrower, each with a driver of its own as in two processes."""
+    """An owner and a receiver, each with a driver of its own as in two processes."""
 
     def __init__(self):
         self.overflows, self.released = [], []
         self.owner, self.stub = SimulatedDriver(), SimulatedDriver()
         self.pools = DevicePools(self.owner, 2, POOL, self.overflows.append)
-        self.borrower = DeviceBorrower(lambda: self.stub, self._release)
+        self.receiver = DeviceReceiver(lambda: self.stub, self._release)
 
-    def _release(self, lease):
-        self.released.append((lease, len(self.stub.mapped)))
+    def _release(self, block_id):
+        self.released.append((block_id, len(self.stub.mapped)))
 
 
 @pytest.fixture
@@ -63,16 +63,16 @@ def test_live_blocks_never_overlap_and_all_memory_comes_back(pair):
 
 def test_a_pool_is_opened_once(pair):
     blocks = [pair.pools.allocate(0, 4) for _ in range(3)]
-    for lease, block in enumerate(blocks):
-        block.fill(b"%4d" % lease)
-        assert pair.borrower.borrow(describe(block, lease)).view == b"%4d" % lease
+    for block_id, block in enumerate(blocks):
+        block.fill(b"%4d" % block_id)
+        assert pair.receiver.receive(describe(block, block_id)).view == b"%4d" % block_id
     assert pair.released == [(0, 1), (1, 1), (2, 1)]
     assert pair.overflows == []
 
 
 def test_a_block_past_the_pool_is_closed_before_it_is_released_and_then_freed(pair):
     block = pair.pools.allocate(1, POOL + 1)
-    view = pair.borrower.borrow(describe(block, 5)).part(1, 3)
+    view = pair.receiver.receive(describe(block, 5)).part(1, 3)
     view.fill(b"abc")
     assert (block.view[:4], pair.overflows, pair.released) == (b"\0abc", [POOL + 1], [])
     del view
@@ -94,8 +94,8 @@ def test_a_closed_pool_lasts_as_long_as_its_blocks(pair):
 def test_an_exported_block_waits_for_the_device_before_it_is_released(pair):
     pair.stub.wait = lambda device: pair.released.append("waited")
     block = pair.pools.allocate(0, 4)
-    pair.borrower.borrow(describe(block, 1))
-    pair.borrower.borrow(describe(block, 2)).home.exported = True
+    pair.receiver.receive(describe(block, 1))
+    pair.receiver.receive(describe(block, 2)).home.exported = True
     assert pair.released == [(1, 1), "waited", (2, 1)]
 
 
@@ -111,16 +111,16 @@ def test_an_exported_block_waits_for_the_device_before_it_is_released(pair):
 )
 def test_a_bad_descriptor_is_refused_and_released(pair, damage, error):
     block = pair.pools.allocate(0, 4)
-    pair.borrower.borrow(describe(block, 0))
+    pair.receiver.receive(describe(block, 0))
     with pytest.raises(error):
-        pair.borrower.borrow(replace(describe(block, 1), **damage))
-    assert [lease for lease, _ in pair.released] == [0, 1]
+        pair.receiver.receive(replace(describe(block, 1), **damage))
+    assert [block_id for block_id, _ in pair.released] == [0, 1]
 
 
 def test_the_host_takes_no_device_descriptor_from_a_stub(pair):
     tensor = m.Tensor("X", "UINT8", (4,), describe(pair.pools.allocate(0, 4), 0))
-    with pytest.raises(CorruptionError, match="only the host lends"):
-        Loans(lambda _: None, lambda _: None).accept([tensor])
+    with pytest.raises(CorruptionError, match="only the host shares"):
+        SharedBlocks(lambda _: None, lambda _: None).accept([tensor])
 
 
 def test_a_failed_allocation_says_why_and_keeps_nothing(pair):

@@ -8,7 +8,7 @@ import pytest
 from pbconform.ipc import ring
 from pbconform.ipc.arena import Arena, Memory, new_arena_fd
 from pbconform.ipc.channel import Channel, new_channel
-from pbconform.ipc.loans import Loans
+from pbconform.ipc.sharing import SharedBlocks
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import CorruptionError
 
@@ -128,35 +128,35 @@ def test_an_arena_stores_strided_arrays_in_row_major_order():
     assert bytes(Arena(new_arena_fd()).store(array).view) == array.tobytes()
 
 
-def test_a_borrower_can_neither_write_nor_shrink():
+def test_a_receiver_can_neither_write_nor_shrink():
     arena = Arena(new_arena_fd())
     assert Memory(os.dup(arena.memory.fd)).view(0, 8).readonly
     with pytest.raises(PermissionError):
         os.ftruncate(arena.memory.fd, 0)
 
 
-class TestLoans:
+class TestSharedBlocks:
     @pytest.fixture(autouse=True)
     def two_sides(self):
         self.arena, self.released = Arena(new_arena_fd()), []
-        self.lender = Loans(lambda _: None, lambda _: None)
+        self.owner = SharedBlocks(lambda _: None, lambda _: None)
         memory = Memory(os.dup(self.arena.memory.fd))
-        self.borrower = Loans({memory.id: memory}.get, self.released.append)
-        self.span = self.lender.lend(self.arena.store(b"abcd"))
+        self.receiver = SharedBlocks({memory.id: memory}.get, self.released.append)
+        self.span = self.owner.share(self.arena.store(b"abcd"))
 
-    def test_a_lease_is_released_with_its_block(self):
+    def test_a_block_is_released_when_it_is_dropped(self):
         tensor = m.Tensor("t", "INT16", (2,), self.span)
-        self.borrower.accept([tensor])
+        self.receiver.accept([tensor])
         assert (bytes(tensor.data.view), self.released) == (b"abcd", [])
         del tensor
-        assert self.released == [self.span.lease]
+        assert self.released == [self.span.block_id]
 
     def test_a_block_that_is_handed_back_is_the_original(self):
         tensor = m.Tensor("t", "UINT8", (4,), self.span)
-        self.borrower.accept([tensor])
-        returned = m.Tensor("t", "UINT8", (4,), self.borrower.hand_back(tensor.data))
-        self.lender.accept([returned])
-        assert returned.data is self.lender.lent[self.span.lease]
+        self.receiver.accept([tensor])
+        returned = m.Tensor("t", "UINT8", (4,), self.receiver.hand_back(tensor.data))
+        self.owner.accept([returned])
+        assert returned.data is self.owner.shared[self.span.block_id]
 
     @pytest.mark.parametrize(
         ("field", "value", "problem"),
@@ -171,10 +171,10 @@ class TestLoans:
         setattr(self.span, field, value)
         tensors = [m.Tensor("t", "UINT8", (4,), self.span)]
         with pytest.raises(CorruptionError, match=problem):
-            self.borrower.accept(tensors)
+            self.receiver.accept(tensors)
         tensors.clear()
-        assert self.released == [self.span.lease]
+        assert self.released == [self.span.block_id]
 
-    def test_a_lease_that_was_never_given_cannot_be_handed_back(self):
-        with pytest.raises(CorruptionError, match="not on loan"):
-            self.lender.accept([m.Tensor("t", "UINT8", (4,), m.Returned(99))])
+    def test_a_block_that_was_never_shared_cannot_be_handed_back(self):
+        with pytest.raises(CorruptionError, match="is not shared"):
+            self.owner.accept([m.Tensor("t", "UINT8", (4,), m.Returned(99))])

@@ -35,7 +35,7 @@ class BlsRouter:
     def _on_call(self, peer: Peer, call: m.Call) -> None:
         call.model = call.model.partition("\0")[0]
         try:
-            peer.loans.accept(call.inference.inputs)
+            peer.blocks.accept(call.inference.inputs)
             model = self._registry.find(call.model, None if call.version == -1 else call.version)
         except CorruptionError as error:
             self._refuse(peer, call, str(error))

@@ -181,14 +181,14 @@ class Host:
                 if not i.peer.closed and (gauges := i.peer.channel.gauges)
             ]
 
-    def bytes_on_loan(self) -> int:
+    def shared_bytes(self) -> int:
         """The tensor data that is really held in arenas for stubs, beside the regions' accounts."""
         with self.lock:
             self.services.drain()
             peers = [peer for instance in self.services.instances for peer in instance.peers]
-            lent = sum(len(block) for peer in peers for block in peer.loans.lent.values())
+            shared = sum(len(block) for peer in peers for block in peer.blocks.shared.values())
             devices = self.services.devices
-            return lent + self.services.arena.used() + (devices.pools.used() if devices else 0)
+            return shared + self.services.arena.used() + (devices.pools.used() if devices else 0)
 
     def inject(self, instance: str, fault: Fault) -> None:
         with self.lock:

@@ -11,7 +11,6 @@ from contextlib import suppress
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from pbconform.ipc.bulk import copy_into
 from pbconform.ipc.holes import Holes, round_up
 from pbconform.protocol.errors import CorruptionError
 from pbconform.system.linux import anonymous_memory, discard_pages, return_freed_memory
@@ -62,7 +61,7 @@ class Memory:
 class Block:
     """Part of an arena that does not change while this object lives."""
 
-    __slots__ = ("_ticket", "_when_dropped", "memory", "offset", "view")
+    __slots__ = ("_id", "_when_dropped", "memory", "offset", "view")
 
     def __init__(
         self,
@@ -70,23 +69,23 @@ class Block:
         offset: int,
         view: memoryview,
         when_dropped: Callable[[int], None],
-        ticket: int,
+        block_id: int,
     ) -> None:
         self.memory = memory
         self.offset = offset
         self.view = view
         self._when_dropped = when_dropped
-        self._ticket = ticket
+        self._id = block_id
 
     def __len__(self) -> int:
         return len(self.view)
 
-    def ticket_of(self, when_dropped: Callable[[int], None]) -> int | None:
-        """The block's ticket, if dropping it would call this very function."""
-        return self._ticket if self._when_dropped == when_dropped else None
+    def id_for(self, when_dropped: Callable[[int], None]) -> int | None:
+        """The block's block_id, if dropping it would call this very function."""
+        return self._id if self._when_dropped == when_dropped else None
 
     def __del__(self) -> None:
-        self._when_dropped(self._ticket)
+        self._when_dropped(self._id)
 
 
 def buffer_of(data: "bytes | Block | DeviceBlock") -> bytes | memoryview:
@@ -132,7 +131,7 @@ class Arena:
         array: Any = source if isinstance(source, np.ndarray) else np.frombuffer(source, np.uint8)
         block = self.allocate(array.nbytes)
         # NumPy lets other threads run while it copies.
-        copy_into(np.ndarray(array.shape, array.dtype, block.view), array)
+        np.ndarray(array.shape, array.dtype, block.view)[...] = array
         return block
 
     def trim(self) -> bool:

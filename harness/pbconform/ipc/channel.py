@@ -43,7 +43,7 @@ class Ends(NamedTuple):
     shared: int
     stub_arena: int
     doorbell: int
-    courier: int
+    fd_socket: int
 
     def close(self) -> None:
         for fd in self:
@@ -60,9 +60,9 @@ def new_channel() -> tuple[Ends, Ends]:
         shared = owned(anonymous_memory("channel", _SHARED_SIZE))
         arena = owned(new_arena_fd())
         bells = [owned(end.detach()) for end in socket.socketpair()]
-        couriers = [owned(end.detach()) for end in socket.socketpair(type=socket.SOCK_SEQPACKET)]
-        near = Ends(shared, arena, bells[0], couriers[0])
-        far = Ends(owned(os.dup(shared)), owned(os.dup(arena)), bells[1], couriers[1])
+        fd_sockets = [owned(end.detach()) for end in socket.socketpair(type=socket.SOCK_SEQPACKET)]
+        near = Ends(shared, arena, bells[0], fd_sockets[0])
+        far = Ends(owned(os.dup(shared)), owned(os.dup(arena)), bells[1], fd_sockets[1])
         undo.pop_all()
     return near, far
 
@@ -71,10 +71,10 @@ class Channel:
     def __init__(self, ends: Ends, *, is_host: bool, describe_block: Callable[[Any], Any]) -> None:
         """Takes over every descriptor but the arena's."""
         self.doorbell = unix_socket(ends.doorbell)
-        self.courier = unix_socket(ends.courier)
+        self.fd_socket = unix_socket(ends.fd_socket)
         # Undo any socket.setdefaulttimeout() of the process.
         self.doorbell.setblocking(not is_host)
-        self.courier.setblocking(False)
+        self.fd_socket.setblocking(False)
         try:
             memory = memoryview(mmap.mmap(ends.shared, _SHARED_SIZE))
         except OSError:
@@ -158,7 +158,7 @@ class Channel:
 
     def send_descriptors(self, fds: list[int]) -> None:
         with suppress(ConnectionError):
-            socket.send_fds(self.courier, [b"\0"], fds)
+            socket.send_fds(self.fd_socket, [b"\0"], fds)
 
     def receive_descriptors(self) -> list[int]:
         """The next parcel of descriptors. Empty if none has come, or the peer has gone.
@@ -169,7 +169,7 @@ class Channel:
         room = socket.CMSG_LEN(len(Ends._fields) * fds.itemsize)
         try:
             # A look gives copies of the descriptors. Taking would drop those that do not fit.
-            data, extras, flags, _ = self.courier.recvmsg(
+            data, extras, flags, _ = self.fd_socket.recvmsg(
                 1, room, socket.MSG_PEEK | socket.MSG_CMSG_CLOEXEC
             )
         except (BlockingIOError, ConnectionError):
@@ -181,9 +181,9 @@ class Channel:
             raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
         if data:
             with suppress(ConnectionError):
-                self.courier.recv(1)
+                self.fd_socket.recv(1)
         return list(fds)
 
     def close(self) -> None:
         self.doorbell.close()
-        self.courier.close()
+        self.fd_socket.close()

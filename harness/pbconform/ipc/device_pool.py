@@ -1,7 +1,7 @@
 """Device memory that crosses processes. The host owns all of it, so that it outlives any stub.
 
 Each device has a pool, which a stub opens once. A block that does not fit gets an allocation and a
-handle of its own, which a stub closes before it releases the lease.
+handle of its own, which a stub closes before it releases the block.
 """
 
 from collections.abc import Callable
@@ -86,22 +86,22 @@ class DevicePools:
         return None if offset is None else _Claim(pool, offset, holes)
 
 
-def is_lendable(block: DeviceBlock) -> bool:
+def is_shareable(block: DeviceBlock) -> bool:
     """Whether it came from `DevicePools`, and is its next receiver's to write to."""
     return not block.size or (isinstance(block.home, _Claim) and not block.has_readers)
 
 
-def describe(block: DeviceBlock, lease: int) -> DeviceSpan:
+def describe(block: DeviceBlock, block_id: int) -> DeviceSpan:
     claim: _Claim | None = block.home if block.size else None
     if claim is None:
-        return DeviceSpan(lease, block.device, b"", False, 0, 0)
+        return DeviceSpan(block_id, block.device, b"", False, 0, 0)
     pooled = claim.holes is not None
     return DeviceSpan(
-        lease, block.device, claim.allocation.handle, pooled, claim.offset, block.size
+        block_id, block.device, claim.allocation.handle, pooled, claim.offset, block.size
     )
 
 
-class Lease:
+class DeviceHold:
     """A borrower's hold on a block."""
 
     def __init__(self, number: int, driver: Driver, release: Callable[[int], None]) -> None:
@@ -124,7 +124,7 @@ class Lease:
         self._release(self.number)
 
 
-class DeviceBorrower:
+class DeviceReceiver:
     """A stub's side."""
 
     def __init__(self, get_driver: Callable[[], Driver], release: Callable[[int], None]) -> None:
@@ -133,18 +133,18 @@ class DeviceBorrower:
         self._pools: dict[bytes, Mapping] = {}
         self._lock = Lock()
 
-    def borrow(self, span: DeviceSpan) -> DeviceBlock:
-        """Raises CorruptionError or DeviceError, having released the lease."""
+    def receive(self, span: DeviceSpan) -> DeviceBlock:
+        """Raises CorruptionError or DeviceError, having released the block."""
         try:
             driver = self._get_driver()
             mapping = self._mapping(driver, span) if span.size else None
         except (CorruptionError, DeviceError):
-            self._release(span.lease)
+            self._release(span.block_id)
             raise
-        lease = Lease(span.lease, driver, self._release)
-        lease.mapping = mapping
+        hold = DeviceHold(span.block_id, driver, self._release)
+        hold.mapping = mapping
         address = mapping.address + span.offset if mapping else 0
-        return DeviceBlock(driver, span.device, address, span.size, lease)
+        return DeviceBlock(driver, span.device, address, span.size, hold)
 
     def _mapping(self, driver: Driver, span: DeviceSpan) -> Mapping:
         with self._lock:

@@ -36,9 +36,9 @@ class Message(Record, tag=True):
 
 
 class Span(Message):
-    """A block of an arena, lent to the receiver until it releases the lease."""
+    """A block of an arena, lent to the receiver until it releases it."""
 
-    lease: int
+    block_id: int
     arena: int
     offset: Size
     size: Size
@@ -47,7 +47,7 @@ class Span(Message):
 class DeviceSpan(Message):
     """A block of the host's device memory, lent like a span."""
 
-    lease: int
+    block_id: int
     device: Size
     handle: bytes
     pooled: bool
@@ -57,9 +57,9 @@ class DeviceSpan(Message):
 
 
 class Returned(Message):
-    """A block that the receiver itself lent out under this lease."""
+    """A block that the receiver itself shared under this id."""
 
-    lease: int
+    block_id: int
 
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ def weight_of_result(result: Result) -> int:
 class Release(Message):
     """Either side has dropped a block that it borrowed."""
 
-    lease: int
+    block_id: int
 
 
 # From the host.

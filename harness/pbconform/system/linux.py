@@ -47,7 +47,6 @@ def unix_socket(fd: int) -> socket.socket:
     return socket.socket(socket.AF_UNIX, fileno=fd)
 
 
-current_core: Callable[[], int] = _libc.sched_getcpu
 
 
 def keep_freed_memory() -> None:

@@ -57,11 +57,11 @@ def _stretch(peer: Peer, tensor: m.Tensor) -> None:
     """Make a tensor claim more bytes than its arena has."""
     span = tensor.data
     if isinstance(span, DeviceBlock):
-        tensor.data = peer.loans.lend_device(span)
+        tensor.data = peer.blocks.share_device(span)
         tensor.data.offset = _FAR_OUTSIDE
         return
-    lease = span.lease if isinstance(span, m.Span) else -1
-    tensor.data = m.Span(lease, peer.arena_id, 0, _FAR_OUTSIDE)
+    block_id = span.block_id if isinstance(span, m.Span) else -1
+    tensor.data = m.Span(block_id, peer.arena_id, 0, _FAR_OUTSIDE)
 
 
 def _lengthen(peer: Peer, tensor: m.Tensor) -> None:
@@ -93,12 +93,12 @@ def _damage_next_posted(peer: Peer, damage: _Damage) -> None:
 
 
 def _damage_next_received(peer: Peer, damage: _Damage) -> None:
-    loans: Any = peer.loans
+    blocks: Any = peer.blocks
 
     def accept(tensors: list[m.Tensor]) -> None:
         if tensors:
-            del loans.accept
+            del blocks.accept
             damage(peer, tensors[0])
-            loans.accept(tensors)
+            blocks.accept(tensors)
 
-    loans.accept = accept
+    blocks.accept = accept

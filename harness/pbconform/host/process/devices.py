@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pbconform.host.core.log import Log
 from pbconform.ipc.arena import INLINE_LIMIT, Arena, buffer_of
 from pbconform.ipc.device import DeviceBlock, DeviceError, count_gpus, driver_for
-from pbconform.ipc.device_pool import DevicePools, is_lendable
+from pbconform.ipc.device_pool import DevicePools, is_shareable
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError, TargetError
 from pbconform.protocol.options import ServerOptions
@@ -41,7 +41,7 @@ class Devices:
         except DeviceError as error:
             peer.post(m.Reserved(wish.call, [], str(error)))
         else:
-            peer.post(m.Reserved(wish.call, list(map(peer.loans.lend_device, blocks))))
+            peer.post(m.Reserved(wish.call, list(map(peer.blocks.share_device, blocks))))
 
     def as_inputs(self, tensors: list[m.Tensor], cpu_only: bool) -> list[m.Tensor]:
         def place(tensor: m.Tensor) -> int | None:
@@ -88,7 +88,7 @@ class Devices:
         on_device = isinstance(data, DeviceBlock)
         now = data.device if on_device else m.HOST
         place = now if place is None else place
-        if place == now and (not on_device or is_lendable(data)):
+        if place == now and (not on_device or is_shareable(data)):
             return tensor
         moved: Any
         try:

@@ -75,7 +75,7 @@ class Instance:
                 raise StatusError("INTERNAL", f"Failed to map shared memory: {error}") from None
             self.peers = [self.peer]
             services.instances[self] = None
-            services.loop.watch(self.peer.channel.courier, self._on_descriptors)
+            services.loop.watch(self.peer.channel.fd_socket, self._on_descriptors)
             self.process.watch(self._on_exit, self._is_awaited)
             self.peer.post(start)
 
@@ -177,7 +177,7 @@ class Instance:
             elif len(fds) == 1:
                 lend_terminal(fds[0])
             else:
-                self._services.loop.unwatch(self.peer.channel.courier)
+                self._services.loop.unwatch(self.peer.channel.fd_socket)
         except OSError as error:
             self.distrust(self.peer, f"cannot take a channel from '{self.name}': {error}")
 
@@ -275,7 +275,7 @@ class Instance:
 
     def _checked(self, peer: Peer, result: m.Result, returned: bool) -> m.Result:
         try:
-            peer.loans.accept(result.outputs)
+            peer.blocks.accept(result.outputs)
         except CorruptionError as error:
             self._services.log.write("ERROR", str(error))
             return m.Result([], m.Failure("INTERNAL", str(error)))

@@ -10,7 +10,7 @@ from pbconform.ipc import ring
 from pbconform.ipc.arena import Block, Memory
 from pbconform.ipc.channel import Channel, Ends
 from pbconform.ipc.device import DeviceBlock
-from pbconform.ipc.loans import Loans
+from pbconform.ipc.sharing import SharedBlocks
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import CorruptionError
 
@@ -31,9 +31,9 @@ class Peer:
         self._arena: Memory | None = Memory(ends.stub_arena)
         self.arena_id = self._arena.id
         self._known_arenas = {self.arena_id}
-        # Blocks are dropped on any thread, so their leases wait here for the next poll or post.
+        # Blocks are dropped on any thread, so their ids wait here for the next poll or post.
         self._released: deque[int] = deque()
-        self.loans = Loans(self._find_arena, self._released.append)
+        self.blocks = SharedBlocks(self._find_arena, self._released.append)
         self.channel = Channel(ends, is_host=True, describe_block=self._describe)
         self._backlog: deque[bytes | memoryview] = deque()
         self._incoming = self.channel.incoming
@@ -96,9 +96,9 @@ class Peer:
             return
         self.closed = True
         self._loop.unwatch(self.channel.doorbell)
-        self._loop.unwatch(self.channel.courier)
+        self._loop.unwatch(self.channel.fd_socket)
         self.channel.close()
-        self.loans.lent.clear()
+        self.blocks.shared.clear()
         self._backlog.clear()
         # Mappings go with their last reference, and this object is part of a cycle.
         self._arena = None
@@ -130,14 +130,14 @@ class Peer:
 
     def _describe(self, block: Block | DeviceBlock) -> m.Span | m.DeviceSpan:
         if isinstance(block, DeviceBlock):
-            return self.loans.lend_device(block)
+            return self.blocks.share_device(block)
         if block.memory.id not in self._known_arenas:
             self._known_arenas.add(block.memory.id)
             self.channel.send_descriptors([block.memory.fd])
-        return self.loans.lend(block)
+        return self.blocks.share(block)
 
     def _find_arena(self, arena: int) -> Memory | None:
         return self._arena if arena == self.arena_id else None
 
     def _settle(self, release: m.Release) -> None:
-        self.loans.lent.pop(release.lease, None)
+        self.blocks.shared.pop(release.block_id, None)

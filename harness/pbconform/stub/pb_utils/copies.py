@@ -10,7 +10,6 @@ from collections import deque
 
 import numpy as np
 
-from pbconform.ipc.bulk import copy_into
 from pbconform.ipc.channel import HAS_BUFFERS
 from pbconform.protocol.dtypes import NUMERIC, Array, DType
 from pbconform.protocol.tensors import to_array
@@ -42,7 +41,7 @@ def private_array(dtype: DType, shape: tuple[int, ...], data: bytes | memoryview
     _latest.append(buffer)
     _was_needed = True
     context.first_link.channel.gauges[HAS_BUFFERS] = 1
-    copy_into(array, np.ndarray(shape, array.dtype, data))
+    array[...] = np.ndarray(shape, array.dtype, data)
     return array
 
 

@@ -25,9 +25,9 @@ def hand_over(sources: list[DeviceBlock]) -> list[DeviceBlock]:
     reserved: m.Reserved = link.ask(wish)
     buffers, problem = [], reserved.error
     for span in reserved.buffers:
-        # Go on after a failure, so that the other leases are released too.
+        # Go on after a failure, so that the other blocks are released too.
         try:
-            buffers.append(link.devices.borrow(span))
+            buffers.append(link.devices.receive(span))
         except (CorruptionError, DeviceError) as error:
             problem = str(error)
     try:

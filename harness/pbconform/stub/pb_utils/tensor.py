@@ -3,7 +3,7 @@
 A tensor made by the model shares its array until it is first sent. From then on, as on Triton,
 it stands for the copy in shared memory: sending it again sends that copy.
 
-Shared memory here is read-only and may be lent to others, while a DLPack consumer may write. So a
+Shared memory here is read-only and others may read it too, while a DLPack consumer may write. So a
 shared tensor exports a private copy, which from then on is what it sends.
 
 A device tensor is never shared: a received one is this stub's alone, and a send copies it.
@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from pbconform.ipc.arena import INLINE_LIMIT, buffer_of
 from pbconform.ipc.device import DeviceBlock
-from pbconform.ipc.device_pool import Lease
+from pbconform.ipc.device_pool import DeviceHold
 from pbconform.protocol import messages as m
 from pbconform.protocol.dtypes import Array, DType, native_name
 from pbconform.protocol.errors import CorruptionError
@@ -129,8 +129,8 @@ class Tensor(Native):
         if self._dtype == "BYTES":
             raise TritonModelException("DLPack does not have support for string tensors.")
         if type(self._source) is DeviceBlock:
-            if isinstance(lease := self._source.home, Lease):
-                lease.exported = True
+            if isinstance(hold := self._source.home, DeviceHold):
+                hold.exported = True
         elif self._shared is not None:
             if self._dtype != "BF16":
                 # A consumer's writes must not show in this array, so it cannot be made later.

@@ -19,8 +19,8 @@ from pbconform.ipc import ring
 from pbconform.ipc.arena import Arena, Block, Memory
 from pbconform.ipc.channel import HAS_BUFFERS, Channel, Ends, new_channel
 from pbconform.ipc.device import DeviceBlock, DeviceError, Driver, driver_for
-from pbconform.ipc.device_pool import DeviceBorrower
-from pbconform.ipc.loans import Loans
+from pbconform.ipc.device_pool import DeviceReceiver
+from pbconform.ipc.sharing import SharedBlocks
 from pbconform.ipc.spinning import Spinner
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import CorruptionError
@@ -53,8 +53,8 @@ class Link:
         self.examine: Callable[[m.Examine], m.Examined] = lambda _: m.Examined(False, True, "")
         self._arena = Arena(ends.stub_arena)
         self._arenas = {self._arena.memory.id: self._arena.memory}
-        self.devices = DeviceBorrower(self.driver, self._release)
-        self._loans = Loans(self._find_arena, self._release, self.devices)
+        self.devices = DeviceReceiver(self.driver, self._release)
+        self._blocks = SharedBlocks(self._find_arena, self._release, self.devices)
         self._unseen = 0
         self._writing = Lock()
         self._deferred: deque[m.Message] = deque()
@@ -204,7 +204,7 @@ class Link:
             elif kind is m.Execute:
                 self._take_batch(message)
             elif kind is m.Release:
-                self._loans.lent.pop(message.lease, None)
+                self._blocks.shared.pop(message.block_id, None)
             elif kind is m.Outcome or kind is m.Reserved:
                 self.mailboxes.get(message.call, deque()).append(message)
             elif kind is m.Probe:
@@ -227,7 +227,7 @@ class Link:
     def _take_answer(self, answer: m.Answer) -> None:
         if answer.result is not None:
             try:
-                self._loans.accept(answer.result.outputs)
+                self._blocks.accept(answer.result.outputs)
             except CorruptionError as error:
                 answer.result = m.Result([], m.Failure("INTERNAL", str(error)), "")
         # The mailbox is gone if the model dropped its iterator.
@@ -236,7 +236,7 @@ class Link:
 
     def _take_batch(self, batch: m.Execute) -> None:
         try:
-            self._loans.accept([tensor for job in batch.jobs for tensor in job.inference.inputs])
+            self._blocks.accept([tensor for job in batch.jobs for tensor in job.inference.inputs])
         except CorruptionError as error:
             self.post(m.Executed([], str(error)))
         else:
@@ -245,15 +245,15 @@ class Link:
     def _describe(self, block: Block | DeviceBlock) -> m.Span | m.Returned:
         if isinstance(block, DeviceBlock):
             return m.Returned(block.home.number)
-        if returned := self._loans.hand_back(block):
+        if returned := self._blocks.hand_back(block):
             return returned
         if block.memory is not self._arena.memory:
             # Inherited through a fork.
             block = self.store(block.view)
-        return self._loans.lend(block)
+        return self._blocks.share(block)
 
-    def _release(self, lease: int) -> None:
-        self.post_from_destructor(m.Release(lease))
+    def _release(self, block_id: int) -> None:
+        self.post_from_destructor(m.Release(block_id))
 
     def _find_arena(self, arena: int) -> Memory | None:
         # The host sends an arena's descriptor before the first message that names it.

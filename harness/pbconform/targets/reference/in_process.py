@@ -134,7 +134,7 @@ class ReferenceSession(Session):
         return self.host.regions()
 
     def shared_memory_in_use(self) -> int:
-        return super().shared_memory_in_use() + self.host.bytes_on_loan()
+        return super().shared_memory_in_use() + self.host.shared_bytes()
 
     def findings(self) -> list[Finding]:
         return self.host.findings()
