@@ -7,7 +7,7 @@ import pytest
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 import pbconform
-from pbconform.modelconfig.parsing import parse_config_text
+from pbconform.modelconfig import parse_config_text
 from pbconform.protocol.errors import StatusError
 
 ENSEMBLE = """

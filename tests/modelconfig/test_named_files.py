@@ -7,7 +7,7 @@ import pytest
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 import pbconform
-from pbconform.modelconfig.named_files import refuse_batching_library
+from pbconform.modelconfig import refuse_batching_library
 from pbconform.protocol.errors import StatusError
 
 LIBRARY = Path(sys.executable).read_bytes()[:4096]

@@ -5,10 +5,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from google.protobuf import json_format
-from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 from pbconform.host.core.validation import Signature
-from pbconform.modelconfig.completion import Config
+from pbconform.modelconfig import ModelConfig
 from pbconform.protocol import messages as m
 from pbconform.protocol.client import Request
 from pbconform.protocol.errors import DeadlineError, InferenceError, StatusError
@@ -64,7 +63,7 @@ def _submit_in_order(session: Session, requests: list[Request], timeout: float) 
     return calls
 
 
-def _count_rows(config: Config, requests: list[Request]) -> int:
+def _count_rows(config: ModelConfig, requests: list[Request]) -> int:
     for refused, reason in (
         (config.HasField("ensemble_scheduling"), "is an ensemble; batch one of its steps"),
         (config.HasField("sequence_batching"), "batches by sequence; use server.sequence"),

@@ -6,10 +6,8 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 
-from tritonclient.grpc.model_config_pb2 import ModelConfig
-
 from pbconform.api.overrides import UnfilledError
-from pbconform.modelconfig.completion import Config, infer_backend
+from pbconform.modelconfig import ModelConfig, infer_backend
 from pbconform.protocol.errors import StatusError
 from pbconform.system.folders import CONFIG_FILE
 
@@ -17,7 +15,7 @@ from pbconform.system.folders import CONFIG_FILE
 @dataclass(frozen=True)
 class ForeignModel:
     backend: str
-    config: Config
+    config: ModelConfig
     files: dict[int, Path]
     """By version."""
 
@@ -42,7 +40,7 @@ class ForeignModel:
         return next((file for file in self.files.values() if not file.exists()), None)
 
 
-def foreign_model(folder: Path, config: Config, versions: list[int]) -> ForeignModel | None:
+def foreign_model(folder: Path, config: ModelConfig, versions: list[int]) -> ForeignModel | None:
     """None for a Python model, an ensemble, or one whose backend Triton could not tell."""
     inferred = ModelConfig()
     inferred.CopyFrom(config)

@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tritonclient.grpc.model_config_pb2 import DataType
 
 from pbconform.api.fakes import FakeCall
-from pbconform.modelconfig.completion import Config
-from pbconform.modelconfig.declarations import data_type_name, show_dims
-from pbconform.modelconfig.tensors import own_dims
+from pbconform.modelconfig import DataType, ModelConfig
+from pbconform.modelconfig.declarations import data_type_name, own_dims, show_dims
 from pbconform.protocol.dtypes import Array
 from pbconform.protocol.errors import InferenceError, StatusError
 
@@ -23,7 +21,7 @@ _TYPE_NAMES = {"float": "FP32", "float16": "FP16", "double": "FP64", "bfloat16":
 class OnnxModel:
     """Completes the config from the graph, and raises StatusError if the two disagree."""
 
-    def __init__(self, config: Config, files: dict[int, Path]) -> None:
+    def __init__(self, config: ModelConfig, files: dict[int, Path]) -> None:
         self._sessions = {version: _open(file) for version, file in files.items()}
         if not (config.input and config.output):
             _complete(config, self._sessions[max(files)])
@@ -58,7 +56,7 @@ def _session(path: str, _modified: int) -> Any:
     return import_module("onnxruntime").InferenceSession(path, providers=["CPUExecutionProvider"])
 
 
-def _complete(config: Config, session: Any) -> None:
+def _complete(config: ModelConfig, session: Any) -> None:
     sides = {"input": session.get_inputs(), "output": session.get_outputs()}
     if all(_dims(node)[:1] == (-1,) for nodes in sides.values() for node in nodes):
         config.max_batch_size = config.max_batch_size or _DEFAULT_BATCH
@@ -71,7 +69,7 @@ def _complete(config: Config, session: Any) -> None:
                 entry.reshape.SetInParent()
 
 
-def _compare(config: Config, session: Any) -> None:
+def _compare(config: ModelConfig, session: Any) -> None:
     declared = {entry.name for entry in config.input}
     controls = {entry.name for entry in config.sequence_batching.control_input}
     for node in session.get_inputs():

@@ -19,7 +19,7 @@ from pbconform.api.overrides import Overrides, UnfilledError, move_to_cpu, repla
 from pbconform.api.stand_in_config import make_stand_in, served_versions
 from pbconform.api.stand_in_server import Switchboard
 from pbconform.host.repository.scanning import check_name
-from pbconform.modelconfig.completion import Config
+from pbconform.modelconfig import ModelConfig
 from pbconform.protocol.errors import InferenceError, LoadError, StatusError
 from pbconform.protocol.findings import Finding
 from pbconform.system.folders import CONFIG_FILE, model_folders
@@ -52,7 +52,7 @@ class Overlay:
         self._overrides = overrides
         self._backends = backends
         self._has_gpu = has_gpu
-        self._configs: dict[str, Config] = {}
+        self._configs: dict[str, ModelConfig] = {}
         self._problems: dict[str, StatusError] = {}
         self._written: dict[str, tuple[bytes, list[int]]] = {}
         self._opened: set[str] = set()
@@ -143,7 +143,7 @@ class Overlay:
     def _declares(self, name: str) -> bool:
         return bool(self._configs[name].input and self._configs[name].output)
 
-    def _read(self, name: str) -> Config | None:
+    def _read(self, name: str) -> ModelConfig | None:
         """Returns the config on disk, if that could be served as it is."""
         folder = self.repository / name
         try:
@@ -164,7 +164,9 @@ class Overlay:
         self._configs[name] = config
         return original
 
-    def _plan(self, name: str, original: Config | None) -> tuple[Config | None, list[int]]:
+    def _plan(
+        self, name: str, original: ModelConfig | None
+    ) -> tuple[ModelConfig | None, list[int]]:
         """The config to serve in place of the model's own, and the versions of its stand-in."""
         if (config := self._configs.get(name)) is None:
             return None, []
@@ -207,7 +209,7 @@ class Overlay:
 
         return refuse
 
-    def _write(self, name: str, config: Config | None, versions: list[int]) -> None:
+    def _write(self, name: str, config: ModelConfig | None, versions: list[int]) -> None:
         text = b"" if config is None else text_format.MessageToString(config).encode()
         if self._written.get(name) == (None if config is None else (text, versions)):
             return

@@ -7,10 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf import text_format
-from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
-from pbconform.modelconfig.completion import Config
-from pbconform.modelconfig.parsing import PLACEHOLDER, fill_placeholders, parse_config_text
+from pbconform.modelconfig import (
+    ModelConfig,
+    ModelInstanceGroup,
+    fill_placeholders,
+    parse_config_text,
+)
+from pbconform.modelconfig.parsing import PLACEHOLDER
 from pbconform.protocol.errors import StatusError
 from pbconform.system.folders import CONFIG_FILE, model_folders
 from pbconform.text.yaml_files import nearest
@@ -47,7 +51,7 @@ class Overrides:
         for text in self.configs.values():
             replace_fields(ModelConfig(), text)
 
-    def read(self, folder: Path) -> tuple[Config, Config | None]:
+    def read(self, folder: Path) -> tuple[ModelConfig, ModelConfig | None]:
         """A model's config with the overrides, and as it is on disk unless that is a template.
 
         Raises StatusError.
@@ -82,7 +86,7 @@ class UnfilledError(StatusError):
     """A config is a template that lacks values."""
 
 
-def replace_fields(config: Config, text: str) -> None:
+def replace_fields(config: ModelConfig, text: str) -> None:
     """Each field in the text replaces the config's. Parameters are replaced one by one."""
     try:
         for descriptor, _ in text_format.Parse(text, ModelConfig()).ListFields():
@@ -93,7 +97,7 @@ def replace_fields(config: Config, text: str) -> None:
         raise ValueError(f"the config text cannot be read: {error}") from None
 
 
-def move_to_cpu(config: Config) -> None:
+def move_to_cpu(config: ModelConfig) -> None:
     """As many instances as before, since their number decides whether BLS calls deadlock."""
     for group in config.instance_group:
         is_auto = group.kind == ModelInstanceGroup.KIND_AUTO
@@ -116,7 +120,7 @@ def _config_text(folder: Path) -> bytes:
 
 
 @lru_cache(maxsize=256)
-def _parse(path: Path, text: bytes) -> Config:
+def _parse(path: Path, text: bytes) -> ModelConfig:
     # Cached, because each test starts a server of its own on the same files.
     config = ModelConfig()
     parse_config_text(path, config, text)

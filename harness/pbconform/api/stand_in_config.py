@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf import json_format, text_format
-from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
 from pbconform.api.stand_in_model import FOLDER_PARAMETER
-from pbconform.modelconfig.completion import Config
+from pbconform.modelconfig import ModelConfig, ModelInstanceGroup
+from pbconform.modelconfig.declarations import tensors_of
 from pbconform.modelconfig.tensors import validate_declarations
 
 _INTERFACE = ("max_batch_size", "input", "output")
@@ -16,7 +16,7 @@ _INTERFACE = ("max_batch_size", "input", "output")
 _CONCURRENT_STREAMS = 4
 
 
-def make_stand_in(name: str, config: Config, streams: bool, home: Path) -> Config:
+def make_stand_in(name: str, config: ModelConfig, streams: bool, home: Path) -> ModelConfig:
     """It has no dynamic batcher, for whose delay a call would only wait. Raises StatusError."""
     stand_in = ModelConfig(
         name=name, backend="python", **{key: getattr(config, key) for key in _INTERFACE}
@@ -31,15 +31,15 @@ def make_stand_in(name: str, config: Config, streams: bool, home: Path) -> Confi
         stand_in.sequence_batching.CopyFrom(config.sequence_batching)
         for field in ("state", "iterative_sequence"):
             stand_in.sequence_batching.ClearField(field)
-    for entry in (*stand_in.input, *stand_in.output):
+    for entry in tensors_of(stand_in):
         entry.is_shape_tensor = entry.is_non_linear_format_io = False
-    for entry in stand_in.output:
-        entry.label_filename = ""
+    for output in stand_in.output:
+        output.label_filename = ""
     validate_declarations(stand_in)
     return stand_in
 
 
-def served_versions(folder: Path, config: Config) -> list[int]:
+def served_versions(folder: Path, config: ModelConfig) -> list[int]:
     """Git keeps no folder for an engine that is built elsewhere, so none is insisted on."""
     policy = config.version_policy
     if policy.specific.versions:

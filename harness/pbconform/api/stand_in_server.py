@@ -18,8 +18,7 @@ import numpy as np
 from pbconform.api.fakes import Answer, FakeCall
 from pbconform.api.stand_in_model import Line, pack, socket_address, unpack
 from pbconform.api.values import as_tensor
-from pbconform.modelconfig.as_json import config_to_json
-from pbconform.modelconfig.completion import Config
+from pbconform.modelconfig import ModelConfig, config_to_json
 from pbconform.modelconfig.declarations import Declared, declarations, fits, show_dims
 from pbconform.protocol.errors import CODES, StatusError
 from pbconform.protocol.findings import Finding
@@ -53,7 +52,7 @@ class Switchboard:
         self._acceptor = threading.Thread(target=self._accept, name="pbconform-fakes", daemon=True)
         self._acceptor.start()
 
-    def connect(self, config: Config, function: Callable[[FakeCall], Answer]) -> None:
+    def connect(self, config: ModelConfig, function: Callable[[FakeCall], Answer]) -> None:
         outputs = declarations(config.output, config.max_batch_size > 0)
         streams = config.model_transaction_policy.decoupled
         self._routes[config.name] = _Route(function, outputs, streams, config_to_json(config))

@@ -5,12 +5,11 @@ import shutil
 from pathlib import Path
 
 from google.protobuf import text_format
-from tritonclient.grpc import model_config_pb2
 
 from pbconform.bundled import bundled
 from pbconform.cases.scene import Scene
 from pbconform.cases.schema import ModelSpec
-from pbconform.modelconfig.parsing import parse_config_text
+from pbconform.modelconfig import ModelConfig, parse_config_text
 from pbconform.protocol.errors import StatusError
 from pbconform.targets.triton.staging import stage_model
 
@@ -60,7 +59,7 @@ def _make_link(folder: Path, name: str, target: str) -> None:
 
 
 def _merge_config(path: Path, changes: str) -> None:
-    config = model_config_pb2.ModelConfig()
+    config = ModelConfig()
     try:
         if path.exists():
             parse_config_text(path, config)

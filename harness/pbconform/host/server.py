@@ -20,7 +20,7 @@ from pbconform.host.repository.manager import ModelManager
 from pbconform.host.repository.model import Model
 from pbconform.host.repository.registry import Registry
 from pbconform.ipc.channel import REGION_SIZE, REGION_USED
-from pbconform.modelconfig.as_json import config_to_json
+from pbconform.modelconfig import config_to_json
 from pbconform.protocol import client
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import DeadlineError, StatusError

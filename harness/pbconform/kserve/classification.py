@@ -8,7 +8,7 @@ import numpy as np
 from pbconform.host.repository.model import Model
 from pbconform.host.server import Host
 from pbconform.kserve.status import host_bytes, invalid
-from pbconform.modelconfig.named_files import label_path
+from pbconform.modelconfig import label_path
 from pbconform.protocol import messages as m
 from pbconform.protocol.dtypes import NUMERIC
 from pbconform.protocol.tensors import pack_strings

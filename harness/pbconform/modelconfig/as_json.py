@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from google.protobuf.message import Message
 
 
-def config_to_json(message: Any) -> dict[str, Any]:
+def config_to_json(message: Message) -> dict[str, Any]:
     """Protobuf's own JSON would quote 64-bit numbers, and reorder fields that are set."""
     shown: dict[str, Any] = {}
     for field in message.DESCRIPTOR.fields:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from pbconform.modelconfig.schema import DataType, ModelConfig, ModelInput, ModelOutput, ModelWarmup
 from pbconform.protocol.dtypes import FROM_CONFIG, DType
 
 Shape = tuple[int, ...]
+TensorEntry = ModelInput | ModelOutput
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,23 +22,22 @@ class Declared:
     reshaped: bool
 
 
-def declarations(entries: Iterable[Any], batches: bool) -> dict[str, Declared]:
+def declarations(entries: Iterable[TensorEntry], batches: bool) -> dict[str, Declared]:
     batch = (-1,) if batches else ()
     declared = {}
     for entry in entries:
-        reshaped = entry.HasField("reshape")
-        declared[entry.name] = Declared(
-            FROM_CONFIG[data_type_name(entry)],
-            (*batch, *entry.dims),
-            (*batch, *(entry.reshape.shape if reshaped else entry.dims)),
-            reshaped,
-        )
+        outer, inner = (*batch, *entry.dims), (*batch, *own_dims(entry))
+        dtype = FROM_CONFIG[data_type_name(entry)]
+        declared[entry.name] = Declared(dtype, outer, inner, entry.HasField("reshape"))
     return declared
 
 
-def data_type_name(entry: Any) -> str:
-    enum = entry.DESCRIPTOR.fields_by_name["data_type"].enum_type
-    return str(enum.values_by_number[entry.data_type].name)
+def tensors_of(config: ModelConfig) -> list[TensorEntry]:
+    return [*config.input, *config.output]
+
+
+def data_type_name(entry: TensorEntry | ModelWarmup.Input) -> str:
+    return DataType.Name(entry.data_type)
 
 
 def fits(shape: Sequence[int], declared: Shape) -> bool:
@@ -57,3 +57,14 @@ def reshape(shape: Shape, source: Shape, target: Shape) -> Shape:
 
 def show_dims(shape: Iterable[int]) -> str:
     return f"[{','.join(map(str, shape))}]"
+
+
+def own_dims(entry: TensorEntry) -> Shape:
+    """The shape on the model's side of a reshape."""
+    return tuple(entry.reshape.shape if entry.HasField("reshape") else entry.dims)
+
+
+def dims_agree(one: Sequence[int], other: Sequence[int]) -> bool:
+    return len(one) == len(other) and all(
+        a == b or -1 in (a, b) for a, b in zip(one, other, strict=True)
+    )

@@ -1,36 +1,27 @@
 """Checks an ensemble's wiring: by itself, and then against the models of its steps."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
 
-from tritonclient.grpc import model_config_pb2
-
-from pbconform.modelconfig.declarations import show_dims
-from pbconform.modelconfig.tensors import own_dims
+from pbconform.modelconfig.declarations import TensorEntry, dims_agree, own_dims, show_dims
+from pbconform.modelconfig.schema import DataType, ModelConfig, ModelEnsembling, ModelInput
 from pbconform.protocol.errors import StatusError
 
 
-def validate_steps(config: Any) -> None:
+def validate_steps(config: ModelConfig) -> None:
     for problem in _wiring_problems(config):
         raise StatusError("INVALID_ARG", problem)
 
 
-def validate_connections(config: Any, step_configs: Mapping[str, Any]) -> bool:
+def validate_connections(config: ModelConfig, step_configs: Mapping[str, ModelConfig]) -> bool:
     """Returns whether the ensemble is decoupled."""
     for problem in _connection_problems(config, step_configs):
         raise StatusError("INVALID_ARG", problem)
     return _is_decoupled(config, step_configs)
 
 
-def dims_agree(one: Sequence[int], other: Sequence[int]) -> bool:
-    return len(one) == len(other) and all(
-        a == b or -1 in (a, b) for a, b in zip(one, other, strict=True)
-    )
-
-
-def _wiring_problems(config: Any) -> Iterator[str]:
+def _wiring_problems(config: ModelConfig) -> Iterator[str]:
     name, steps = config.name, config.ensemble_scheduling.step
     if config.platform != "ensemble":
         yield f"ensemble scheduling cannot be set for model '{name}' whose platform is not ensemble"
@@ -57,7 +48,7 @@ def _wiring_problems(config: Any) -> Iterator[str]:
     yield from _flow_problems(config, sources)
 
 
-def _flow_problems(config: Any, sources: Mapping[str, list[str]]) -> Iterator[str]:
+def _flow_problems(config: ModelConfig, sources: Mapping[str, list[str]]) -> Iterator[str]:
     name = config.name
     consumed = {tensor for tensors in sources.values() for tensor in tensors}
     mentioned = consumed | sources.keys()
@@ -78,7 +69,7 @@ def _flow_problems(config: Any, sources: Mapping[str, list[str]]) -> Iterator[st
         yield f"ensemble tensor '{tensor}' is unused in ensemble '{name}'"
 
 
-def _in_order(config: Any) -> Iterator[Any]:
+def _in_order(config: ModelConfig) -> Iterator[ModelEnsembling.Step]:
     """The steps that can run, each after those that feed it."""
     written = {entry.name for entry in config.input}
     waiting = list(config.ensemble_scheduling.step)
@@ -93,7 +84,7 @@ def _in_order(config: Any) -> Iterator[Any]:
 class _End:
     """What one model declares about an ensemble tensor."""
 
-    config: Any
+    config: ModelConfig
     data_type: int
     dims: tuple[int, ...]
 
@@ -104,7 +95,7 @@ class _End:
     def conflict(self, other: "_End") -> str | None:
         if self.data_type != other.data_type:
             what = "data type"
-            ours, theirs = (model_config_pb2.DataType.Name(e.data_type) for e in (self, other))
+            ours, theirs = (DataType.Name(e.data_type) for e in (self, other))
         elif not (dims_agree(self.dims, other.dims) or dims_agree(self.shape, other.shape)):
             what = "shape"
             ours, theirs = (show_dims(end.shape) for end in (self, other))
@@ -116,9 +107,13 @@ class _End:
         )
 
 
-def _connection_problems(config: Any, step_configs: Mapping[str, Any]) -> Iterator[str]:
+def _connection_problems(
+    config: ModelConfig, step_configs: Mapping[str, ModelConfig]
+) -> Iterator[str]:
     place = f"in ensemble {config.name},"
-    ends = {e.name: _End(config, e.data_type, own_dims(e)) for e in (*config.output, *config.input)}
+    # Where an input and an output have one name, the input counts.
+    entries: Sequence[TensorEntry] = [*config.output, *config.input]
+    ends = {entry.name: _End(config, entry.data_type, own_dims(entry)) for entry in entries}
     for step in config.ensemble_scheduling.step:
         model = step_configs[step.model_name]
         if 0 < model.max_batch_size < config.max_batch_size:
@@ -127,9 +122,11 @@ def _connection_problems(config: Any, step_configs: Mapping[str, Any]) -> Iterat
                 f"it contains model {model.name} which only allows maximum batch size to be "
                 f"{model.max_batch_size}"
             )
-        for side, link in (("input", "mapping to"), ("output", "mapped from")):
-            declared = {entry.name: entry for entry in getattr(model, side)}
-            mapped = getattr(step, f"{side}_map")
+        for side, link, mapped, entries in (
+            ("input", "mapping to", step.input_map, model.input),
+            ("output", "mapped from", step.output_map, model.output),
+        ):
+            declared = {entry.name: entry for entry in entries}
             for own in sorted(set(mapped) - declared.keys()):
                 yield (
                     f"{place} ensemble tensor {mapped[own]} is {link} non-existing {side} {own} "
@@ -140,19 +137,19 @@ def _connection_problems(config: Any, step_configs: Mapping[str, Any]) -> Iterat
                     end = _End(model, entry.data_type, tuple(entry.dims))
                     if conflict := ends.setdefault(mapped[own], end).conflict(end):
                         yield f"{place} ensemble tensor {mapped[own]}: {conflict}"
-                elif side == "input" and not entry.optional:
+                elif isinstance(entry, ModelInput) and not entry.optional:
                     yield (
                         f"{place} input {own} in model {model.name} is not mapped to any "
                         "ensemble tensors"
                     )
 
 
-def _is_decoupled(config: Any, step_configs: Mapping[str, Any]) -> bool:
+def _is_decoupled(config: ModelConfig, step_configs: Mapping[str, ModelConfig]) -> bool:
     """Each decoupled step begins a stream, and only tensors of one stream may be joined."""
     streams = {entry.name: 0 for entry in config.input}
     numbers = count(1)
 
-    def joined(model: str, tensors: Any) -> int:
+    def joined(model: str, tensors: Iterable[str]) -> int:
         found = {streams[tensor] for tensor in tensors}
         if len(found) > 1:
             raise StatusError(

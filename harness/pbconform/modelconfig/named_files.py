@@ -2,8 +2,8 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
+from pbconform.modelconfig.schema import ModelConfig
 from pbconform.protocol.errors import StatusError
 
 _LIBRARY_KEY = "TRITON_BATCH_STRATEGY_PATH"
@@ -19,7 +19,7 @@ def check_entries(folder: Path) -> None:
             raise StatusError("INTERNAL", f"failed to stat file {entry}")
 
 
-def check_labels(config: Any, folder: Path) -> None:
+def check_labels(config: ModelConfig, folder: Path) -> None:
     for output in config.output:
         if not output.label_filename:
             continue
@@ -40,7 +40,7 @@ def label_path(folder: Path, name: str) -> str:
 
 
 def refuse_batching_library(
-    config: Any, folder: Path, version: int, backend_directory: str | None
+    config: ModelConfig, folder: Path, version: int, backend_directory: str | None
 ) -> None:
     """The library decides what a batch holds, and the reference cannot run it."""
     is_named = _LIBRARY_KEY in config.parameters

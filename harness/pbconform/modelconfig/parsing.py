@@ -7,11 +7,11 @@ for first.
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from google.protobuf import text_format
 from google.protobuf.text_encoding import CEscape
 
+from pbconform.modelconfig.schema import ModelConfig
 from pbconform.protocol.errors import StatusError
 
 PLACEHOLDER = re.compile(rb"\$\{(\w+)\}")
@@ -33,7 +33,7 @@ _ESCAPE = re.compile(
 )
 
 
-def parse_config_text(path: Path, config: Any, text: bytes | None = None) -> None:
+def parse_config_text(path: Path, config: ModelConfig, text: bytes | None = None) -> None:
     """`text` stands for the file's content. The error gives the file, line, column and cause."""
     try:
         screened = _TOKEN.sub(_screened, path.read_bytes() if text is None else text)

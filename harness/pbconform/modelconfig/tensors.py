@@ -1,44 +1,44 @@
 """Checks the inputs and outputs that a config declares."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from tritonclient.grpc import model_config_pb2
-
+from pbconform.modelconfig.declarations import TensorEntry, own_dims, tensors_of
+from pbconform.modelconfig.schema import (
+    TYPE_FP32,
+    TYPE_INT32,
+    BatchInput,
+    BatchOutput,
+    ModelConfig,
+    ModelInput,
+)
 from pbconform.protocol.errors import StatusError
 
-_BATCH_INPUT_TYPES = (model_config_pb2.TYPE_INT32, model_config_pb2.TYPE_FP32)
 _VARIABLE = "must be integer >= 1, or -1 to indicate a variable-size dimension"
 
 
-def validate_declarations(config: Any) -> None:
+def validate_declarations(config: ModelConfig) -> None:
     for problem in _problems(config):
         raise StatusError("INVALID_ARG", f"{problem} for {config.name}")
 
 
-def own_dims(entry: Any) -> tuple[int, ...]:
-    """The shape on the model's side of a reshape."""
-    return tuple(entry.reshape.shape if entry.HasField("reshape") else entry.dims)
-
-
-def _problems(config: Any) -> Iterator[str]:
-    for side in ("input", "output"):
-        for entry in getattr(config, side):
-            if not entry.name:
-                yield f"model {side} must specify 'name'"
-            for problem in _shape_problems(entry, config.max_batch_size):
-                yield f"model {side} '{entry.name}' {problem}"
-            if side == "input" and entry.format and len(entry.dims) != 3:
-                yield "model input NHWC/NCHW require 3 dims"
-            if config.platform != "tensorrt_plan":
-                if entry.is_shape_tensor:
-                    yield "shape tensors are only supported for TensorRT platform"
-                if entry.is_non_linear_format_io:
-                    yield "Non-linear IO format is only supported for the TensorRT platform"
+def _problems(config: ModelConfig) -> Iterator[str]:
+    for entry in tensors_of(config):
+        side = "input" if isinstance(entry, ModelInput) else "output"
+        if not entry.name:
+            yield f"model {side} must specify 'name'"
+        for problem in _shape_problems(entry, config.max_batch_size):
+            yield f"model {side} '{entry.name}' {problem}"
+        if isinstance(entry, ModelInput) and entry.format and len(entry.dims) != 3:
+            yield "model input NHWC/NCHW require 3 dims"
+        if config.platform != "tensorrt_plan":
+            if entry.is_shape_tensor:
+                yield "shape tensors are only supported for TensorRT platform"
+            if entry.is_non_linear_format_io:
+                yield "Non-linear IO format is only supported for the TensorRT platform"
     yield from _batch_problems(config)
 
 
-def _shape_problems(entry: Any, max_batch_size: int) -> Iterator[str]:
+def _shape_problems(entry: TensorEntry, max_batch_size: int) -> Iterator[str]:
     for field in ("data_type", "dims"):
         if not getattr(entry, field):
             yield f"must specify '{field}'"
@@ -66,22 +66,22 @@ def _fixed_runs(dims: Sequence[int]) -> list[int]:
     return counts
 
 
-def _batch_problems(config: Any) -> Iterator[str]:
+def _batch_problems(config: ModelConfig) -> Iterator[str]:
     """The Python backend does nothing with batch inputs and outputs, but the server checks them."""
-    inputs, outputs = ({entry.name for entry in side} for side in (config.input, config.output))
-    for side in ("input", "output"):
-        for entry in getattr(config, f"batch_{side}"):
-            if entry.kind not in entry.Kind.values():
-                yield f"unknown batch {side} kind ''"
-            if len(entry.source_input) != 1:
-                yield (
-                    f"batch {side} kind '{entry.Kind.Name(entry.kind)}' expects 1 source input, "
-                    f"got {len(entry.source_input)}"
-                )
-            if side == "input" and entry.data_type not in _BATCH_INPUT_TYPES:
-                yield "batch input data type must be TYPE_INT32 or TYPE_FP32"
-            if entry.source_input[0] not in inputs:
-                yield f"unknown source input name '{entry.source_input[0]}'"
+    inputs = {entry.name for entry in config.input}
+    outputs = {entry.name for entry in config.output}
+    entries: list[BatchInput | BatchOutput] = [*config.batch_input, *config.batch_output]
+    for entry in entries:
+        side = "input" if isinstance(entry, BatchInput) else "output"
+        if entry.kind not in entry.Kind.values():
+            yield f"unknown batch {side} kind ''"
+        if (sources := len(entry.source_input)) != 1:
+            kind = entry.Kind.Name(entry.kind)
+            yield f"batch {side} kind '{kind}' expects 1 source input, got {sources}"
+        if isinstance(entry, BatchInput) and entry.data_type not in (TYPE_INT32, TYPE_FP32):
+            yield "batch input data type must be TYPE_INT32 or TYPE_FP32"
+        if entry.source_input[0] not in inputs:
+            yield f"unknown source input name '{entry.source_input[0]}'"
     for entry in config.batch_output:
         targets = list(entry.target_name)
         for name in targets:

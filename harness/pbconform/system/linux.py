@@ -47,8 +47,6 @@ def unix_socket(fd: int) -> socket.socket:
     return socket.socket(socket.AF_UNIX, fileno=fd)
 
 
-
-
 def keep_freed_memory() -> None:
     """Have malloc reuse large buffers. Faulting in fresh pages costs more than filling them."""
     _libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)

@@ -12,14 +12,22 @@ from pbconform.host.process.backend_options import read_backend_options
 from pbconform.host.process.instance import Instance
 from pbconform.host.repository import runtime
 from pbconform.host.repository.model import Model
-from pbconform.modelconfig import completion as configs
-from pbconform.modelconfig import named_files
-from pbconform.modelconfig.as_json import config_to_json
+from pbconform.modelconfig import (
+    ModelConfig,
+    check_labels,
+    complete,
+    config_to_json,
+    instance_kind,
+    place_groups,
+    refuse_batching_library,
+    refuse_unimplemented,
+    validate_tensors,
+)
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
 
 
-def load_version(services: Services, folder: Path, version: int, config: configs.Config) -> Model:
+def load_version(services: Services, folder: Path, version: int, config: ModelConfig) -> Model:
     """Only the last attempt's failure is reported."""
     for _ in range(services.options.load_retries):
         with suppress(StatusError):
@@ -28,16 +36,13 @@ def load_version(services: Services, folder: Path, version: int, config: configs
 
 
 class VersionLoader:
-    def __init__(
-        self, services: Services, folder: Path, version: int, config: configs.Config
-    ) -> None:
+    def __init__(self, services: Services, folder: Path, version: int, config: ModelConfig) -> None:
         self._services = services
         self._folder = folder
         self._version = version
         self._config = type(config)()
         self._config.CopyFrom(config)
-        configs.place_groups(self._config, services.gpus)
-        configs.validate_groups(self._config, services.gpus)
+        place_groups(self._config, services.gpus)
         self._file = folder / str(version) / (config.default_model_filename or "model.py")
         options = services.options
         self._backend_file = runtime.find_backend_file(
@@ -49,7 +54,7 @@ class VersionLoader:
     def load(self) -> Model:
         """No process is left if this raises. Waits end when the host kills its stubs."""
         config, began = self._config, monotonic()
-        configs.refuse_unimplemented(config)
+        refuse_unimplemented(config)
         if path := runtime.environment_path(config, self._folder):
             self._services.log.write("INFO", f"Using Python execution env {path}")
             environment = self._services.environments.find(path)
@@ -57,9 +62,9 @@ class VersionLoader:
         runtime.check_own_stub(self._folder, self._services.log)
         if self._services.options.auto_complete:
             self._auto_complete()
-        configs.validate_tensors(config)
-        named_files.check_labels(config, self._folder)
-        named_files.refuse_batching_library(
+        validate_tensors(config)
+        check_labels(config, self._folder)
+        refuse_batching_library(
             config, self._folder, self._version, self._services.options.backend_directory
         )
         try:
@@ -67,7 +72,7 @@ class VersionLoader:
                 for index in range(group.count):
                     # The instances on different GPUs share a name, on Triton too.
                     for device in group.gpus or [0]:
-                        kind = configs.instance_kind(group)
+                        kind = instance_kind(group)
                         self._launch_instance(f"{group.name}_{index}", kind, device)
             for instance in self._launched:
                 instance.started.result()
@@ -97,7 +102,7 @@ class VersionLoader:
             raise
         finally:
             self._abandon()
-        configs.complete(self._config, completed)
+        complete(self._config, completed)
 
     def _launch_instance(self, name: str, kind: str, device: int) -> None:
         args = {

@@ -18,10 +18,14 @@ from pbconform.host.repository.model import Model
 from pbconform.host.repository.registry import Registry
 from pbconform.host.repository.scanning import Source, check_name, choose_versions, poll
 from pbconform.host.schedulers.ensemble import Ensemble
-from pbconform.modelconfig import completion as configs
-from pbconform.modelconfig.ensembles import validate_connections
-from pbconform.modelconfig.named_files import check_labels
-from pbconform.modelconfig.release_checks import release_findings
+from pbconform.modelconfig import (
+    ModelConfig,
+    check_labels,
+    refuse_unimplemented,
+    release_findings,
+    validate_connections,
+    validate_tensors,
+)
 from pbconform.protocol.errors import Code, LoadError, StatusError
 from pbconform.system.threads import side_by_side
 
@@ -262,8 +266,8 @@ class ModelManager:
         wanted.failure, wanted.is_miswired = None, False
 
         def make(version: int) -> Model:
-            configs.refuse_unimplemented(config)
-            configs.validate_tensors(config)
+            refuse_unimplemented(config)
+            validate_tensors(config)
             check_labels(config, wanted.source.folder)
             return Ensemble(self._services, config, version, self._registry.find)
 
@@ -278,7 +282,7 @@ class ModelManager:
             self._bring_up(name, wanted, make)
         self._rewire_users(name, (*trail, name))
 
-    def _step_configs(self, name: str) -> dict[str, configs.Config]:
+    def _step_configs(self, name: str) -> dict[str, ModelConfig]:
         source = self._wanted[name].source
         if missing := [step for step in source.steps if step not in self._wanted]:
             raise StatusError(

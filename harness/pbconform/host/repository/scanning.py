@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from pbconform.host.core.log import Log
-from pbconform.modelconfig import completion as configs
+from pbconform.modelconfig import ModelConfig, read_config
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.options import ServerOptions
 from pbconform.system.folders import fingerprint, overlaid
@@ -26,7 +26,7 @@ class Source:
     """What one look at the repository, or one override, says about a model."""
 
     folder: Path
-    config: configs.Config
+    config: ModelConfig
     files: frozenset[tuple[str, int, int]]
     is_override: bool
     discard: Callable[[], object] | None = None
@@ -85,7 +85,7 @@ def poll(options: ServerOptions, name: str, config: str, files: Mapping[str, byt
         if options.config_name and named.exists():
             config_file = named
         found = fingerprint(folder, config_file)
-        read = configs.read_config(name, folder, config, options.auto_complete, config_file)
+        read = read_config(name, folder, config, options.auto_complete, config_file)
     except (StatusError, OSError, ValueError) as error:
         cleanup.close()
         cause = error.message if isinstance(error, StatusError) else error

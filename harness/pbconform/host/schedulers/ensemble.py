@@ -23,8 +23,7 @@ from pbconform.host.repository.model import Model
 from pbconform.host.schedulers.base import Scheduler
 from pbconform.host.schedulers.step_limit import PATIENCE_SECONDS, StepLimit
 from pbconform.ipc.device import DeviceBlock
-from pbconform.modelconfig.ensembles import dims_agree
-from pbconform.modelconfig.tensors import own_dims
+from pbconform.modelconfig.declarations import dims_agree, own_dims
 from pbconform.protocol import messages as m
 from pbconform.protocol import parameters
 from pbconform.protocol.errors import StatusError

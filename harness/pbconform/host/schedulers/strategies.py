@@ -4,8 +4,6 @@ from collections.abc import Callable
 from math import inf
 from typing import Any, NamedTuple
 
-from tritonclient.grpc import model_config_pb2
-
 from pbconform.host.core.input_data import least_size
 from pbconform.host.core.loop import Loop
 from pbconform.host.core.request import Request
@@ -14,6 +12,7 @@ from pbconform.host.schedulers.base import Alarm, Dispatcher, layout_reader
 from pbconform.host.schedulers.controls import Controls
 from pbconform.host.schedulers.dynamic import DynamicBatcher
 from pbconform.host.schedulers.slots import Slot, SlotTable
+from pbconform.modelconfig import ModelDynamicBatching
 from pbconform.protocol import messages as m
 from pbconform.system.clock import monotonic
 
@@ -91,7 +90,7 @@ class Oldest:
     def __init__(self, instance: Instance, shared: Shared) -> None:
         config, loop, self._table, self._controls, self._on_release = shared
         oldest = config.sequence_batching.oldest
-        batching = model_config_pb2.ModelDynamicBatching(
+        batching = ModelDynamicBatching(
             preferred_batch_size=oldest.preferred_batch_size,
             max_queue_delay_microseconds=oldest.max_queue_delay_microseconds,
             preserve_ordering=oldest.preserve_ordering,

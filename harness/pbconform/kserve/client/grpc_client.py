@@ -11,7 +11,7 @@ from tritonclient.grpc import service_pb2, service_pb2_grpc
 from pbconform.kserve.client.base import QUERY_SECONDS, Client, decoding, read_output, wire_bytes
 from pbconform.kserve.grpc.parameters import read_parameters, write_parameters
 from pbconform.kserve.status import GRPC_NAMES
-from pbconform.modelconfig.as_json import config_to_json
+from pbconform.modelconfig import config_to_json
 from pbconform.protocol.client import Reply, Request, Response
 from pbconform.protocol.errors import (
     CrashError,

@@ -16,7 +16,7 @@ from pbconform.kserve.http.exchange import TEXT, Exchange, Refused
 from pbconform.kserve.http.json_values import expect, lenient
 from pbconform.kserve.service import Service, refuse_log_file, refuse_repository_name
 from pbconform.kserve.status import invalid, unsupported
-from pbconform.modelconfig.as_json import config_to_json
+from pbconform.modelconfig import config_to_json
 from pbconform.protocol.errors import StatusError
 
 _MODEL = r"/v2/models/([^/]+)(?:/versions/([0-9]+))?"

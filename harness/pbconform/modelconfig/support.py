@@ -1,18 +1,30 @@
-"""Finds the settings of a config that the model's release lacks or has broken."""
+"""Finds the settings of a config that the reference, or a release of Triton, cannot honour."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from tritonclient.grpc.model_config_pb2 import TYPE_STRING, ModelSequenceBatching
-
+from pbconform.modelconfig.declarations import tensors_of
+from pbconform.modelconfig.schema import TYPE_STRING, DataType, ModelConfig
+from pbconform.protocol.errors import StatusError
 from pbconform.protocol.findings import Finding
 from pbconform.protocol.releases import finding_for
 from pbconform.protocol.versions import parse_version
 
-_CORRID = ModelSequenceBatching.Control.CONTROL_SEQUENCE_CORRID
+
+def refuse_unimplemented(config: ModelConfig) -> None:
+    """Fail the load rather than ignore a setting that would change what a model or client sees."""
+    in_use = {
+        "sequence_batching.state": config.sequence_batching.state,
+        "data_type": any(entry.data_type not in DataType.values() for entry in tensors_of(config)),
+        "model_repository_agents": config.model_repository_agents.agents,
+        "passive": any(group.passive for group in config.instance_group),
+    }
+    if names := [name for name, used in in_use.items() if used]:
+        raise StatusError(
+            "UNSUPPORTED", f"the reference does not implement this config's {', '.join(names)}"
+        )
 
 
-def release_findings(config: Any, release: str) -> Iterator[Finding]:
+def release_findings(config: ModelConfig, release: str) -> Iterator[Finding]:
     """The config must be as its author wrote it, since a load fills in `runtime`."""
     sequences = config.sequence_batching
     depends_on = {
@@ -25,7 +37,7 @@ def release_findings(config: Any, release: str) -> Iterator[Finding]:
         ),
         "runtime-field": config.runtime,
         "text-corrid-control": any(
-            control.kind == _CORRID and control.data_type == TYPE_STRING
+            control.kind == control.CONTROL_SEQUENCE_CORRID and control.data_type == TYPE_STRING
             for entry in sequences.control_input
             for control in entry.control
         ),
