@@ -151,7 +151,6 @@ def _front_settings(flags: argparse.Namespace, release: Version) -> FrontSetting
         flags.grpc_header_forward_pattern,
         flags.http_max_input_size or input_limit,
         allow_shm,
-        has_process=True,
         server_name=flags.id,
         grpc_options={
             option: int(value)

@@ -9,10 +9,9 @@ from pbconform.host.control import version_number
 from pbconform.host.core.log import Setting
 from pbconform.host.repository.model import Model
 from pbconform.host.server import Host
-from pbconform.kserve.cuda_region import CudaRegion
 from pbconform.kserve.machine_metrics import render_cpu_metrics
 from pbconform.kserve.settings import FrontSettings
-from pbconform.kserve.shared_memory import Regions, SystemRegion, check_key
+from pbconform.kserve.shared_memory import ClientRegions, CudaRegion, SystemRegion, check_key
 from pbconform.kserve.status import invalid, unsupported
 from pbconform.modelconfig.declarations import declarations
 from pbconform.protocol.errors import StatusError
@@ -52,7 +51,7 @@ class Service:
         self.inboxes: set[Inbox] = set()
         self.marked: dict[str, Order] = {}
         """The open requests that came with a mark."""
-        self.regions = Regions()
+        self.regions = ClientRegions()
 
     def find(self, name: str, version: str) -> Model:
         number = _version(version)

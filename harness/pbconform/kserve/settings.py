@@ -25,8 +25,6 @@ class FrontSettings:
     grpc_forwarded: re.Pattern[str] | None = None
     max_http_input: int = MAX_HTTP_INPUT
     allow_client_shm: bool = False
-    has_process: bool = False
-    """No client shares the interpreter, so polling between calls takes nothing from one."""
     server_name: str = SERVER_NAME
     follows_calls: bool = False
     """The client is a test's, which marks its calls so as to ask what has become of them."""

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from pbconform.ipc.device import DeviceBlock
+from pbconform.ipc.device import DeviceBlock, DeviceError, Driver, open_mapping
 from pbconform.kserve.status import host_bytes, invalid
 from pbconform.protocol.client import Place
 from pbconform.protocol.errors import StatusError
@@ -19,7 +19,7 @@ _FOLDER = "/dev/shm/"
 _SIZE_MAX = 2**64 - 1
 
 
-class Region(ABC):
+class ClientRegion(ABC):
     """Lasts as long as the object does, so a request in flight outlives an unregistration."""
 
     kind: ClassVar[str]
@@ -67,7 +67,7 @@ class Region(ABC):
     def _write(self, offset: int, data: bytes | memoryview | DeviceBlock) -> None: ...
 
 
-class SystemRegion(Region):
+class SystemRegion(ClientRegion):
     """Part of a POSIX shared-memory object.
 
     It is not mapped, since a client that shrank its object would then kill the server by SIGBUS.
@@ -119,6 +119,43 @@ class SystemRegion(Region):
     __del__ = close
 
 
+class CudaRegion(ClientRegion):
+    kind = "CUDA"
+
+    def __init__(self, name: str, block: DeviceBlock) -> None:
+        super().__init__(name, block.size)
+        self._block = block
+
+    @classmethod
+    def open(cls, name: str, driver: Driver, device: int, handle: bytes, size: int) -> "CudaRegion":
+        try:
+            mapping = open_mapping(driver, device, handle)
+        except DeviceError as error:
+            text = f"failed to open CUDA IPC handle: {error}"
+            raise invalid(f"failed to register shared memory region '{name}': {text}") from None
+        if not 0 < size <= mapping.size:
+            del mapping
+            raise invalid(f"failed to register shared memory region '{name}': invalid args")
+        return cls(name, DeviceBlock(driver, device, mapping.address, size, mapping))
+
+    def status(self) -> dict[str, int | str]:
+        return {"name": self.name, "device_id": self._block.device, "byte_size": self.size}
+
+    def as_input(self, offset: int, size: int) -> DeviceBlock:
+        if size:
+            self.check(offset, size)
+        return self._block.part(offset, size)
+
+    def _read(self, offset: int, size: int) -> bytes:
+        return bytes(host_bytes(self._block.part(offset, size)))
+
+    def _write(self, offset: int, data: bytes | memoryview | DeviceBlock) -> None:
+        try:
+            self._block.part(offset, len(data)).fill(data)
+        except DeviceError as error:
+            raise StatusError("INTERNAL", str(error)) from None
+
+
 def check_key(name: str, key: str) -> None:
     """Triton keeps its clients out of the regions that the backend shares with its stubs."""
     refusal = f"cannot register shared memory region '{name}'"
@@ -140,13 +177,13 @@ def _open(key: str) -> int:
     raise StatusError("INTERNAL", f"Unable to open shared memory region: '{key}'")
 
 
-class Regions:
+class ClientRegions:
     """Used on the fronts' event loop alone."""
 
     def __init__(self) -> None:
-        self._regions: dict[str, Region] = {}
+        self._regions: dict[str, ClientRegion] = {}
 
-    def register(self, name: str, make: Callable[[], Region]) -> None:
+    def register(self, name: str, make: Callable[[], ClientRegion]) -> None:
         if name in self._regions:
             raise StatusError("ALREADY_EXISTS", f"shared memory region '{name}' already in manager")
         self._regions[name] = make()

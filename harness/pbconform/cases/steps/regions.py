@@ -14,8 +14,7 @@ from pbconform.cases.steps.models import Refusable
 from pbconform.cases.tensors import MAX_RAMP
 from pbconform.ipc.device import DeviceBlock, driver_for
 from pbconform.kserve.client.base import wire_bytes
-from pbconform.kserve.cuda_region import CudaRegion
-from pbconform.kserve.shared_memory import SystemRegion
+from pbconform.kserve.shared_memory import CudaRegion, SystemRegion
 from pbconform.protocol.client import Input, Place, SharedBytes
 from pbconform.protocol.errors import StatusError
 from pbconform.targets.interface import Capability

@@ -25,13 +25,13 @@ from pbconform.protocol.probes import IndexEntry
 from pbconform.system.threads import in_thread
 
 
-class Answer(NamedTuple):
+class HttpAnswer(NamedTuple):
     status: int
     headers: dict[str, str]
     """With names in lower case."""
     body: bytes
 
-    def checked(self) -> "Answer":
+    def checked(self) -> "HttpAnswer":
         if self.status != 200:
             raise HttpError(self.status, json.loads(self.body)["error"])
         return self
@@ -48,7 +48,7 @@ class HttpClient(Client):
         body: bytes = b"",
         headers: Mapping[str, str] = {},
         timeout: float = QUERY_SECONDS,
-    ) -> Answer:
+    ) -> HttpAnswer:
         return _finish(self._begin(method, path, body, headers, timeout), path)
 
     def infer(self, request: Request, timeout: float) -> Response:
@@ -135,12 +135,12 @@ class HttpClient(Client):
         return connection
 
 
-def _finish(connection: http.client.HTTPConnection, path: str) -> Answer:
+def _finish(connection: http.client.HTTPConnection, path: str) -> HttpAnswer:
     try:
         with closing(connection):
             answer = connection.getresponse()
             headers = {name.lower(): value for name, value in answer.getheaders()}
-            return Answer(answer.status, headers, answer.read())
+            return HttpAnswer(answer.status, headers, answer.read())
     except (OSError, http.client.HTTPException) as error:
         raise _failure(error, path, connection.timeout or 0) from None
 
@@ -184,7 +184,7 @@ def _encode(request: Request) -> tuple[str, bytes, dict[str, str]]:
 
 
 @decoding()
-def _decode(answer: Answer, request: Request) -> Response:
+def _decode(answer: HttpAnswer, request: Request) -> Response:
     start = int(answer.headers.get(HEADER_LENGTH, len(answer.body)))
     header, outputs = json.loads(answer.body[:start]), {}
     for entry in header["outputs"]:

@@ -8,11 +8,9 @@ import grpc
 from google.protobuf.message import DecodeError
 from tritonclient.grpc import service_pb2
 
-from pbconform.kserve.grpc import messages as grpc_messages
+from pbconform.kserve.grpc.messages import read_request, write_response
 from pbconform.kserve.grpc.methods import Fields, Methods
-from pbconform.kserve.grpc.raw import split_request
-from pbconform.kserve.grpc.stream import Stream
-from pbconform.kserve.grpc.wakefulness import Wakefulness
+from pbconform.kserve.grpc.stream import StreamCall
 from pbconform.kserve.inference import forwarded, only_response
 from pbconform.kserve.service import Service
 from pbconform.kserve.settings import MAX_GRPC_MESSAGE, Address, show_address
@@ -44,7 +42,6 @@ _UNTIL_STOPPED = 365 * 86400
 class GrpcFront:
     def __init__(self, service: Service, address: Address) -> None:
         self._service = service
-        self._wakefulness = Wakefulness() if service.settings.has_process else None
         self._leaving: asyncio.Future[None] | None = None
         methods = Methods(service)
         unary = {
@@ -98,13 +95,13 @@ class GrpcFront:
     async def _infer(self, data: bytes, context: Any) -> bytes:
         service = self._service
         service.require_grpc_open()
-        order = grpc_messages.read_request(service, *split_request(data))
+        order = read_request(service, service_pb2.ModelInferRequest.FromString(data))
         order.request.verbatim = self._forwarded(context)
-        return grpc_messages.write_response(service, order, await only_response(service, order))
+        return write_response(service, order, await only_response(service, order))
 
     async def _stream(self, requests: AsyncIterator[bytes], context: Any) -> None:
         stop_on_error = ("triton_grpc_error", "true") in context.invocation_metadata()
-        stream = Stream(self._service, lambda: self._forwarded(context), stop_on_error)
+        stream = StreamCall(self._service, lambda: self._forwarded(context), stop_on_error)
         await stream.run(requests, context.write)
 
     def _forwarded(self, context: Any) -> dict[str, Value]:
@@ -116,8 +113,6 @@ class GrpcFront:
 
     def _as_call(self, handle: Handler) -> Handler:
         async def guarded(request: Any, context: Any) -> bytes | None:
-            if self._wakefulness:
-                self._wakefulness.note_call()
             try:
                 return await handle(request, context)
             except StatusError as error:

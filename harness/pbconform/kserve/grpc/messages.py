@@ -1,6 +1,5 @@
 """Reads gRPC's inference requests and writes its responses."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +9,6 @@ from tritonclient.grpc import service_pb2
 from pbconform.host.frontend import parameters_of
 from pbconform.host.repository.model import Model
 from pbconform.kserve.grpc.parameters import read_parameters, write_parameters
-from pbconform.kserve.grpc.raw import join_response
 from pbconform.kserve.inference import Order, dtype_named
 from pbconform.kserve.service import Service
 from pbconform.kserve.status import host_bytes, invalid
@@ -33,14 +31,15 @@ _CONTENTS: dict[str, tuple[DType, ...]] = {
 }
 
 
-def read_request(service: Service, message: Any, raw: Sequence[bytes]) -> Order:
+def read_request(service: Service, message: Any) -> Order:
     model = service.find(message.model_name, message.model_version)
     request = Request(model.name, [], id=message.id, version=model.version)
     order = Order(model, request)
     if message.parameters:
         request.parameters = read_parameters(message.parameters)
     # A slice of a repeated field is made at once, where iterating over it ends in an exception.
-    unread = iter(raw[:])
+    raw = message.raw_input_contents[:]
+    unread = iter(raw)
     for given in message.inputs[:]:
         dtype = dtype_named(given.datatype)
         has_contents = given.HasField("contents")
@@ -122,11 +121,15 @@ def write_response(
 ) -> bytes:
     """Raises the response's error. Only a message of a stream is told whether it is `final`."""
     request, outputs = order.request, order.outputs(service, result)
-    # Encoded messages that follow each other are read as one, and most parts recur.
+    whole = service_pb2.ModelStreamInferResponse()
+    message = whole.infer_response
+    # Most fields are the same in each response, and merging them is quicker than setting them.
     fields = [_heading(request.model, request.version, request.id, result.parameters, final)]
     fields += [_declaration(tensor.name, tensor.dtype, tensor.shape) for tensor in outputs]
-    raw = [host_bytes(tensor.data) for tensor in outputs]
-    return join_response(fields, raw, streamed=final is not None)
+    message.MergeFromString(b"".join(fields))
+    for tensor in outputs:
+        message.raw_output_contents.append(bytes(host_bytes(tensor.data)))
+    return bytes((message if final is None else whole).SerializeToString())
 
 
 @lru_cache(16)

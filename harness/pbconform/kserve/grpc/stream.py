@@ -2,14 +2,13 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from tritonclient.grpc import service_pb2
 
-from pbconform.kserve.grpc import messages as grpc_messages
-from pbconform.kserve.grpc.raw import split_request
+from pbconform.kserve.grpc.messages import read_request, write_response
 from pbconform.kserve.inference import Inbox, Order
 from pbconform.kserve.service import Service
 from pbconform.protocol import messages as m
@@ -28,7 +27,7 @@ class _Turn:
     is_over: bool = False
 
 
-class Stream:
+class StreamCall:
     def __init__(
         self, service: Service, headers: Callable[[], Mapping[str, Value]], stop_on_error: bool
     ) -> None:
@@ -64,9 +63,9 @@ class Stream:
 
     async def _read(self, requests: AsyncIterator[bytes]) -> None:
         async for data in requests:
-            message, raw = split_request(data)
+            message = service_pb2.ModelInferRequest.FromString(data)
             try:
-                order = self._submit(message, raw)
+                order = self._submit(message)
             except StatusError as error:
                 # Even with `triton_grpc_error`, the server's own refusal leaves the stream open.
                 self._turns.append(_Turn([_message(error.message, id=message.id)], True))
@@ -76,9 +75,9 @@ class Stream:
                 turn = self._turn_of[order] = _Turn()
                 self._turns.append(turn)
 
-    def _submit(self, message: Any, raw: Sequence[bytes]) -> Order:
+    def _submit(self, message: Any) -> Order:
         self._service.require_grpc_open()
-        order = grpc_messages.read_request(self._service, message, raw)
+        order = read_request(self._service, message)
         order.request.streaming, order.request.verbatim = True, self._headers()
         self._inbox.submit(order)
         return order
@@ -101,7 +100,7 @@ class Stream:
 
     def _encode(self, order: Order, result: m.Result, final: bool) -> Outgoing:
         try:
-            return grpc_messages.write_response(self._service, order, result, final)
+            return write_response(self._service, order, result, final)
         except StatusError as error:
             return error if self._stop_on_error else _without_tensors(order, final, error.message)
 

@@ -24,7 +24,7 @@ _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 _MAX_CHUNKS = 65536
 
 
-class Refused(Exception):
+class HttpRefusal(Exception):
     """An answer whose status stands for none of Triton's codes."""
 
     def __init__(self, status: int, message: str) -> None:

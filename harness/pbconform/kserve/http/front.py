@@ -8,7 +8,7 @@ from typing import Any
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from pbconform.kserve.http.exchange import CHUNKS, SPELT_HEADERS, Exchange, Refused
+from pbconform.kserve.http.exchange import CHUNKS, SPELT_HEADERS, Exchange, HttpRefusal
 from pbconform.kserve.http.routes import Routes
 from pbconform.kserve.http.size_limit import InputLimit
 from pbconform.kserve.service import Service
@@ -86,13 +86,13 @@ class HttpFront:
         exchange = Exchange(scope, receive, send, self._limit)
         try:
             await self._dispatch(exchange)
-        except Refused as refusal:
+        except HttpRefusal as refusal:
             await exchange.fail(refusal.status, refusal.message)
         except StatusError as error:
             await exchange.fail(HTTP_STATUS[error.code], error.message)
 
     async def _metrics(self, exchange: Exchange) -> None:
         if exchange.method != "GET":
-            raise Refused(405, "Method Not Allowed")
+            raise HttpRefusal(405, "Method Not Allowed")
         page = self._service.metrics() if exchange.path in ("/metrics", "/metrics/") else ""
         await exchange.answer(200, page.encode(), "text/plain; charset=utf-8")

@@ -12,7 +12,7 @@ from pbconform.host.core.log import FORMATS
 from pbconform.kserve.http import guard as http_guard
 from pbconform.kserve.http import inference as http_inference
 from pbconform.kserve.http import json_values
-from pbconform.kserve.http.exchange import TEXT, Exchange, Refused
+from pbconform.kserve.http.exchange import TEXT, Exchange, HttpRefusal
 from pbconform.kserve.http.json_values import expect, lenient
 from pbconform.kserve.service import Service, refuse_log_file, refuse_repository_name
 from pbconform.kserve.status import invalid, unsupported
@@ -59,13 +59,13 @@ class Routes:
         for methods, path, handle in self._table:
             if found := path.fullmatch(exchange.path):
                 if exchange.method not in methods:
-                    raise Refused(405, "Method Not Allowed")
+                    raise HttpRefusal(405, "Method Not Allowed")
                 if handle in self._changing_nothing:
                     http_guard.check_inference(exchange.headers)
                 elif exchange.method == "POST":
                     http_guard.check_control(exchange.headers, self._listening_on)
                 return await handle(exchange, *found.groups(""))
-        raise Refused(404, "Not Found")
+        raise HttpRefusal(404, "Not Found")
 
     async def _health(self, exchange: Exchange, which: str) -> None:
         service = self._service
