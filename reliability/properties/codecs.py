@@ -28,7 +28,7 @@ _MSGPACK = [
 
 @contextmanager
 def messages():
-    kinds = [inspect.type_info(union) for union in (m.ToStub, m.ToHost)]
+    kinds = [inspect.type_info(union) for union in (m.TO_STUB, m.TO_HOST)]
     yield lambda chance: _message(chance, kinds)
 
 

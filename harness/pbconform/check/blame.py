@@ -15,7 +15,7 @@ from pbconform.check.made_up import FILLINGS
 from pbconform.check.sources import Sources
 from pbconform.protocol.client import Response
 from pbconform.protocol.errors import InferenceError
-from pbconform.protocol.origins import Excuse, Flaw, Origin
+from pbconform.protocol.findings import Excuse, Flaw, Origin
 
 _NOT_READY = re.compile(r"Failed for execute the inference request\. Model '(.*?)' is not ready")
 _BROKEN_ENSEMBLE = re.compile(

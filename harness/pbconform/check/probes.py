@@ -23,7 +23,7 @@ from pbconform.check.results import Outcome
 from pbconform.check.samples import Sample
 from pbconform.protocol.client import Response
 from pbconform.protocol.errors import CrashError, InferenceError
-from pbconform.protocol.origins import Flaw
+from pbconform.protocol.findings import Flaw
 
 Verdict = tuple[Outcome, str] | tuple[Outcome, str, str]
 Replies = list[Response]

@@ -15,8 +15,8 @@ from pbconform.protocol.errors import LoadError, TargetError
 from pbconform.protocol.options import CUDA_POOL_SIZE, ServerOptions
 from pbconform.protocol.releases import FEATURES
 from pbconform.protocol.versions import NEWEST, Version, show_release
-from pbconform.system.descriptors import make_room
 from pbconform.system.folders import model_folders
+from pbconform.system.processes import make_room
 from pbconform.system.threads import in_thread
 
 _MOST_CLIENTS = 1 << 15

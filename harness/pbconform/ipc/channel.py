@@ -1,16 +1,27 @@
-"""Messages in both directions between the host and one process.
+"""Messages in both directions between the host and one stub, or one child that a model has forked.
 
-A channel is two rings, a socket that wakes a sleeping peer, a socket that carries descriptors,
-and a few words that are read without asking: gauges, and the cancellation flags.
-Nothing here waits or locks; each side brings its own policy.
+A channel has a file of shared memory and two sockets. The memory holds a ring for each direction,
+and some words that can be read without a message: the gauges, which the stub writes, and the
+cancellation words, which the host writes. The doorbell socket wakes a peer that sleeps, and its end
+shows that the peer has gone. The fd socket carries file descriptors, which memory cannot.
+
+A message travels as a frame, which is a header and then the message in msgpack. A frame that is
+longer than the ring passes in pieces. Nothing that a ring holds is trusted: a body is decoded
+against the types that this peer may send, and its length comes with a check, because a false length
+would leave the reader waiting for bytes that never come.
+
+A write to a socket costs a system call, so a side rings the doorbell only if the other has raised
+its flag in the ring. `ring.py` explains why no wake-up is lost that way.
+
+A channel takes no lock, and never waits for room or for a message unless a stub asks it to, with
+`answer_doorbell`. The two sides need different policies: a stub waits when its ring is full,
+whereas the host must never wait and keeps a backlog.
 """
 
-import errno
 import mmap
 import os
 import socket
 import struct
-from array import array
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
@@ -19,26 +30,27 @@ import msgspec
 
 from pbconform.ipc import ring
 from pbconform.ipc.arena import new_arena_fd
+from pbconform.ipc.ordering import words_in
 from pbconform.protocol.errors import CorruptionError
-from pbconform.protocol.messages import Message, ToHost, ToStub
-from pbconform.system.linux import anonymous_memory, unix_socket
+from pbconform.protocol.messages import TO_HOST, TO_STUB, Message
+from pbconform.system import linux
 
 CANCEL_SLOTS = 1 << 18
+# The positions of the gauges.
 REGION_SIZE, REGION_USED, PHASE, HAS_BUFFERS = 0, 1, 2, 3
 
 _GAUGES_SIZE = 256
 _RING_SIZE = 256 * 1024
 _FLAGS_START = _GAUGES_SIZE + 2 * _RING_SIZE
 _SHARED_SIZE = _FLAGS_START + 8 * CANCEL_SLOTS
-# A length and its complement. A false length alone would leave the reader waiting for the rest.
+# A frame begins with the length of its body, and with the complement of that length.
 _HEADER = struct.Struct("<ii")
-_QUIETLY = int(socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
-_TO_HOST: Any = msgspec.msgpack.Decoder(ToHost)
-_TO_STUB: Any = msgspec.msgpack.Decoder(ToStub)
+_TO_HOST: Any = msgspec.msgpack.Decoder(TO_HOST)
+_TO_STUB: Any = msgspec.msgpack.Decoder(TO_STUB)
 
 
 class Ends(NamedTuple):
-    """The descriptors that one side of a channel owns."""
+    """The file descriptors that one side of a channel owns."""
 
     shared: int
     stub_arena: int
@@ -51,16 +63,17 @@ class Ends(NamedTuple):
 
 
 def new_channel() -> tuple[Ends, Ends]:
+    """Make the two sides of a channel. If that fails, no file descriptor is left open."""
     with ExitStack() as undo:
 
         def owned(fd: int) -> int:
             undo.callback(os.close, fd)
             return fd
 
-        shared = owned(anonymous_memory("channel", _SHARED_SIZE))
+        shared = owned(linux.anonymous_memory("channel", _SHARED_SIZE))
         arena = owned(new_arena_fd())
         bells = [owned(end.detach()) for end in socket.socketpair()]
-        fd_sockets = [owned(end.detach()) for end in socket.socketpair(type=socket.SOCK_SEQPACKET)]
+        fd_sockets = [owned(end.detach()) for end in linux.packet_socket_pair()]
         near = Ends(shared, arena, bells[0], fd_sockets[0])
         far = Ends(owned(os.dup(shared)), owned(os.dup(arena)), bells[1], fd_sockets[1])
         undo.pop_all()
@@ -69,9 +82,12 @@ def new_channel() -> tuple[Ends, Ends]:
 
 class Channel:
     def __init__(self, ends: Ends, *, is_host: bool, describe_block: Callable[[Any], Any]) -> None:
-        """Takes over every descriptor but the arena's."""
-        self.doorbell = unix_socket(ends.doorbell)
-        self.fd_socket = unix_socket(ends.fd_socket)
+        """Take over the file descriptors in `ends`, except for the arena's.
+
+        `describe_block` gives the span that stands for a block in an outgoing message.
+        """
+        self.doorbell = linux.unix_socket(ends.doorbell)
+        self.fd_socket = linux.unix_socket(ends.fd_socket)
         # Undo any socket.setdefaulttimeout() of the process.
         self.doorbell.setblocking(not is_host)
         self.fd_socket.setblocking(False)
@@ -86,10 +102,10 @@ class Channel:
         up = memory[_GAUGES_SIZE + _RING_SIZE : _FLAGS_START]
         self.outgoing = ring.RingWriter(down if is_host else up)
         self.incoming = ring.RingReader(up if is_host else down)
-        self.gauges = memory[:_GAUGES_SIZE].cast("q")
-        # A slot holds the key of its cancelled request, so it needs no clearing between uses.
-        # While the request's sends must wait, it holds the key's negative.
-        self.cancel_flags = memory[_FLAGS_START:].cast("q")
+        self.gauges = words_in(memory[:_GAUGES_SIZE])
+        # To cancel a request, the host stores the request's key in its slot. To make its sends
+        # wait, it stores the key's negative. Keys differ, so a slot needs no clearing between uses.
+        self.cancel_flags = words_in(memory[_FLAGS_START:])
         self._encode = msgspec.msgpack.Encoder(enc_hook=describe_block).encode
         self._decode = (_TO_HOST if is_host else _TO_STUB).decode
         self._partial = bytearray()
@@ -108,7 +124,7 @@ class Channel:
         return None if written == len(frame) else memoryview(frame)[written:]
 
     def read(self) -> list[Any]:
-        """Every message that has arrived whole."""
+        """Take the messages that have arrived whole, and keep the start of the next for later."""
         incoming = self.incoming
         data: bytes | bytearray = incoming.read()
         if incoming.words[ring.WRITER_STALLED]:
@@ -138,17 +154,17 @@ class Channel:
         return messages
 
     def doze(self) -> bool:
-        """Ask to be woken by the next message. False if one is there already."""
+        """Ask to be woken by the next message. Return False if one has come already."""
         self.incoming.raise_flag(ring.READER_ASLEEP)
         return not self.incoming.pending()
 
     def ring_doorbell(self) -> None:
-        # A full socket has wake-ups enough, and a closed one has nobody to wake.
+        # If the socket is full, the peer will wake anyway. If it is closed, the peer has gone.
         with suppress(BlockingIOError, ConnectionError):
-            self.doorbell.send(b"\0", _QUIETLY)
+            self.doorbell.send(b"\0", linux.SEND_QUIETLY)
 
     def answer_doorbell(self) -> bool:
-        """Take the wake-ups; on a stub's side, wait for one. False once the peer has gone."""
+        """Take the wake-ups, and return whether the peer is still there. A stub waits for one."""
         try:
             return bool(self.doorbell.recv(4096))
         except BlockingIOError:
@@ -161,28 +177,8 @@ class Channel:
             socket.send_fds(self.fd_socket, [b"\0"], fds)
 
     def receive_descriptors(self) -> list[int]:
-        """The next parcel of descriptors. Empty if none has come, or the peer has gone.
-
-        Raises OSError, and leaves the parcel for later, if this process has no room for it.
-        """
-        fds = array("i")
-        room = socket.CMSG_LEN(len(Ends._fields) * fds.itemsize)
-        try:
-            # A look gives copies of the descriptors. Taking would drop those that do not fit.
-            data, extras, flags, _ = self.fd_socket.recvmsg(
-                1, room, socket.MSG_PEEK | socket.MSG_CMSG_CLOEXEC
-            )
-        except (BlockingIOError, ConnectionError):
-            return []
-        fds.frombytes(b"".join(extra[2] for extra in extras))
-        if flags & socket.MSG_CTRUNC:
-            for fd in fds:
-                os.close(fd)
-            raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
-        if data:
-            with suppress(ConnectionError):
-                self.fd_socket.recv(1)
-        return list(fds)
+        """Take the next group of file descriptors, as `linux.receive_descriptors` does."""
+        return linux.receive_descriptors(self.fd_socket, len(Ends._fields))
 
     def close(self) -> None:
         self.doorbell.close()

@@ -10,19 +10,20 @@ import os
 from typing import Any
 
 from pbconform.ipc.device import DeviceError, Driver
-from pbconform.system.linux import anonymous_memory
+from pbconform.system.linux import anonymous_memory, descriptor_path
 
 DEVICES = 2
 CAPACITY = 1 << 30
-"""The largest allocation."""
+"""The size of the largest allocation that succeeds."""
 
-_ON_DEVICE = 1 << 62
+# An arm64 core ignores the top 8 bits of an address, so this is the highest bit that will do.
+_ON_DEVICE = 1 << 55
 
 
 class SimulatedDriver(Driver):
     def __init__(self) -> None:
         self.allocated: dict[int, int] = {}
-        """The descriptor of each allocation, by its address."""
+        """The file descriptor of each allocation, by its address."""
         self.mapped: dict[int, mmap.mmap] = {}
 
     def count(self) -> int:
@@ -47,7 +48,7 @@ class SimulatedDriver(Driver):
         _check(device)
         try:
             pid, fd, inode = map(int, handle.split())
-            path = f"/proc/{pid}/fd/{fd}"
+            path = descriptor_path(pid, fd)
             if os.stat(path).st_ino != inode or "pbconform-device" not in os.readlink(path):
                 raise ValueError
             with open(path, "r+b") as file:

@@ -14,8 +14,8 @@ from pbconform.kserve.status import host_bytes, invalid
 from pbconform.protocol.client import Place
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.options import BACKEND_REGION_PREFIX
+from pbconform.system.linux import SHM_FOLDER
 
-_FOLDER = "/dev/shm/"
 _SIZE_MAX = 2**64 - 1
 
 
@@ -173,7 +173,7 @@ def _open(key: str) -> int:
     name = key.lstrip("/")
     with suppress(OSError, ValueError):
         if "/" not in name:
-            return os.open(_FOLDER + name, os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK)
+            return os.open(f"{SHM_FOLDER}/{name}", os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK)
     raise StatusError("INTERNAL", f"Unable to open shared memory region: '{key}'")
 
 

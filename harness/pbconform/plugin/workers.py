@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from pbconform.system.children import WAS_STOPPED, stays_stopped
+from pbconform.system.processes import WAS_STOPPED, stays_stopped
 from pbconform.system.threads import in_thread
 
 # Not SIGINT, which a shell's background job ignores.

@@ -1,14 +1,15 @@
 """Everything that the host and a stub say to each other."""
 
+from functools import reduce
+from operator import or_
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
 
 from pbconform.protocol.dtype_names import DType
 from pbconform.protocol.errors import Code
-from pbconform.protocol.findings import FindingKind
+from pbconform.protocol.findings import FindingKind, Origin
 from pbconform.protocol.options import DeviceKind
-from pbconform.protocol.origins import Origin
 from pbconform.text.frames import Site
 
 Size = Annotated[int, Meta(ge=0)]
@@ -32,7 +33,15 @@ class Record(Struct, array_like=True, gc=False):
 
 
 class Message(Record, tag=True):
-    pass
+    """A record that is encoded with the name of its class, so that it can be part of a union."""
+
+
+class ToStub(Message):
+    """A message that the host may send."""
+
+
+class ToHost(Message):
+    """A message that a stub may send."""
 
 
 class Span(Message):
@@ -115,7 +124,7 @@ def weight_of_result(result: Result) -> int:
     return text + weight_of(result.outputs)
 
 
-class Release(Message):
+class Release(ToStub, ToHost):
     """Either side has dropped a block that it borrowed."""
 
     block_id: int
@@ -134,7 +143,7 @@ class Measure(Record):
     options: dict[str, Any]
 
 
-class Start(Message):
+class Start(ToStub):
     """Import the model, then complete its config or, given `args`, initialize it."""
 
     name: str
@@ -161,11 +170,11 @@ class Job(Record):
     inference: Inference
 
 
-class Execute(Message):
+class Execute(ToStub):
     jobs: list[Job]
 
 
-class Answer(Message):
+class Answer(ToStub):
     """A response to a BLS call, or with no result its bare final flag."""
 
     call: int
@@ -173,7 +182,7 @@ class Answer(Message):
     final: bool
 
 
-class Outcome(Message):
+class Outcome(ToStub):
     """The reply to any other question."""
 
     call: int
@@ -181,57 +190,57 @@ class Outcome(Message):
     error: str | None = None
 
 
-class Reserved(Message):
+class Reserved(ToStub):
     call: int
     buffers: list[DeviceSpan]
     error: str | None = None
 
 
-class Probe(Message):
+class Probe(ToStub):
     """Run `is_ready`."""
 
 
-class Forget(Message):
+class Forget(ToStub):
     """The owner of an arena is gone."""
 
     arena: int
 
 
-class RefuseSend(Message):
+class RefuseSend(ToStub):
     """The host cannot take the next send. Sends are not round trips, so it says so ahead."""
 
     reason: str
 
 
-class Examine(Message):
+class Examine(ToStub):
     """Asks a stub that is waiting for a BLS call what its threads are doing."""
 
     awaited: list[int]
     """The keys of its requests that other stubs are waiting for."""
 
 
-class Audit(Message):
+class Audit(ToStub):
     """Look for tensors that have outlived their requests."""
 
 
-class Trim(Message):
+class Trim(ToStub):
     """Give the system the large buffers that have not been used since the last such message."""
 
 
-class Finalize(Message):
+class Finalize(ToStub):
     pass
 
 
 # From a stub.
 
 
-class Started(Message):
+class Started(ToHost):
     error: str | None = None
     config: str = ""
     has_is_ready: bool = False
 
 
-class Sent(Message):
+class Sent(ToHost):
     key: int
     result: Result | None
     final: bool
@@ -239,7 +248,7 @@ class Sent(Message):
     """It comes from another thread than the one that runs `execute`."""
 
 
-class Executed(Message):
+class Executed(ToHost):
     """`execute` is over. An error ends each request of the batch that is still open."""
 
     results: list[Result | None]
@@ -247,7 +256,7 @@ class Executed(Message):
     rescheduled: tuple[int, ...] = ()
 
 
-class Raised(Message):
+class Raised(ToHost):
     """What is behind an error text that is about to be sent."""
 
     origin: Origin
@@ -260,7 +269,7 @@ class Death(Record):
     traceback: str
 
 
-class Died(Message):
+class Died(ToHost):
     """Sent at once, so that a deadline can be explained without the stub's help."""
 
     death: Death
@@ -268,7 +277,7 @@ class Died(Message):
     """Of the open requests that the worker had."""
 
 
-class Dropped(Message):
+class Dropped(ToHost):
     """A sender was destroyed before its final flag."""
 
     key: int
@@ -276,14 +285,14 @@ class Dropped(Message):
     death: Death | None = None
 
 
-class Orphaned(Message):
+class Orphaned(ToHost):
     """A sender is still open, and since a worker died nothing that can run is able to reach it."""
 
     key: int
     death: Death
 
 
-class Examined(Message):
+class Examined(ToHost):
     blocked: bool
     """Only a reply from the host can get `execute` going again."""
     may_answer: bool
@@ -291,11 +300,11 @@ class Examined(Message):
     stacks: str
 
 
-class Audited(Message):
+class Audited(ToHost):
     pass
 
 
-class Call(Message):
+class Call(ToHost):
     call: int
     model: str
     version: int
@@ -306,7 +315,7 @@ class Call(Message):
     """The device, or HOST, that the outputs should be on."""
 
 
-class Reserve(Message):
+class Reserve(ToHost):
     """Asks for device memory to copy tensors into."""
 
     call: int
@@ -314,33 +323,33 @@ class Reserve(Message):
     """The device and size of each."""
 
 
-class CancelCall(Message):
+class CancelCall(ToHost):
     call: int
     cancelled_call: int
     where: str
 
 
-class Taken(Message):
+class Taken(ToHost):
     """The model has read this much more of a call's stream, as `weight_of` counts it."""
 
     call: int
     weight: int
 
 
-class Probed(Message):
+class Probed(ToHost):
     """Why the instance is not ready, if it is not."""
 
     reason: str | None
 
 
-class Log(Message):
+class Log(ToHost):
     level: Level
     file: str
     line: int
     text: str
 
 
-class Notice(Message):
+class Notice(ToHost):
     """A finding that only the stub can make."""
 
     kind: FindingKind
@@ -348,98 +357,59 @@ class Notice(Message):
     where: str
 
 
-class NewFamily(Message):
+class NewFamily(ToHost):
     call: int
     name: str
     description: str
     kind: MetricKind
 
 
-class NewMetric(Message):
+class NewMetric(ToHost):
     call: int
     family: int
     labels: dict[str, str]
     buckets: list[float]
 
 
-class UpdateMetric(Message):
+class UpdateMetric(ToHost):
     handle: int
     operation: Literal["increment", "set", "observe"]
     value: float
 
 
-class ReadMetric(Message):
+class ReadMetric(ToHost):
     call: int
     handle: int
 
 
-class DropMetric(Message):
+class DropMetric(ToHost):
     """A metric or a family was destroyed."""
 
     handle: int
 
 
-class LoadModel(Message):
+class LoadModel(ToHost):
     call: int
     model: str
     config: str
     files: dict[str, bytes]
 
 
-class UnloadModel(Message):
+class UnloadModel(ToHost):
     call: int
     model: str
     with_dependents: bool
 
 
-class AskReady(Message):
+class AskReady(ToHost):
     call: int
     model: str
     version: str
 
 
-ToStub = (
-    Start
-    | Execute
-    | Answer
-    | Outcome
-    | Reserved
-    | Probe
-    | Forget
-    | RefuseSend
-    | Examine
-    | Audit
-    | Trim
-    | Finalize
-    | Release
-)
-ToHost = (
-    Started
-    | Sent
-    | Executed
-    | Raised
-    | Died
-    | Dropped
-    | Orphaned
-    | Examined
-    | Audited
-    | Call
-    | Reserve
-    | CancelCall
-    | Taken
-    | Probed
-    | Log
-    | Notice
-    | NewFamily
-    | NewMetric
-    | UpdateMetric
-    | ReadMetric
-    | DropMetric
-    | LoadModel
-    | UnloadModel
-    | AskReady
-    | Release
-)
+# These are the unions that a channel decodes against, so every message must be defined above them.
+TO_STUB: Any = reduce(or_, ToStub.__subclasses__())
+TO_HOST: Any = reduce(or_, ToHost.__subclasses__())
 
 
 class Spawn(Struct):

@@ -24,8 +24,8 @@ from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
 from pbconform.protocol.releases import Packages
 from pbconform.protocol.versions import NEWEST, Version, parse_version
 from pbconform.system import caller, clock
-from pbconform.system.children import how_it_ended
 from pbconform.system.interrupts import repeat_dropped_interrupts
+from pbconform.system.processes import how_it_ended
 from pbconform.targets.process_family import ProcessFamily
 
 Capability = Literal[

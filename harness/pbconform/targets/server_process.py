@@ -11,8 +11,13 @@ from contextlib import suppress
 
 from pbconform.protocol.errors import DeadlineError, TargetError
 from pbconform.system import linux
-from pbconform.system.children import WAS_STOPPED, await_exit, how_it_ended, stays_stopped
-from pbconform.system.descriptors import given_limit
+from pbconform.system.processes import (
+    WAS_STOPPED,
+    await_exit,
+    given_limit,
+    how_it_ended,
+    stays_stopped,
+)
 
 # Run in a fresh interpreter before the exec, since preexec_fn is unsafe beside gRPC's threads.
 _PREPARE = """\

@@ -17,6 +17,7 @@ from pbconform.kserve.client.base import wire_bytes
 from pbconform.kserve.shared_memory import CudaRegion, SystemRegion
 from pbconform.protocol.client import Input, Place, SharedBytes
 from pbconform.protocol.errors import StatusError
+from pbconform.system.linux import SHM_FOLDER
 from pbconform.targets.interface import Capability
 from pbconform.text.yaml_files import Mistake, nearest
 
@@ -67,7 +68,7 @@ class Register(Refusable, kw_only=True):
             self._register_cuda(scene)
             return
         # Both sides have it open by the end of this block, so it needs its name no longer.
-        with tempfile.NamedTemporaryFile(prefix="pbconform-", dir="/dev/shm") as file:
+        with tempfile.NamedTemporaryFile(prefix="pbconform-", dir=SHM_FOLDER) as file:
             file.truncate(self.size)
             key = "/" + os.path.basename(file.name)
             region = scene.cleanup.enter_context(closing(SystemRegion(name, key, 0, self.size)))

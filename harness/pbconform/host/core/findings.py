@@ -2,8 +2,7 @@
 
 from collections import deque
 
-from pbconform.protocol.findings import Diagnosis, Finding
-from pbconform.protocol.origins import Origin
+from pbconform.protocol.findings import Diagnosis, Finding, Origin
 
 # `pbconform serve` may run a faulty model for days.
 _MOST_FINDINGS = 1000

@@ -4,7 +4,7 @@ A fault wraps one peer for one message, so that the working code has no branches
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from pbconform.host.process.peer import Peer
 from pbconform.ipc import ring
@@ -39,7 +39,7 @@ def _detach(end: ring.RingReader | ring.RingWriter) -> Any:
 
     Otherwise a message that is still to come, such as a release, would mend the damaged index.
     """
-    shared, end.words = end.words, memoryview(bytearray(end.words)).cast("q")
+    shared, end.words = end.words, cast(Any, list(end.words))
     return shared
 
 

@@ -17,9 +17,8 @@ import msgspec
 from pbconform.host.core.terminal_relay import guarded
 from pbconform.ipc.channel import Ends
 from pbconform.protocol.messages import Spawn
-from pbconform.system.children import await_exit
-from pbconform.system.descriptors import given_limit
-from pbconform.system.linux import anonymous_memory
+from pbconform.system.linux import anonymous_memory, packet_socket_pair
+from pbconform.system.processes import await_exit, given_limit
 from pbconform.system.threads import in_thread
 
 # What the loader, the interpreter or a numeric library reads once, when it starts.
@@ -42,7 +41,7 @@ def _command(python: str, entry: str) -> list[str]:
 
 class _ForkServer:
     def __init__(self, environment: Mapping[str, str]) -> None:
-        self.control, far = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self.control, far = packet_socket_pair()
         self.control.settimeout(30)
         with far, ExitStack() as undo:
             undo.enter_context(self.control)
@@ -108,7 +107,7 @@ class Launcher:
             order = anonymous_memory("spawn", 0)
             stack.callback(os.close, order)
             os.pwrite(order, msgspec.msgpack.encode(spawn), 0)
-            lifeline, far = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            lifeline, far = packet_socket_pair()
             stack.enter_context(far)
             streams = (0, guarded(1), guarded(2)) if output is None else (0, output, output)
             try:

@@ -18,10 +18,9 @@ from pbconform.host.process.stacks import ReportFile
 from pbconform.ipc.channel import new_channel
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.messages import CONTINUED, STOPPED
-from pbconform.system.children import STOPPED_SECONDS, WAS_STOPPED, how_it_ended
 from pbconform.system.clock import monotonic
-from pbconform.system.descriptors import make_room
 from pbconform.system.linux import SAVE_AND_DIE
+from pbconform.system.processes import STOPPED_SECONDS, WAS_STOPPED, how_it_ended, make_room
 
 _FORBIDDEN_IN_NAMES = frozenset(";|&$`<>()[]{}\\\"'*?~#!")
 # For a stub to save its coverage, which takes milliseconds unless it is busy in compiled code.

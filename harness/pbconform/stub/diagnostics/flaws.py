@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pbconform.protocol.origins import Excuse, Flaw
+from pbconform.protocol.findings import Excuse, Flaw
 from pbconform.stub.diagnostics import source_lines as source
 from pbconform.stub.pb_utils.binding import Native
 from pbconform.stub.runtime.context import context

@@ -15,7 +15,7 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from pbconform.protocol import messages as m
-from pbconform.protocol.origins import Flaw, Origin
+from pbconform.protocol.findings import Flaw, Origin
 from pbconform.stub.diagnostics import source_lines as source
 from pbconform.stub.diagnostics.flaws import (
     Step,

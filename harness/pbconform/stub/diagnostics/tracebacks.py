@@ -6,7 +6,7 @@ from types import FrameType
 from typing import Any
 
 from pbconform.protocol import messages as m
-from pbconform.protocol.origins import Origin
+from pbconform.protocol.findings import Origin
 from pbconform.stub.runtime.context import context
 from pbconform.stub.runtime.utils_module import advice_on
 from pbconform.text.frames import Site, is_model_code, is_own, show

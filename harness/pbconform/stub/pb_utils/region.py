@@ -7,6 +7,7 @@ Triton would keep in this instance's region is charged here for as long as it li
 from typing import Any
 
 from pbconform.ipc.channel import REGION_SIZE, REGION_USED
+from pbconform.ipc.ordering import Words
 from pbconform.stub.pb_utils.binding import TritonModelException
 
 # What Triton 2.51 keeps in the region of an idle instance: mostly its five message queues.
@@ -14,7 +15,7 @@ _BOOKKEEPING = 41_000
 
 
 class Region:
-    def __init__(self, gauges: memoryview, size: int, growth: int, limit: int | None) -> None:
+    def __init__(self, gauges: Words, size: int, growth: int, limit: int | None) -> None:
         self._gauges: Any = gauges
         self._growth = growth
         self._limit = limit

@@ -1,10 +1,10 @@
 """The response sender of one request. Its rules are in `protocol.sender_rules`."""
 
 import os
-from collections.abc import Sequence
 from threading import Lock, get_ident
 from weakref import ref
 
+from pbconform.ipc.ordering import Words
 from pbconform.protocol import messages as m
 from pbconform.protocol import sender_rules as rules
 from pbconform.protocol.releases import tritons_with
@@ -42,7 +42,7 @@ class InferenceResponseSender(Native):
     _cancelled: bool
     _death: m.Death | None
     """That of a worker that had it."""
-    _flags: Sequence[int]
+    _flags: Words
     _key: int
     _open_on: Link | None
     """The link whose host still waits for the final flag."""

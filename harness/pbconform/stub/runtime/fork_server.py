@@ -33,8 +33,8 @@ from pbconform.protocol.messages import CONTINUED, STOPPED, Spawn
 from pbconform.stub.runtime import lifecycle  # noqa: F401  # With NumPy, so that no stub need import it.
 from pbconform.stub.runtime.link import HOST_DIED
 from pbconform.stub.runtime.startup import run_stub
-from pbconform.system.descriptors import set_soft_limit
 from pbconform.system.linux import die_with_parent, leave_terminal
+from pbconform.system.processes import set_soft_limit
 
 # A child that the host's process forked can keep its sockets open, so the parent is watched too.
 _PARENT_CHECK_SECONDS = 0.3

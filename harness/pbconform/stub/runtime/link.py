@@ -8,7 +8,7 @@ While one does, the others sleep until their mailbox fills or the reader leaves.
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from queue import SimpleQueue
@@ -20,6 +20,7 @@ from pbconform.ipc.arena import Arena, Block, Memory
 from pbconform.ipc.channel import HAS_BUFFERS, Channel, Ends, new_channel
 from pbconform.ipc.device import DeviceBlock, DeviceError, Driver, driver_for
 from pbconform.ipc.device_pool import DeviceReceiver
+from pbconform.ipc.ordering import Words
 from pbconform.ipc.sharing import SharedBlocks
 from pbconform.ipc.spinning import Spinner
 from pbconform.protocol import messages as m
@@ -120,7 +121,7 @@ class Link:
         """Trim the arena, and say whether a later trim could free more."""
         return self._arena.trim()
 
-    def await_room(self, flags: Sequence[int], slot: int, key: int) -> None:
+    def await_room(self, flags: Words, slot: int, key: int) -> None:
         """Wait while the host holds this request, because its responses are piling up unread."""
         if self._unseen > _MOST_UNSEEN:
             self._unseen = 0

@@ -25,6 +25,7 @@ from pbconform.system.janitor import (
     removed_if_killed,
     temporary_folder,
 )
+from pbconform.system.linux import SHM_FOLDER
 from pbconform.targets.interface import (
     START_SECONDS,
     refusal_to_start,
@@ -37,7 +38,7 @@ from pbconform.targets.triton.staging import StagedRepository, stage
 from pbconform.targets.triton.trace_sink import trace_sink
 from pbconform.targets.wire import WireSession
 
-_SHM = Path("/dev/shm")
+_SHM = Path(SHM_FOLDER)
 _PREFIX_KEY = "shm-region-prefix-name"
 # A region begins with the header of Boost's best-fit allocator: its bytes in use, then its size.
 _ALLOCATOR_HEADER = struct.Struct("40xQQ")

@@ -11,7 +11,7 @@ from .capsules import DATA, DEVICE_ID, Producer, consume, field
 
 CUDA = 2
 # The simulated device's addresses are the host's, with this bit set.
-_ON_DEVICE = 1 << 62
+_ON_DEVICE = 1 << 55
 
 
 def upload(array, library="cupy", device=0):
