@@ -6,11 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from pbconform.host.core.input_data import check_size, refusal
-from pbconform.ipc.arena import INLINE_LIMIT, Arena, buffer_of
-from pbconform.ipc.device import DeviceBlock, DeviceError
+from pbconform.ipc.arena import INLINE_LIMIT, Arena
+from pbconform.ipc.device import DeviceBlock
 from pbconform.protocol import client, parameters, tensors
 from pbconform.protocol import messages as m
-from pbconform.protocol.errors import CorruptionError, InferenceError, StatusError
+from pbconform.protocol.errors import StatusError
 
 _TAKEN_BY_SERVER = frozenset((*parameters.SCHEDULING, parameters.EMPTY_FINAL))
 _TYPES = (bool, int, float, str)
@@ -70,25 +70,6 @@ def check_data(request: client.Request, inference: m.Inference) -> bool:
     return whole
 
 
-def to_reply(
-    result: m.Result, request: client.Request, version: int
-) -> client.Response | InferenceError:
-    if failure := failure_of(result, request.model):
-        return error_for(request, StatusError(failure.code, failure.message))
-    try:
-        outputs = {
-            tensor.name: tensors.to_array(tensor.dtype, tensor.shape, buffer_of(tensor.data))
-            for tensor in result.outputs
-        }
-    except (CorruptionError, DeviceError) as error:
-        return error_for(request, StatusError("INTERNAL", str(error)))
-    sent = parameters_of(result.parameters)
-    if request.streaming:
-        # The server overwrites this one with its own, which clients of a target never see.
-        sent.pop(parameters.IS_FINAL, None)
-    return client.Response(outputs, sent, request.model, version, request.id)
-
-
 def parameters_of(encoded: str) -> dict[str, parameters.Value]:
     return {} if encoded == m.NO_PARAMETERS else json.loads(encoded)
 
@@ -99,11 +80,6 @@ def failure_of(result: m.Result, model: str) -> m.Failure | None:
         text = f"'{model}' gave two outputs one name, which garbles Triton's response"
         return m.Failure("INTERNAL", text)
     return result.error
-
-
-def error_for(request: client.Request, error: StatusError) -> InferenceError:
-    has_code = not request.streaming or request.stop_on_error
-    return InferenceError(error.code if has_code else None, error.message)
 
 
 def _to_tensor(given: client.Input, arena: Arena) -> m.Tensor:

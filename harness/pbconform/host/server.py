@@ -27,6 +27,7 @@ from pbconform.protocol.errors import DeadlineError, StatusError
 from pbconform.protocol.findings import Diagnosis, Finding
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
+from pbconform.protocol.reply_rules import grpc_rules
 from pbconform.system import clock
 from pbconform.system.threads import in_thread
 
@@ -72,11 +73,7 @@ class Host:
         if self.services.closing:
             raise StatusError("UNAVAILABLE", "Server not ready")
         model = self.registry.find(given.model, given.version)
-        if model.decoupled and not given.streaming:
-            raise StatusError(
-                "UNSUPPORTED",
-                "ModelInfer RPC doesn't support models with decoupled transaction policy",
-            )
+        grpc_rules(given).check_model(model.decoupled)
         # Outside the lock, since copying a large input takes a while.
         inference, priority = frontend.to_inference(given, self.services.arena)
         with self.lock:

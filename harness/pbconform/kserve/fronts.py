@@ -53,11 +53,11 @@ class Fronts:
 
     def fate_of(self, mark: str) -> Fate:
         with self._service.host.lock:
-            order = self._service.marked.get(mark)
+            submission = self._service.marked.get(mark)
             # The event loop may let go of the request at any moment.
-            if order is None or (request := order.accepted) is None:
+            if submission is None or (request := submission.accepted) is None:
                 return "absent"
-            return "lost" if request.closed and not order.has_ended else "open"
+            return "lost" if request.closed and not submission.has_ended else "open"
 
     def shut_down(self) -> bool:
         """End the fronts and their host in Triton's order. False if the exit timeout expired."""

@@ -9,17 +9,18 @@ from pbconform.host.control import version_number
 from pbconform.host.core.log import Setting
 from pbconform.host.repository.model import Model
 from pbconform.host.server import Host
-from pbconform.kserve.machine_metrics import render_cpu_metrics
 from pbconform.kserve.settings import FrontSettings
 from pbconform.kserve.shared_memory import ClientRegions, CudaRegion, SystemRegion, check_key
 from pbconform.kserve.status import invalid, unsupported
 from pbconform.modelconfig.declarations import declarations
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.probes import IndexEntry
+from pbconform.protocol.versions import NEWEST_LISTED
 from pbconform.system.threads import in_thread
 
 if TYPE_CHECKING:
-    from pbconform.kserve.inference import Inbox, Order
+    from pbconform.kserve.inbox import Inbox
+    from pbconform.kserve.submission import Submission
 
 T = TypeVar("T")
 
@@ -36,8 +37,8 @@ EXTENSIONS = (
     "statistics",
     "logging",
 )
-FOLLOWS = "2.72.0"
-"""The Triton release that the reference follows, for clients that compare versions."""
+# Some clients compare the server's version, so it begins with the release that the host follows.
+_RELEASE = ".".join(map(str, NEWEST_LISTED))
 
 
 class Service:
@@ -49,7 +50,7 @@ class Service:
         self.stopped = False
         """The host will deliver nothing more."""
         self.inboxes: set[Inbox] = set()
-        self.marked: dict[str, Order] = {}
+        self.marked: dict[str, Submission] = {}
         """The open requests that came with a mark."""
         self.regions = ClientRegions()
 
@@ -85,7 +86,7 @@ class Service:
         return await _off_loop(is_ready)
 
     def metadata(self) -> dict[str, Any]:
-        name, shown = self.settings.server_name, f"{FOLLOWS}+pbconform.{version('pbconform')}"
+        name, shown = self.settings.server_name, f"{_RELEASE}+pbconform.{version('pbconform')}"
         with_gpu = ["cuda_shared_memory"] if self.host.services.devices else []
         return {"name": name, "version": shown, "extensions": [*EXTENSIONS, *with_gpu]}
 
@@ -120,10 +121,6 @@ class Service:
                 raise invalid(f"requested model version is not available for model '{name}'")
             models.sort(key=lambda model: (model.name, model.version))
             return {"model_stats": [model.statistics() for model in models]}
-
-    def metrics(self) -> str:
-        page = self.host.metrics(self.settings.latency_counters)
-        return page + render_cpu_metrics() if self.settings.cpu_metrics else page
 
     def index(self, only_ready: bool) -> list[IndexEntry]:
         lines = [line for line in self.host.index() if line.state == "READY" or not only_ready]

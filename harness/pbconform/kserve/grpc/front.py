@@ -11,12 +11,14 @@ from tritonclient.grpc import service_pb2
 from pbconform.kserve.grpc.messages import read_request, write_response
 from pbconform.kserve.grpc.methods import Fields, Methods
 from pbconform.kserve.grpc.stream import StreamCall
-from pbconform.kserve.inference import forwarded, only_response
+from pbconform.kserve.inbox import only_response
 from pbconform.kserve.service import Service
 from pbconform.kserve.settings import MAX_GRPC_MESSAGE, Address, show_address
 from pbconform.kserve.status import GRPC_NAMES
+from pbconform.kserve.submission import forwarded
 from pbconform.protocol.errors import StatusError, TargetError
 from pbconform.protocol.parameters import Value
+from pbconform.protocol.reply_rules import GRPC_INFER, GRPC_STOPPING_STREAM, GRPC_STREAM, ReplyState
 
 Handler = Callable[[Any, Any], Awaitable[bytes | None]]
 
@@ -95,13 +97,17 @@ class GrpcFront:
     async def _infer(self, data: bytes, context: Any) -> bytes:
         service = self._service
         service.require_grpc_open()
-        order = read_request(service, service_pb2.ModelInferRequest.FromString(data))
-        order.request.verbatim = self._forwarded(context)
-        return write_response(service, order, await only_response(service, order))
+        submission = read_request(service, service_pb2.ModelInferRequest.FromString(data))
+        submission.request.verbatim = self._forwarded(context)
+        result = await only_response(
+            service, submission, ReplyState(GRPC_INFER, submission.model.decoupled)
+        )
+        return write_response(service, submission, result)
 
     async def _stream(self, requests: AsyncIterator[bytes], context: Any) -> None:
-        stop_on_error = ("triton_grpc_error", "true") in context.invocation_metadata()
-        stream = StreamCall(self._service, lambda: self._forwarded(context), stop_on_error)
+        stops = ("triton_grpc_error", "true") in context.invocation_metadata()
+        rules = GRPC_STOPPING_STREAM if stops else GRPC_STREAM
+        stream = StreamCall(self._service, lambda: self._forwarded(context), rules)
         await stream.run(requests, context.write)
 
     def _forwarded(self, context: Any) -> dict[str, Value]:

@@ -9,9 +9,9 @@ from tritonclient.grpc import service_pb2
 from pbconform.host.frontend import parameters_of
 from pbconform.host.repository.model import Model
 from pbconform.kserve.grpc.parameters import read_parameters, write_parameters
-from pbconform.kserve.inference import Order, dtype_named
 from pbconform.kserve.service import Service
 from pbconform.kserve.status import host_bytes, invalid
+from pbconform.kserve.submission import Submission, dtype_named
 from pbconform.protocol import messages as m
 from pbconform.protocol.client import Input, Place, Request
 from pbconform.protocol.dtypes import NUMERIC, DType
@@ -31,10 +31,10 @@ _CONTENTS: dict[str, tuple[DType, ...]] = {
 }
 
 
-def read_request(service: Service, message: Any) -> Order:
+def read_request(service: Service, message: Any) -> Submission:
     model = service.find(message.model_name, message.model_version)
     request = Request(model.name, [], id=message.id, version=model.version)
-    order = Order(model, request)
+    submission = Submission(model, request)
     if message.parameters:
         request.parameters = read_parameters(message.parameters)
     # A slice of a repeated field is made at once, where iterating over it ends in an exception.
@@ -62,18 +62,18 @@ def read_request(service: Service, message: Any) -> Order:
     for wanted in message.outputs[:]:
         request.outputs.append(wanted.name)
         if wanted.parameters:
-            _read_output(service, wanted, order)
-    return order
+            _read_output(service, wanted, submission)
+    return submission
 
 
 def _subject(given: Any, model: Model) -> str:
     return f"'{given.name}' for model '{model.name}'"
 
 
-def _read_output(service: Service, wanted: Any, order: Order) -> None:
+def _read_output(service: Service, wanted: Any, submission: Submission) -> None:
     place = _place(service, wanted)
     if place:
-        order.request.output_places = {**order.request.output_places, wanted.name: place}
+        submission.request.output_places = {**submission.request.output_places, wanted.name: place}
     if "classification" in wanted.parameters:
         count = read_parameters(wanted.parameters)["classification"]
         if type(count) is not int:
@@ -82,7 +82,7 @@ def _read_output(service: Service, wanted: Any, order: Order) -> None:
             raise invalid("invalid value for 'classification' parameter, expected >= 0")
         if place:
             raise invalid("output can't set both 'shared_memory_region' and 'classification'")
-        order.classes[wanted.name] = count
+        submission.classes[wanted.name] = count
 
 
 def _place(service: Service, tensor: Any) -> Place | None:
@@ -117,10 +117,10 @@ def _contents(contents: Any, dtype: DType, subject: str) -> bytes:
 
 
 def write_response(
-    service: Service, order: Order, result: m.Result, final: bool | None = None
+    service: Service, submission: Submission, result: m.Result, final: bool | None = None
 ) -> bytes:
     """Raises the response's error. Only a message of a stream is told whether it is `final`."""
-    request, outputs = order.request, order.outputs(service, result)
+    request, outputs = submission.request, submission.outputs(service, result)
     whole = service_pb2.ModelStreamInferResponse()
     message = whole.infer_response
     # Most fields are the same in each response, and merging them is quicker than setting them.

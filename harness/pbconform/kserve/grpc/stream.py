@@ -3,17 +3,19 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from tritonclient.grpc import service_pb2
 
 from pbconform.kserve.grpc.messages import read_request, write_response
-from pbconform.kserve.inference import Inbox, Order
+from pbconform.kserve.inbox import Inbox
 from pbconform.kserve.service import Service
+from pbconform.kserve.submission import Submission
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.parameters import EMPTY_FINAL, IS_FINAL, Value
+from pbconform.protocol.reply_rules import ReplyState, Rules
 
 Outgoing = bytes | StatusError
 """A message, or the status that ends the stream."""
@@ -23,20 +25,20 @@ Outgoing = bytes | StatusError
 class _Turn:
     """A request to a model that is not decoupled. Those are answered in the order they came."""
 
-    messages: list[Outgoing] = field(default_factory=list)
+    reply: Outgoing | None = None
     is_over: bool = False
 
 
 class StreamCall:
     def __init__(
-        self, service: Service, headers: Callable[[], Mapping[str, Value]], stop_on_error: bool
+        self, service: Service, headers: Callable[[], Mapping[str, Value]], rules: Rules
     ) -> None:
         self._service = service
         self._headers = headers
-        self._stop_on_error = stop_on_error
+        self._rules = rules
         self._inbox = Inbox(service)
         self._turns: deque[_Turn] = deque()
-        self._turn_of: dict[Order, _Turn] = {}
+        self._open: dict[Submission, tuple[ReplyState[bytes], _Turn | None]] = {}
         self._outgoing: deque[Outgoing] = deque()
 
     async def run(
@@ -49,9 +51,10 @@ class StreamCall:
             try:
                 while self._outgoing or self._turns or not (reader.done() and inbox.is_idle):
                     for arrival in await inbox.take():
-                        self._sort(*arrival)
+                        self._receive(*arrival)
                     while self._turns and self._turns[0].is_over:
-                        self._outgoing += self._turns.popleft().messages
+                        if (reply := self._turns.popleft().reply) is not None:
+                            self._outgoing.append(reply)
                     while self._outgoing:
                         message = self._outgoing.popleft()
                         if isinstance(message, StatusError):
@@ -65,49 +68,47 @@ class StreamCall:
         async for data in requests:
             message = service_pb2.ModelInferRequest.FromString(data)
             try:
-                order = self._submit(message)
+                self._submit(message)
             except StatusError as error:
-                # Even with `triton_grpc_error`, the server's own refusal leaves the stream open.
-                self._turns.append(_Turn([_message(error.message, id=message.id)], True))
+                self._turns.append(_Turn(_message(error.message, id=message.id), is_over=True))
                 self._inbox.wake()
-                continue
-            if not order.model.decoupled:
-                turn = self._turn_of[order] = _Turn()
-                self._turns.append(turn)
 
-    def _submit(self, message: Any) -> Order:
+    def _submit(self, message: Any) -> None:
         self._service.require_grpc_open()
-        order = read_request(self._service, message)
-        order.request.streaming, order.request.verbatim = True, self._headers()
-        self._inbox.submit(order)
-        return order
+        submission = read_request(self._service, message)
+        submission.request.streaming, submission.request.verbatim = True, self._headers()
+        self._inbox.submit(submission)
+        wants_empty = submission.request.parameters.get(EMPTY_FINAL)
+        empty_final = _without_tensors(submission, True) if wants_empty else None
+        state = ReplyState(self._rules, submission.model.decoupled, empty_final)
+        turn = _Turn() if state.waits else None
+        self._open[submission] = state, turn
+        if turn:
+            self._turns.append(turn)
 
-    def _sort(self, order: Order, result: m.Result | None, final: bool) -> None:
-        turn = self._turn_of.get(order)
-        if result is not None:
-            message = self._encode(order, result, final)
-            if not turn:
-                self._outgoing.append(message)
-            elif isinstance(message, StatusError):
-                turn.messages, turn.is_over = [message], True
-            else:
-                # Only the first: the error of an `execute` that fails after its response is lost.
-                turn.messages = turn.messages or [message]
-        elif not turn and order.request.parameters.get(EMPTY_FINAL):
-            self._outgoing.append(_without_tensors(order, final))
-        if turn and final:
-            self._turn_of.pop(order).is_over = True
+    def _receive(self, submission: Submission, result: m.Result | None, final: bool) -> None:
+        state, turn = self._open.pop(submission) if final else self._open[submission]
+        message = None if result is None else self._encode(submission, result, final)
+        reply = state.step(message, final)
+        if turn is None and reply is not None:
+            self._outgoing.append(reply)
+        elif turn and not turn.is_over:
+            turn.reply, turn.is_over = reply, state.is_over
 
-    def _encode(self, order: Order, result: m.Result, final: bool) -> Outgoing:
+    def _encode(self, submission: Submission, result: m.Result, final: bool) -> Outgoing:
         try:
-            return write_response(self._service, order, result, final)
-        except StatusError as error:
-            return error if self._stop_on_error else _without_tensors(order, final, error.message)
+            return write_response(self._service, submission, result, final)
+        except StatusError as cause:
+            error = self._rules.error(cause.code, cause.message)
+        # Only the status that ends a stream can carry a code.
+        return error if error.code else _without_tensors(submission, final, error.message)
 
 
-def _without_tensors(order: Order, final: bool, error: str = "") -> bytes:
+def _without_tensors(submission: Submission, final: bool, error: str = "") -> bytes:
     flag = {IS_FINAL: service_pb2.InferParameter(bool_param=final)}
-    return _message(error, id=order.request.id, model_name=order.model.name, parameters=flag)
+    return _message(
+        error, id=submission.request.id, model_name=submission.model.name, parameters=flag
+    )
 
 
 def _message(error: str, **response: Any) -> bytes:

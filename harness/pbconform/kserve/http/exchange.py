@@ -3,10 +3,10 @@
 import zlib
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from pbconform.kserve.http import json_values
-from pbconform.kserve.http.size_limit import InputLimit
 from pbconform.kserve.settings import MAX_HTTP_BODY
 from pbconform.kserve.status import invalid
 from pbconform.protocol.errors import StatusError
@@ -30,6 +30,44 @@ class HttpRefusal(Exception):
     def __init__(self, status: int, message: str) -> None:
         self.status = status
         self.message = message
+
+
+@dataclass(frozen=True)
+class InputLimit:
+    size: int
+
+    def check_json(self, size: int) -> None:
+        if size > self.size:
+            raise _excess(f"request JSON size of {size} bytes", f"input size of {self.size} bytes")
+
+    def check_decompressed(self, size: int) -> None:
+        if size > self.size:
+            raise _excess("Decompressed data size", f"value of {self.size} bytes")
+
+    def check_raw_input(self, size: int) -> None:
+        self._check_input("Raw input", size)
+
+    def check_json_input(self, name: str, size: int) -> None:
+        """Each input of an inference request has the whole limit for its decoded data."""
+        self._check_input(f"JSON input '{name}'", size)
+
+    def check_generate_input(self, name: str, earlier: int, size: int) -> None:
+        """The inputs of a generate request share the limit."""
+        if earlier + size > self.size:
+            what = f"request size of {earlier} bytes with input '{name}' of size {size} bytes"
+            raise _excess(what, f"input size of {self.size}")
+
+    def _check_input(self, which: str, size: int) -> None:
+        if size > self.size:
+            what = f"{which} has a byte_size ({size} bytes) that"
+            raise _excess(what, f"value of {self.size} bytes")
+
+
+def _excess(what: str, limit: str) -> StatusError:
+    return invalid(
+        f"{what} exceeds the maximum allowed {limit}. "
+        "Use --http-max-input-size to increase the limit."
+    )
 
 
 class Exchange:

@@ -5,12 +5,13 @@ import socket
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+import psutil
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from pbconform.kserve.http.exchange import CHUNKS, SPELT_HEADERS, Exchange, HttpRefusal
+from pbconform.host.metrics import sample_line
+from pbconform.kserve.http.exchange import CHUNKS, SPELT_HEADERS, Exchange, HttpRefusal, InputLimit
 from pbconform.kserve.http.routes import Routes
-from pbconform.kserve.http.size_limit import InputLimit
 from pbconform.kserve.service import Service
 from pbconform.kserve.settings import Address, show_address
 from pbconform.kserve.status import HTTP_STATUS
@@ -94,5 +95,22 @@ class HttpFront:
     async def _metrics(self, exchange: Exchange) -> None:
         if exchange.method != "GET":
             raise HttpRefusal(405, "Method Not Allowed")
-        page = self._service.metrics() if exchange.path in ("/metrics", "/metrics/") else ""
+        settings, page = self._service.settings, ""
+        if exchange.path in ("/metrics", "/metrics/"):
+            page = self._service.host.metrics(settings.latency_counters)
+            page += _render_cpu_metrics() if settings.cpu_metrics else ""
         await exchange.answer(200, page.encode(), "text/plain; charset=utf-8")
+
+
+def _render_cpu_metrics() -> str:
+    """The utilization is the mean since the page was last read."""
+    memory = psutil.virtual_memory()
+    gauges = (
+        ("nv_cpu_utilization", "The busy share of all cores", psutil.cpu_percent() / 100),
+        ("nv_cpu_memory_total_bytes", "The machine's memory", memory.total),
+        ("nv_cpu_memory_used_bytes", "The part that is in use", memory.total - memory.available),
+    )
+    return "".join(
+        f"# HELP {name} {meaning}\n# TYPE {name} gauge\n{sample_line(name, (), value)}\n"
+        for name, meaning, value in gauges
+    )

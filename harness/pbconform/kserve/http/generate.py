@@ -1,5 +1,6 @@
 """The generate extension, where one flat JSON object stands for a request or a response."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 from math import prod
@@ -9,18 +10,72 @@ from pbconform.host.core.input_data import refusal
 from pbconform.host.frontend import parameters_of
 from pbconform.host.repository.model import Model
 from pbconform.kserve.http import json_values
-from pbconform.kserve.http.size_limit import InputLimit
-from pbconform.kserve.inference import Order
+from pbconform.kserve.http.exchange import Exchange, InputLimit
+from pbconform.kserve.inbox import Inbox, only_response
 from pbconform.kserve.service import Service
 from pbconform.kserve.status import invalid
+from pbconform.kserve.submission import Submission
 from pbconform.modelconfig.declarations import Declared, declarations
 from pbconform.protocol import messages as m
 from pbconform.protocol.client import Input, Request
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.parameters import Value
+from pbconform.protocol.reply_rules import GENERATE, GENERATE_STREAM, ReplyState
 
 
-def read_request(model: Model, body: Any, limit: InputLimit) -> Order:
+async def generate(service: Service, exchange: Exchange, name: str, version: str) -> None:
+    submission = await _receive_request(service, exchange, name, version)
+    state: ReplyState[m.Result] = ReplyState(GENERATE, submission.model.decoupled)
+    try:
+        status, body = _write_response(
+            service, submission, await only_response(service, submission, state)
+        )
+    except StatusError as error:
+        if not state.is_over:
+            raise
+        # The number of responses was wrong. Triton has by then chosen the status from the first.
+        first = state.first
+        status = (
+            _write_response(service, submission, first)[0] if isinstance(first, m.Result) else 200
+        )
+        body = json_values.dumps({"error": error.message})
+    await exchange.answer(status, body)
+
+
+async def generate_stream(service: Service, exchange: Exchange, name: str, version: str) -> None:
+    submission = await _receive_request(service, exchange, name, version)
+    state: ReplyState[m.Result] = ReplyState(GENERATE_STREAM, submission.model.decoupled)
+    with Inbox(service) as inbox:
+        inbox.submit(submission)
+        # As on Triton, a client that has gone is noticed only at the next response.
+        hung_up = asyncio.ensure_future(exchange.hung_up())
+        try:
+            while not (state.is_over or hung_up.done()):
+                answers = [
+                    _write_response(service, submission, reply)
+                    for _, result, final in await inbox.take()
+                    if isinstance(reply := state.step(result, final), m.Result)
+                ]
+                if not exchange.has_begun:
+                    status = answers[0][0] if answers else 200
+                    await exchange.begin(status, "text/event-stream; charset=utf-8")
+                events = b"".join(b"data: %s\n\n" % data for _, data in answers)
+                await exchange.write(events, last=state.is_over)
+        finally:
+            hung_up.cancel()
+            inbox.cancel()
+
+
+async def _receive_request(
+    service: Service, exchange: Exchange, name: str, version: str
+) -> Submission:
+    model = service.find(name, version)
+    if exchange.encoding != "identity":
+        raise invalid("Unsupported content-encoding, only 'identity' is supported.")
+    return _read_request(model, await exchange.json(), exchange.limit)
+
+
+def _read_request(model: Model, body: Any, limit: InputLimit) -> Submission:
     """A member that names an input is that input. Any other is a parameter for the model."""
     given = json_values.members(body)
     declared = declarations(model.config.input, model.config.max_batch_size > 0)
@@ -53,7 +108,7 @@ def read_request(model: Model, body: Any, limit: InputLimit) -> Order:
         except StatusError as error:
             text = f"Converting keyword: 'parameters': {error.message}"
             raise StatusError(error.code, text) from None
-    return Order(model, request)
+    return Submission(model, request)
 
 
 def _to_input(
@@ -80,14 +135,16 @@ def _to_input(
     return Input(name, declared.dtype, tuple(reversed(shape)), data)
 
 
-def write_response(service: Service, order: Order, result: m.Result) -> tuple[int, bytes]:
+def _write_response(
+    service: Service, submission: Submission, result: m.Result
+) -> tuple[int, bytes]:
     """The status that it has as a first response, and its JSON."""
-    request = order.request
+    request = submission.request
     shown: dict[str, Any] = {"id": request.id} if request.id else {}
     shown |= {"model_name": request.model, "model_version": str(request.version)}
     shown |= parameters_of(result.parameters)
     try:
-        for tensor in order.outputs(service, result):
+        for tensor in submission.outputs(service, result):
             values = json_values.to_list(tensor)
             shown[tensor.name] = values[0] if len(values) == 1 else values
     except StatusError as error:

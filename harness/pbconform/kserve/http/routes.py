@@ -2,17 +2,20 @@
 
 import base64
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from functools import partial
+from ipaddress import ip_address
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 
 from pbconform.host.core.log import FORMATS
-from pbconform.kserve.http import guard as http_guard
-from pbconform.kserve.http import inference as http_inference
 from pbconform.kserve.http import json_values
 from pbconform.kserve.http.exchange import TEXT, Exchange, HttpRefusal
+from pbconform.kserve.http.generate import generate, generate_stream
+from pbconform.kserve.http.infer import infer
 from pbconform.kserve.http.json_values import expect, lenient
 from pbconform.kserve.service import Service, refuse_log_file, refuse_repository_name
 from pbconform.kserve.status import invalid, unsupported
@@ -24,18 +27,21 @@ _REPOSITORY = r"/v2/repository(?:/([^/]+))?"
 _REGION = r"/v2/(system|cuda)sharedmemory(?:/region/([^/]+))?"
 _KINDS = {"system": "system", "cuda": "CUDA"}
 
+_Route = tuple[str, str, Callable[..., Awaitable[None]]]
+"""The methods, the pattern of the path, and the handler, which takes the pattern's groups."""
+
 
 class Routes:
     def __init__(self, service: Service, listening_on: str) -> None:
         self._service = service
         self._listening_on = listening_on
-        infer = partial(http_inference.infer, service)
-        generate = partial(http_inference.generate, service)
-        generate_stream = partial(http_inference.generate_stream, service)
-        table: list[tuple[str, str, Callable[..., Awaitable[None]]]] = [
-            ("POST", _MODEL + "/infer", infer),
-            ("POST", _MODEL + "/generate", generate),
-            ("POST", _MODEL + "/generate_stream", generate_stream),
+        changing_nothing: list[_Route] = [
+            ("POST", _MODEL + "/infer", partial(infer, service)),
+            ("POST", _MODEL + "/generate", partial(generate, service)),
+            ("POST", _MODEL + "/generate_stream", partial(generate_stream, service)),
+            ("POST", _REPOSITORY + "/index", self._index),
+        ]
+        others: list[_Route] = [
             ("GET", "/v2/health/(live|ready)", self._health),
             ("GET", "/v2", self._metadata),
             ("GET", "/v2/models/stats()()", self._statistics),
@@ -43,7 +49,6 @@ class Routes:
             ("GET", _MODEL + "/ready", self._ready),
             ("GET", _MODEL + "/config", self._config),
             ("GET", _MODEL + "/stats", self._statistics),
-            ("POST", _REPOSITORY + "/index", self._index),
             ("POST", _REPOSITORY + "/models/([^/]+)/load", self._load),
             ("POST", _REPOSITORY + "/models/([^/]+)/unload", self._unload),
             ("GET", _REGION + "/status", self._region_status),
@@ -52,8 +57,10 @@ class Routes:
             ("GET POST", "/v2/logging", self._logging),
             ("GET POST", f"(?:/v2|{_MODEL})/trace/setting", self._trace),
         ]
-        self._table = [(m.split(), re.compile(path), handle) for m, path, handle in table]
-        self._changing_nothing = {infer, generate, generate_stream, self._index}
+        self._table = [
+            (m.split(), re.compile(path), handle) for m, path, handle in changing_nothing + others
+        ]
+        self._changing_nothing = {handle for _, _, handle in changing_nothing}
 
     async def dispatch(self, exchange: Exchange) -> None:
         for methods, path, handle in self._table:
@@ -61,9 +68,9 @@ class Routes:
                 if exchange.method not in methods:
                     raise HttpRefusal(405, "Method Not Allowed")
                 if handle in self._changing_nothing:
-                    http_guard.check_inference(exchange.headers)
+                    _check_inference(exchange.headers)
                 elif exchange.method == "POST":
-                    http_guard.check_control(exchange.headers, self._listening_on)
+                    _check_control(exchange.headers, self._listening_on)
                 return await handle(exchange, *found.groups(""))
         raise HttpRefusal(404, "Not Found")
 
@@ -158,6 +165,34 @@ class Routes:
 
     async def _trace(self, *_: object) -> None:
         raise unsupported("tracing")
+
+
+def _check_inference(headers: Mapping[str, str]) -> None:
+    """Pages that this machine serves may infer, as through a development proxy."""
+    if "origin" in headers and not _is_local(_host_of(headers["origin"])):
+        raise HttpRefusal(403, "requests from web pages of other machines are not allowed")
+
+
+def _check_control(headers: Mapping[str, str], listening_on: str) -> None:
+    """For whatever loads code or changes the server."""
+    if "origin" in headers or "sec-fetch-site" in headers:
+        raise HttpRefusal(403, "this endpoint does not take requests from web pages")
+    host = _host_of("//" + headers.get("host", "localhost"))
+    # Clients are often pointed at 0.0.0.0, which is the address in Triton's log.
+    if _is_local(listening_on) and not (_is_local(host) or host == "0.0.0.0"):
+        raise HttpRefusal(403, "this endpoint must be addressed as localhost or 127.0.0.1")
+
+
+def _host_of(url: str) -> str:
+    with suppress(ValueError):
+        return urlsplit(url).hostname or ""
+    return ""
+
+
+def _is_local(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
 
 
 async def _parameters(exchange: Exchange) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Reads the body of an HTTP inference request, and writes that of its response."""
 
+import re
 import struct
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,44 +12,69 @@ from pbconform.host.core.input_data import check_size, refusal
 from pbconform.host.frontend import parameters_of
 from pbconform.host.repository.model import Model
 from pbconform.kserve.http import json_values
+from pbconform.kserve.http.exchange import JSON, Exchange, InputLimit
 from pbconform.kserve.http.json_values import expect, lenient, optional, required
-from pbconform.kserve.http.size_limit import InputLimit
-from pbconform.kserve.inference import Order, as_input, dtype_named
+from pbconform.kserve.inbox import only_response
 from pbconform.kserve.service import Service
+from pbconform.kserve.settings import HEADER_LENGTH
 from pbconform.kserve.status import host_bytes, invalid
+from pbconform.kserve.submission import Submission, as_input, dtype_named, forwarded
 from pbconform.modelconfig.declarations import declarations, show_dims
 from pbconform.protocol import messages as m
 from pbconform.protocol.client import Input, Place, Request
 from pbconform.protocol.dtypes import DTYPES, ITEM_SIZES, DType
 from pbconform.protocol.parameters import INT64, Value
+from pbconform.protocol.reply_rules import HTTP_INFER, ReplyState
 
 _REGION, _BINARY = "shared_memory_region", "binary_data_size"
 _TYPED = {"sequence_start": bool, "sequence_end": bool, "priority": int, "timeout": int}
 
 
 @dataclass(slots=True, eq=False)
-class HttpOrder(Order):
+class _InferSubmission(Submission):
     binary: dict[str, bool] = field(default_factory=dict)
     binary_by_default: bool = False
 
 
-def read_request(
+async def infer(service: Service, exchange: Exchange, name: str, version: str) -> None:
+    model = service.find(name, version)
+    HTTP_INFER.check_model(model.decoupled)
+    body = await exchange.decompressed_body()
+    length = exchange.headers.get(HEADER_LENGTH, str(len(body)))
+    if not re.match("[-+]?[0-9]", length):
+        raise invalid(f"Unable to parse Inference-Header-Content-Length, got: {length}")
+    if not (re.fullmatch("[0-9]{1,19}", length) and int(length) <= len(body)):
+        text = f"inference header size should be in range (0, {len(body)}), got: {length}"
+        raise invalid(text)
+    submission = _read_request(service, model, body, int(length), exchange.limit)
+    if pattern := service.settings.http_forwarded:
+        submission.request.verbatim = forwarded(pattern, exchange.spelt_headers())
+    result = await only_response(service, submission, ReplyState(HTTP_INFER, model.decoupled))
+    header, *data = _write_response(service, submission, result)
+    if data:
+        kind, headers = "application/octet-stream", {HEADER_LENGTH: str(len(header))}
+        await exchange.answer_compressed(b"".join([header, *data]), kind, headers)
+    else:
+        await exchange.answer_compressed(header, JSON, {})
+
+
+def _read_request(
     service: Service, model: Model, body: bytes, header_length: int, limit: InputLimit
-) -> HttpOrder:
+) -> _InferSubmission:
     """The body is JSON of that length, and then binary data."""
     request = Request(model.name, [], version=model.version)
-    order = HttpOrder(model, request)
+    submission = _InferSubmission(model, request)
     if not header_length:
         limit.check_raw_input(len(body))
         request.inputs.append(_raw_input(model, body))
-        order.binary_by_default = True
-        return order
+        submission.binary_by_default = True
+        return submission
     limit.check_json(header_length)
     header = lenient(json_values.loads(body[:header_length]))
     request.id = optional(header, "id", "")
     if "parameters" in header:
         given = json_values.members(header["parameters"], "failed to get request params.")
-        order.binary_by_default = optional(given, "binary_data_output", False)
+        submission.binary_by_default = optional(given, "binary_data_output", False)
         request.parameters = {k: _parameter(given, k) for k in given if k != "binary_data_output"}
     rest = memoryview(body)[header_length:]
     for entry in required(header, "inputs", list):
@@ -57,8 +83,8 @@ def read_request(
     if rest:
         raise invalid(f"unexpected additional input data for model '{model.name}'")
     for entry in optional(header, "outputs", list[Any]()):
-        _read_output(service, lenient(entry), order)
-    return order
+        _read_output(service, lenient(entry), submission)
+    return submission
 
 
 def _parameter(given: dict[str, Any], key: str) -> Value:
@@ -144,19 +170,19 @@ def _json_data(name: str, dtype: DType, values: list[Any], count: int, limit: In
     return data
 
 
-def _read_output(service: Service, entry: dict[str, Any], order: HttpOrder) -> None:
+def _read_output(service: Service, entry: dict[str, Any], submission: _InferSubmission) -> None:
     name, parameters = required(entry, "name", str), lenient(entry.get("parameters"))
-    order.request.outputs.append(name)
-    order.binary[name] = optional(parameters, "binary_data", False)
-    if _REGION in parameters and ("classification" in parameters or order.binary[name]):
+    submission.request.outputs.append(name)
+    submission.binary[name] = optional(parameters, "binary_data", False)
+    if _REGION in parameters and ("classification" in parameters or submission.binary[name]):
         other = "classification" if "classification" in parameters else "binary_data"
         raise invalid(f"Output can't set both '{_REGION}' and '{other}'")
     if "classification" in parameters:
         count = parameters["classification"]
-        order.classes[name] = expect(count, int, "Unable to set 'classification'")
+        submission.classes[name] = expect(count, int, "Unable to set 'classification'")
     if _REGION in parameters:
         place = _place(service, parameters)
-        order.request.output_places = {**order.request.output_places, name: place}
+        submission.request.output_places = {**submission.request.output_places, name: place}
 
 
 def _place(service: Service, parameters: dict[str, Any]) -> Place:
@@ -197,13 +223,13 @@ def _raw_input(model: Model, body: bytes) -> Input:
     return Input(name, declared.dtype, shape, body)
 
 
-def write_response(service: Service, order: HttpOrder, result: m.Result) -> list[Any]:
+def _write_response(service: Service, submission: _InferSubmission, result: m.Result) -> list[Any]:
     """The JSON, and then each piece of binary data."""
-    request, parts, outputs = order.request, [], []
-    for tensor in order.outputs(service, result):
+    request, parts, outputs = submission.request, [], []
+    for tensor in submission.outputs(service, result):
         entry: dict[str, Any] = {"name": tensor.name, "datatype": tensor.dtype}
         entry["shape"] = tensor.shape
-        if order.binary.get(tensor.name, order.binary_by_default):
+        if submission.binary.get(tensor.name, submission.binary_by_default):
             parts.append(host_bytes(tensor.data))
             entry["parameters"] = {_BINARY: len(parts[-1])}
         elif tensor.name not in request.output_places:
