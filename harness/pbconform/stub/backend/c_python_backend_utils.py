@@ -1,6 +1,6 @@
 """Stands for the module that is compiled into Triton's stub, and that no other process has."""
 
-from pbconform.stub.runtime.context import context
+from pbconform.stub.core.context import context
 from pbconform.stub.runtime.startup import lifecycle
 
 if not hasattr(context, "start"):

@@ -18,10 +18,10 @@ from pbconform.protocol import messages as m
 from pbconform.protocol.findings import FindingKind
 from pbconform.protocol.releases import finding_for
 from pbconform.protocol.versions import parse_version
+from pbconform.stub.core.context import context
+from pbconform.stub.core.imports import after_import
+from pbconform.stub.core.tracebacks import call_site, stack_of
 from pbconform.stub.diagnostics.source_lines import is_guarded_against
-from pbconform.stub.diagnostics.tracebacks import call_site, stack_of
-from pbconform.stub.runtime.context import context
-from pbconform.stub.runtime.imports import after_import
 
 _CODEC = "utf_8_for_ascii"
 _ERRORS = ("UnicodeError", "UnicodeDecodeError", "UnicodeEncodeError")

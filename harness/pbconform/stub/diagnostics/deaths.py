@@ -16,7 +16,10 @@ from itertools import chain, islice
 from typing import Any
 
 from pbconform.protocol import messages as m
-from pbconform.stub.diagnostics import activity
+from pbconform.stub.core.context import context
+from pbconform.stub.core.imports import after_import
+from pbconform.stub.core.tracebacks import full_traceback, printable
+from pbconform.stub.diagnostics import cpython as activity
 from pbconform.stub.diagnostics.flaws import place_of, steps_of
 from pbconform.stub.diagnostics.liveness import (
     is_held_unseen,
@@ -26,10 +29,7 @@ from pbconform.stub.diagnostics.liveness import (
 )
 from pbconform.stub.diagnostics.origins import report_worker
 from pbconform.stub.diagnostics.references import by_distance, is_queue
-from pbconform.stub.diagnostics.tracebacks import full_traceback, printable
 from pbconform.stub.pb_utils.sender import InferenceResponseSender, open_senders
-from pbconform.stub.runtime.context import context
-from pbconform.stub.runtime.imports import after_import
 
 # The first is long for a handler that is about to send, and short for someone who waits.
 _PAUSES = (0.2, 0.4, 0.8, 1.6)

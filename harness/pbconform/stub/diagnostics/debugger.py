@@ -15,8 +15,8 @@ from functools import wraps
 from types import FrameType
 from typing import Any
 
-from pbconform.stub.runtime.context import context
-from pbconform.stub.runtime.imports import after_import
+from pbconform.stub.core.context import context
+from pbconform.stub.core.imports import after_import
 from pbconform.text.frames import is_own
 
 _STREAMS = (0, 1, 2)

@@ -13,11 +13,11 @@ from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
 from pbconform.protocol import messages as m
+from pbconform.stub.core.context import context
 from pbconform.stub.diagnostics.references import find, is_queue, module_globals
 from pbconform.stub.pb_utils import dlpack
 from pbconform.stub.pb_utils.sender import open_senders
 from pbconform.stub.pb_utils.tensor import HEADER_SIZE, Tensor
-from pbconform.stub.runtime.context import context
 
 # For a worker that has sent its final flag, and is about to forget the request.
 _SETTLE_SECONDS = 0.1

@@ -14,12 +14,12 @@ from threading import Thread
 from types import FrameType, MethodType, TracebackType
 
 from pbconform.protocol import messages as m
-from pbconform.stub.diagnostics import activity
+from pbconform.stub.core.binding import Native
+from pbconform.stub.core.context import context
+from pbconform.stub.core.link import Link
+from pbconform.stub.diagnostics import cpython as activity
 from pbconform.stub.diagnostics.references import by_distance, module_globals
-from pbconform.stub.pb_utils.binding import Native
 from pbconform.stub.pb_utils.sender import open_senders
-from pbconform.stub.runtime.context import context
-from pbconform.stub.runtime.link import Link
 from pbconform.text.frames import is_model_code, is_own
 
 Threads = Mapping[int, list[FrameType]]

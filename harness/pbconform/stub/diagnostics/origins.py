@@ -16,6 +16,9 @@ from typing import Any, NamedTuple
 
 from pbconform.protocol import messages as m
 from pbconform.protocol.origins import Flaw, Origin
+from pbconform.stub.core.binding import Native
+from pbconform.stub.core.context import context
+from pbconform.stub.core.tracebacks import full_traceback
 from pbconform.stub.diagnostics import source_lines as source
 from pbconform.stub.diagnostics.flaws import (
     Step,
@@ -25,9 +28,6 @@ from pbconform.stub.diagnostics.flaws import (
     place_of,
     steps_of,
 )
-from pbconform.stub.diagnostics.tracebacks import full_traceback
-from pbconform.stub.pb_utils.binding import Native
-from pbconform.stub.runtime.context import context
 from pbconform.text.frames import is_model_code, is_own
 
 Cause = Flaw | str | None

@@ -14,7 +14,8 @@ import numpy as np
 from pbconform.protocol import messages as m
 from pbconform.protocol.releases import FEATURES, finding_for
 from pbconform.protocol.versions import parse_version, show_release
-from pbconform.stub.diagnostics.tracebacks import call_site, definition_of
+from pbconform.stub.core.context import context
+from pbconform.stub.core.tracebacks import call_site, definition_of
 from pbconform.stub.pb_utils.bls import ResponseIterator
 from pbconform.stub.pb_utils.metrics import MetricFamily
 from pbconform.stub.pb_utils.model_config import ModelConfig
@@ -22,7 +23,6 @@ from pbconform.stub.pb_utils.request import InferenceRequest, InferenceTrace
 from pbconform.stub.pb_utils.response import InferenceResponse, TritonError
 from pbconform.stub.pb_utils.sender import InferenceResponseSender
 from pbconform.stub.pb_utils.tensor import Tensor
-from pbconform.stub.runtime.context import context
 
 
 class _Call(NamedTuple):

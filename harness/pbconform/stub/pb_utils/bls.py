@@ -4,13 +4,13 @@ from collections import deque
 from threading import Lock, get_ident
 
 from pbconform.protocol import messages as m
-from pbconform.stub.diagnostics.activity import EXECUTE_THREAD
-from pbconform.stub.diagnostics.tracebacks import call_site
-from pbconform.stub.pb_utils.binding import Native
+from pbconform.stub.core.binding import Native
+from pbconform.stub.core.context import context
+from pbconform.stub.core.link import Link, Mailbox
+from pbconform.stub.core.tracebacks import call_site
+from pbconform.stub.diagnostics.cpython import EXECUTE_THREAD
 from pbconform.stub.pb_utils.device_tensors import refuse_in_child
 from pbconform.stub.pb_utils.response import InferenceResponse, from_result
-from pbconform.stub.runtime.context import context
-from pbconform.stub.runtime.link import Link, Mailbox
 
 _LEAK = (
     "A BLS response iterator was dropped before its end. Triton keeps all of its responses in "

@@ -3,10 +3,10 @@
 from typing import Any
 
 from pbconform.protocol import messages as m
-from pbconform.stub.diagnostics.tracebacks import call_site, notice_crash
-from pbconform.stub.pb_utils import binding
-from pbconform.stub.pb_utils.binding import TritonModelException
-from pbconform.stub.runtime.context import context
+from pbconform.stub.core import binding
+from pbconform.stub.core.binding import TritonModelException
+from pbconform.stub.core.context import context
+from pbconform.stub.core.tracebacks import call_site, notice_crash
 
 _CORRUPT_FILES = "Triton corrupts the files of a load_model call that has more than one."
 

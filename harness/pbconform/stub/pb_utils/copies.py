@@ -13,7 +13,7 @@ import numpy as np
 from pbconform.ipc.channel import HAS_BUFFERS
 from pbconform.protocol.dtypes import NUMERIC, Array, DType
 from pbconform.protocol.tensors import to_array
-from pbconform.stub.runtime.context import context
+from pbconform.stub.core.context import context
 from pbconform.system.linux import return_freed_memory
 
 # Below this, malloc has warm memory at hand.

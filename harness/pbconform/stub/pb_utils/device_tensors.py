@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pbconform.ipc.device import DeviceBlock, DeviceError
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import CorruptionError
-from pbconform.stub.pb_utils.binding import TritonModelException
-from pbconform.stub.runtime.context import context
+from pbconform.stub.core.binding import TritonModelException
+from pbconform.stub.core.context import context
 
 
 def refuse_in_child(data: Iterable[object]) -> None:

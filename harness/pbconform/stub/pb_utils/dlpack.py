@@ -14,9 +14,9 @@ import numpy as np
 from pbconform.ipc.device import DeviceBlock, DeviceError, Driver
 from pbconform.protocol import messages as m
 from pbconform.protocol.dtypes import ITEM_SIZES, NUMERIC, Array, DType
-from pbconform.stub.diagnostics.tracebacks import call_site, notice_crash
-from pbconform.stub.pb_utils.binding import TritonModelException
-from pbconform.stub.runtime.context import context
+from pbconform.stub.core.binding import TritonModelException
+from pbconform.stub.core.context import context
+from pbconform.stub.core.tracebacks import call_site, notice_crash
 
 CPU, CUDA, _CUDA_HOST = 1, 2, 3
 

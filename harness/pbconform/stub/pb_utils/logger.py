@@ -6,8 +6,8 @@ import time
 
 from pbconform.protocol import messages as m
 from pbconform.protocol.log_format import stub_line
-from pbconform.stub.pb_utils.binding import Enumeration, Native, mismatch, text
-from pbconform.stub.runtime.context import context
+from pbconform.stub.core.binding import Enumeration, Native, mismatch, text
+from pbconform.stub.core.context import context
 
 
 class LogLevel(Enumeration):

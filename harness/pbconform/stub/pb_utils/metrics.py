@@ -6,8 +6,7 @@ from itertools import pairwise
 from typing import Any, Literal
 
 from pbconform.protocol import messages as m
-from pbconform.stub.diagnostics.tracebacks import call_site, notice_crash
-from pbconform.stub.pb_utils.binding import (
+from pbconform.stub.core.binding import (
     Enumeration,
     Native,
     TritonModelException,
@@ -15,8 +14,9 @@ from pbconform.stub.pb_utils.binding import (
     real,
     text,
 )
-from pbconform.stub.runtime.context import context
-from pbconform.stub.runtime.link import Link
+from pbconform.stub.core.context import context
+from pbconform.stub.core.link import Link
+from pbconform.stub.core.tracebacks import call_site, notice_crash
 
 
 class MetricKind(Enumeration):

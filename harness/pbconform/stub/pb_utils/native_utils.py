@@ -3,8 +3,9 @@
 import sys
 from types import ModuleType
 
+from pbconform.stub.core import binding
+from pbconform.stub.core.context import NO_SERVER, context
 from pbconform.stub.pb_utils import (
-    binding,
     bls,
     control,
     logger,
@@ -15,8 +16,7 @@ from pbconform.stub.pb_utils import (
     sender,
     tensor,
 )
-from pbconform.stub.runtime.context import NO_SERVER, context
-from pbconform.stub.runtime.utils_module import utils_module
+from pbconform.stub.runtime.model_import import utils_module
 
 
 class SharedMemory(binding.Native):

@@ -6,9 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pbconform.protocol import messages as m
-from pbconform.stub.diagnostics.tracebacks import caller
-from pbconform.stub.pb_utils import bls
-from pbconform.stub.pb_utils.binding import (
+from pbconform.stub.core.binding import (
     INT64,
     UINT32,
     UINT64,
@@ -21,10 +19,12 @@ from pbconform.stub.pb_utils.binding import (
     sequence,
     text,
 )
+from pbconform.stub.core.context import NO_SERVER, context
+from pbconform.stub.core.tracebacks import caller
+from pbconform.stub.pb_utils import bls
 from pbconform.stub.pb_utils.response import InferenceResponse, dump_parameters
 from pbconform.stub.pb_utils.sender import InferenceResponseSender, new_sender
 from pbconform.stub.pb_utils.tensor import Tensor, received, share_all, tensor_list
-from pbconform.stub.runtime.context import NO_SERVER, context
 
 RELEASE_ALL = 1
 RELEASE_RESCHEDULE = 2

@@ -6,17 +6,17 @@ from functools import lru_cache
 
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import CODES
-from pbconform.stub.diagnostics.origins import note_miss, report_error
-from pbconform.stub.diagnostics.tracebacks import notice_crash
-from pbconform.stub.pb_utils.binding import (
+from pbconform.stub.core.binding import (
     Enumeration,
     Native,
     TritonModelException,
     mismatch,
     text,
 )
+from pbconform.stub.core.context import context
+from pbconform.stub.core.tracebacks import notice_crash
+from pbconform.stub.diagnostics.origins import note_miss, report_error
 from pbconform.stub.pb_utils.tensor import Tensor, received, share_all, tensor_list
-from pbconform.stub.runtime.context import context
 from pbconform.text.frames import Site, show
 
 # Up to this many names, searching a list beats building a set.

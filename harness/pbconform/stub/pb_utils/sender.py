@@ -8,13 +8,13 @@ from weakref import ref
 from pbconform.protocol import messages as m
 from pbconform.protocol import sender_rules as rules
 from pbconform.protocol.releases import tritons_with
-from pbconform.stub.diagnostics.activity import EXECUTE_THREAD
+from pbconform.stub.core.binding import UINT32, Native, TritonModelException, integer, mismatch
+from pbconform.stub.core.context import context
+from pbconform.stub.core.link import Link
+from pbconform.stub.core.tracebacks import notice_crash
+from pbconform.stub.diagnostics.cpython import EXECUTE_THREAD
 from pbconform.stub.diagnostics.origins import report_error
-from pbconform.stub.diagnostics.tracebacks import notice_crash
-from pbconform.stub.pb_utils.binding import UINT32, Native, TritonModelException, integer, mismatch
 from pbconform.stub.pb_utils.response import InferenceResponse, to_result
-from pbconform.stub.runtime.context import context
-from pbconform.stub.runtime.link import Link
 from pbconform.text.frames import Site
 
 _states = Lock()

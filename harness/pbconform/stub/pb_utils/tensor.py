@@ -21,13 +21,13 @@ from pbconform.protocol import messages as m
 from pbconform.protocol.dtypes import Array, DType, native_name
 from pbconform.protocol.errors import CorruptionError
 from pbconform.protocol.tensors import pack_strings
-from pbconform.stub.diagnostics.tracebacks import caller
+from pbconform.stub.core.binding import Native, TritonModelException, mismatch, sequence, text
+from pbconform.stub.core.context import context
+from pbconform.stub.core.tracebacks import caller
 from pbconform.stub.pb_utils import dlpack
-from pbconform.stub.pb_utils.binding import Native, TritonModelException, mismatch, sequence, text
 from pbconform.stub.pb_utils.copies import private_array
 from pbconform.stub.pb_utils.device_tensors import hand_over
-from pbconform.stub.runtime.context import context
-from pbconform.stub.runtime.utils_module import replaced_helper
+from pbconform.stub.runtime.model_import import replaced_helper
 from pbconform.text.frames import Site
 
 # Roughly what Triton stores beside a tensor's data: its name, shape and memory header.

@@ -5,10 +5,11 @@ import sys
 from typing import Any
 
 from pbconform.protocol import messages as m
+from pbconform.stub.core.binding import TritonModelException
+from pbconform.stub.core.context import context
+from pbconform.stub.core.tracebacks import definition_of, describe_exception
 from pbconform.stub.diagnostics.holdings import Holdings
 from pbconform.stub.diagnostics.origins import report_exception
-from pbconform.stub.diagnostics.tracebacks import definition_of, describe_exception
-from pbconform.stub.pb_utils.binding import TritonModelException
 from pbconform.stub.pb_utils.logger import record
 from pbconform.stub.pb_utils.request import (
     RELEASE_RESCHEDULE,
@@ -18,7 +19,6 @@ from pbconform.stub.pb_utils.request import (
 )
 from pbconform.stub.pb_utils.response import InferenceResponse, to_result
 from pbconform.stub.pb_utils.sender import advance, close_after_failure, new_sender
-from pbconform.stub.runtime.context import context
 from pbconform.stub.runtime.coroutines import EventLoop, is_coroutine
 
 

@@ -4,8 +4,8 @@ import threading
 import traceback
 from typing import TYPE_CHECKING, Any
 
+from pbconform.stub.core.context import context
 from pbconform.stub.pb_utils.logger import record
-from pbconform.stub.runtime.context import context
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop

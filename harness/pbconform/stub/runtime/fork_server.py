@@ -30,8 +30,8 @@ import msgspec
 
 from pbconform.protocol.log_format import log_line
 from pbconform.protocol.messages import CONTINUED, STOPPED, Spawn
+from pbconform.stub.core.link import HOST_DIED
 from pbconform.stub.runtime import lifecycle  # noqa: F401  # With NumPy, so that no stub need import it.
-from pbconform.stub.runtime.link import HOST_DIED
 from pbconform.stub.runtime.startup import run_stub
 from pbconform.system.descriptors import set_soft_limit
 from pbconform.system.linux import die_with_parent, leave_terminal

@@ -18,7 +18,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from pbconform.stub.runtime.imports import spec_from_others
+from pbconform.stub.core.imports import spec_from_others
 
 _startup_modules: set[str] = set()
 _imports: dict[str, set[str]] = {}

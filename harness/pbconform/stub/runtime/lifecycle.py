@@ -6,19 +6,19 @@ import threading
 from typing import Any
 
 from pbconform.protocol import messages as m
-from pbconform.stub.diagnostics import activity
+from pbconform.stub.core.context import context
+from pbconform.stub.core.link import Link
+from pbconform.stub.core.tracebacks import Refused, describe_exception, full_traceback
+from pbconform.stub.diagnostics import cpython as activity
 from pbconform.stub.diagnostics.deaths import watch_workers
 from pbconform.stub.diagnostics.liveness import examine
 from pbconform.stub.diagnostics.release_checks import ReleaseChecks
-from pbconform.stub.diagnostics.tracebacks import Refused, describe_exception, full_traceback
 from pbconform.stub.pb_utils import native_utils
 from pbconform.stub.pb_utils.logger import record
 from pbconform.stub.runtime.batch import BatchRunner
-from pbconform.stub.runtime.context import context
 from pbconform.stub.runtime.coroutines import EventLoop, is_coroutine
-from pbconform.stub.runtime.link import Link
+from pbconform.stub.runtime.model_import import utils_module
 from pbconform.stub.runtime.trimming import trim_buffers
-from pbconform.stub.runtime.utils_module import utils_module
 
 
 class Lifecycle:

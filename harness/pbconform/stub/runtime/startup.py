@@ -15,18 +15,18 @@ from typing import TYPE_CHECKING, Any
 
 from pbconform.ipc.channel import Ends
 from pbconform.protocol import messages as m
+from pbconform.stub.core.context import context
+from pbconform.stub.core.imports import after_import
+from pbconform.stub.core.link import Link
+from pbconform.stub.core.region import RegionAccount
+from pbconform.stub.core.tracebacks import Refused, describe_exception, explain
 from pbconform.stub.diagnostics.ascii_locale import watch_text
-from pbconform.stub.diagnostics.crash_report import report_to
 from pbconform.stub.diagnostics.debugger import prepare_pdb
-from pbconform.stub.diagnostics.tracebacks import Refused, describe_exception, explain
+from pbconform.stub.diagnostics.stacks import report_to
 from pbconform.stub.pb_utils.logger import record
-from pbconform.stub.pb_utils.region import Region
 from pbconform.stub.runtime import hidden_modules
-from pbconform.stub.runtime.context import context
-from pbconform.stub.runtime.imports import after_import
-from pbconform.stub.runtime.link import Link
 from pbconform.stub.runtime.measuring import measuring
-from pbconform.stub.runtime.utils_module import BACKEND_DIRECTORY, utils_module
+from pbconform.stub.runtime.model_import import BACKEND_DIRECTORY, utils_module
 from pbconform.system.linux import catch_and_do_nothing
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def run_stub(report: int, *ends: int) -> None:
     context.outputs = frozenset(entry["name"] for entry in config["output"])
     context.instance = start.name
     context.model_directory = os.path.dirname(start.model_file)
-    context.region = Region(
+    context.region = RegionAccount(
         link.channel.gauges, start.region_size, start.region_growth, start.region_limit
     )
     context.open_pool(start.pool_size)

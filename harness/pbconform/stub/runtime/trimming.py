@@ -5,8 +5,8 @@ from time import monotonic
 
 from pbconform.ipc.arena import TRIM_SECONDS
 from pbconform.ipc.channel import HAS_BUFFERS
+from pbconform.stub.core.link import Link
 from pbconform.stub.pb_utils import copies
-from pbconform.stub.runtime.link import Link
 
 _last_trim = -inf
 

@@ -5,7 +5,7 @@ import re
 import sys
 from typing import Any
 
-from pbconform.stub.runtime.context import context
+from pbconform.stub.core.context import context
 
 BACKEND_DIRECTORY = os.path.join(os.path.dirname(os.path.dirname(__file__)), "backend")
 

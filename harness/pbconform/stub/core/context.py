@@ -6,9 +6,9 @@ from queue import SimpleQueue
 
 from pbconform.ipc.channel import PHASE
 from pbconform.protocol import messages as m
-from pbconform.stub.pb_utils.binding import TritonModelException
-from pbconform.stub.pb_utils.region import Region
-from pbconform.stub.runtime.link import Link
+from pbconform.stub.core.binding import TritonModelException
+from pbconform.stub.core.link import Link
+from pbconform.stub.core.region import RegionAccount
 
 # More threads than a process can have, so a larger pool bounds nothing either.
 _LARGEST_POOL = 1 << 16
@@ -18,7 +18,7 @@ NO_SERVER = "This call needs a server: run the model with pb_server or pbconform
 
 class Context:
     start: m.Start
-    region: Region
+    region: RegionAccount
     instance: str
     model_name: str
     model_directory = ""

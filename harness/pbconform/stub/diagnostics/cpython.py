@@ -12,9 +12,9 @@ from types import FrameType
 from typing import Any
 from weakref import WeakSet
 
-from pbconform.stub.diagnostics.tracebacks import printable, stack_of
-from pbconform.stub.runtime.context import context
-from pbconform.stub.runtime.link import Link
+from pbconform.stub.core.context import context
+from pbconform.stub.core.link import Link
+from pbconform.stub.core.tracebacks import printable, stack_of
 from pbconform.text.frames import Site, show_thread
 
 EXECUTE_THREAD = threading.get_ident()

@@ -7,8 +7,8 @@ from typing import Any
 
 from pbconform.protocol import messages as m
 from pbconform.protocol.origins import Origin
-from pbconform.stub.runtime.context import context
-from pbconform.stub.runtime.utils_module import advice_on
+from pbconform.stub.core.context import context
+from pbconform.stub.runtime.model_import import advice_on
 from pbconform.text.frames import Site, is_model_code, is_own, show
 
 _MAIN = vars(sys.modules["__main__"])

@@ -7,13 +7,13 @@ Triton would keep in this instance's region is charged here for as long as it li
 from typing import Any
 
 from pbconform.ipc.channel import REGION_SIZE, REGION_USED
-from pbconform.stub.pb_utils.binding import TritonModelException
+from pbconform.stub.core.binding import TritonModelException
 
 # What Triton 2.51 keeps in the region of an idle instance: mostly its five message queues.
 _BOOKKEEPING = 41_000
 
 
-class Region:
+class RegionAccount:
     def __init__(self, gauges: memoryview, size: int, growth: int, limit: int | None) -> None:
         self._gauges: Any = gauges
         self._growth = growth

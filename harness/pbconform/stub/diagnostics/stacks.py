@@ -8,7 +8,7 @@ import faulthandler
 import os
 import signal
 
-from pbconform.stub.diagnostics import activity
+from pbconform.stub.diagnostics import cpython as activity
 from pbconform.system.linux import DUMP_STACKS, SHOW_STACKS
 
 

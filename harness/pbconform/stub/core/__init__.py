@@ -1,0 +1,1 @@
+"""What the other three folders share. Nothing here imports them, or NumPy."""
