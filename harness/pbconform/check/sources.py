@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from pbconform.stub.diagnostics import source_lines as source
+from pbconform.stub.diagnostics import source
 from pbconform.text.frames import is_model_code
 
 _NOT_IMPORTED = re.compile(

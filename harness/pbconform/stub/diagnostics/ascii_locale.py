@@ -21,7 +21,7 @@ from pbconform.protocol.versions import parse_version
 from pbconform.stub.core.context import context
 from pbconform.stub.core.imports import after_import
 from pbconform.stub.core.tracebacks import call_site, stack_of
-from pbconform.stub.diagnostics.source_lines import is_guarded_against
+from pbconform.stub.diagnostics.source import is_guarded_against
 
 _CODEC = "utf_8_for_ascii"
 _ERRORS = ("UnicodeError", "UnicodeDecodeError", "UnicodeEncodeError")

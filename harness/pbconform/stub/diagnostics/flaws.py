@@ -17,7 +17,7 @@ import numpy as np
 from pbconform.protocol.origins import Excuse, Flaw
 from pbconform.stub.core.binding import Native
 from pbconform.stub.core.context import context
-from pbconform.stub.diagnostics import source_lines as source
+from pbconform.stub.diagnostics import source
 from pbconform.text.frames import is_model_code, is_own
 
 # Python gives these TypeErrors no fields, so only their text tells them apart.

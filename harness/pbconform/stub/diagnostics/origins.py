@@ -19,7 +19,7 @@ from pbconform.protocol.origins import Flaw, Origin
 from pbconform.stub.core.binding import Native
 from pbconform.stub.core.context import context
 from pbconform.stub.core.tracebacks import full_traceback
-from pbconform.stub.diagnostics import source_lines as source
+from pbconform.stub.diagnostics import source
 from pbconform.stub.diagnostics.flaws import (
     Step,
     flaw_in,
