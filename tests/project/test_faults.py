@@ -56,22 +56,6 @@ def test_every_stream_of_a_dead_stub_is_told(write_model):
                 next(stream)
 
 
-def test_ctrl_c_in_a_destructor_is_not_lost(write_model):
-    program = """if True:
-        import signal, sys, time, pbconform
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        class Unlucky:
-            def __del__(self):
-                signal.raise_signal(signal.SIGINT)
-        with pbconform.start(sys.argv[1]):
-            Unlucky()
-            time.sleep(60)
-    """
-    models = write_model("plain", "return [answer(1)]")
-    finished = subprocess.run([sys.executable, "-c", program, models], capture_output=True)
-    assert finished.returncode == -signal.SIGINT
-
-
 def test_a_failure_does_not_stop_the_loads_that_wait_their_turn():
     begun = []
 

@@ -11,7 +11,7 @@ import pytest
 from pbconform.bundled import bundled
 from pbconform.cases.devices import for_device
 from pbconform.cases.loading import SUFFIX, load_cases
-from pbconform.plugin.target_record import is_as_it_was_run, target_record
+from pbconform.plugin.target import facts_of, is_as_it_was_run
 from pbconform.protocol.release_table import RELEASES
 from pbconform.protocol.releases import DEFECTS, Packages
 from pbconform.protocol.results import Attempt, Mismatch
@@ -85,7 +85,7 @@ def test_a_garbled_refusal_is_excused_but_not_other_words(lead, reason, is_excus
 )
 def test_an_entry_can_depend_on_the_stubs_numpy(numpy, is_known):
     target = release("26.06")
-    target.stub_packages = Packages.from_text(str(Packages("3.12", numpy)))
+    target.stub_packages = Packages("3.12", numpy)
     assert bool(BASELINE.entry_for(("tens/dlpack-import/from-numpy", {}), target)) == is_known
 
 
@@ -111,7 +111,7 @@ def test_a_release_that_was_not_run_is_said_to_be_inferred(name, device, was_run
     target = Installed()
     target.name, target.device = "triton", device
     assert is_as_it_was_run(target) == was_run
-    notes = target_record(target, BASELINE, is_given=False).notes
+    notes = facts_of(target, BASELINE.path.name, is_given=False).record.notes
     assert [f"({name})" in note and "are inferred" in note for note in notes] == [True] * (
         not was_run
     )

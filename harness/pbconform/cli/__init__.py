@@ -10,6 +10,7 @@ from importlib import import_module
 from itertools import pairwise
 
 from pbconform.cli._output import discard_output
+from pbconform.system.interrupts import repeating_dropped_interrupts
 
 # These take the arguments of pytest and of tritonserver, to which some empty values mean something.
 _WITH_FOREIGN_ARGUMENTS = ("run", "serve")
@@ -18,7 +19,8 @@ _WITH_FOREIGN_ARGUMENTS = ("run", "serve")
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         try:
-            return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+            with repeating_dropped_interrupts():
+                return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         finally:
             sys.stdout.flush()
     except BrokenPipeError:

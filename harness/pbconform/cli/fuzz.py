@@ -8,7 +8,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pbconform.protocol.errors import DeadlineError, LoadError, TargetError
-from pbconform.system.interrupts import repeat_dropped_interrupts
 from pbconform.system.janitor import temporary_folder
 from pbconform.text.control_characters import escape_controls
 
@@ -29,7 +28,6 @@ def main(arguments: list[str]) -> int:
         parser.error("--programs must be 1 or more")
     if find_spec("hypothesis") is None:
         parser.error("fuzzing needs Hypothesis: pip install 'pbconform[fuzz]'")
-    repeat_dropped_interrupts()
     try:
         return _fuzz(options)
     except BrokenPipeError:

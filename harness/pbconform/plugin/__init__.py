@@ -1,15 +1,26 @@
-"""The pytest plugin. It loads in every project, so it imports the rest only when it is used."""
+"""The pytest plugin: its options, and the hooks that bring in the rest when a run needs it.
+
+pytest loads this plugin in every project where pbconform is installed, whether or not that project
+uses it. So this module, `shards`, `notes` and the modules in `pytest_plugins` import only pytest,
+the standard library and a few small modules of ours. They import everything else inside a hook,
+once an option, a case file or a fixture calls for it.
+
+A case passes through `items`, which collects it, and `gate`, which runs and judges it and attaches
+the result to pytest's report. `recorder` gathers the results from those reports. Under xdist the
+first two run on the workers and the last on the controller. A test that is written in Python uses
+`fixture` and `server_use` instead.
+"""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from pbconform.bundled import bundled
-from pbconform.plugin.not_run import NotRun
-from pbconform.plugin.quick_start import import_plainly, pause_garbage_collection
-from pbconform.plugin.scale import Shard, has_remote_workers, make_arguments_portable, parse_shard
+from pbconform.plugin.notes import ClosingNotes
+from pbconform.plugin.shards import Shard, parse_shard
 
 pytest_plugins = [
     "pbconform.plugin.fixture",
@@ -17,7 +28,8 @@ pytest_plugins = [
     "pbconform.plugin.harmless_reports",
 ]
 
-_PATH_OPTIONS = ["--pb-backend-dir", "--pb-baseline", "--pb-report", "--pb-target"]
+CONTROLLER = pytest.StashKey[Any]()
+"""In a worker of xdist, a channel that closes when the controller goes. Elsewhere None."""
 _RECORDER = "pbconform-recorder"
 
 
@@ -46,16 +58,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--pb-matrix", action="store_true", help="run the bundled matrix if no path is given")
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    import_plainly(early_config)
-
-
 def pytest_plugin_registered(plugin: object, manager: pytest.PytestPluginManager) -> None:
-    """A conftest.py or a pytest plugin can have our hooks too."""
+    """A conftest.py or a pytest plugin that has our hooks joins our own plugin manager too."""
     if hasattr(plugin, "pbconform_targets") or hasattr(plugin, "pbconform_steps"):
         from pbconform import hooks
-        from pbconform.plugin.run import usage_errors
+        from pbconform.plugin.target import usage_errors
 
         with usage_errors(hooks.PluginError):
             hooks.register(plugin, manager.get_name(plugin))
@@ -65,6 +72,8 @@ def pytest_plugin_registered(plugin: object, manager: pytest.PytestPluginManager
 
 def pytest_configure(config: pytest.Config) -> None:
     options = config.option
+    # The channel is taken out, since a project may expect `workerinput` to be plain data.
+    config.stash[CONTROLLER] = getattr(config, "workerinput", {}).pop("pb_controller", None)
     _refuse_empty_values(config)
     if options.pb_matrix and config.args_source is not config.ArgsSource.ARGS:
         config.args = [str(bundled("conformance"))]
@@ -73,7 +82,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _refuse_empty_values(config: pytest.Config) -> None:
-    """An unset variable leaves one, and the default in its place would test something else."""
+    """An unset shell variable leaves an empty value, and the default would test something else."""
     given = {
         f"--{name.replace('_', '-')}": value
         for name, value in vars(config.option).items()
@@ -92,56 +101,63 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     config, options = session.config, session.config.option
     if hasattr(config, "workerinput"):
         return
-    config.pluginmanager.register(NotRun())
-    # Only the workers open the target then, since this machine may be unable to run it.
-    if remote := has_remote_workers(config):
-        make_arguments_portable(config, _PATH_OPTIONS)
+    config.pluginmanager.register(ClosingNotes())
+    # If there are remote workers, only they open the target, which this machine may not have.
+    # Otherwise it is opened here, so that a wrong option is reported once, before workers start.
+    is_local = all(re.fullmatch(r"(\d+\*)?popen", spec) for spec in config.getoption("tx", []))
     if options.pb_report or options.pb_baseline or options.pb_update_baseline:
         from pbconform.plugin.gate import current_gate
         from pbconform.plugin.recorder import Recorder
 
-        # First, so that a target which cannot be opened leaves no earlier run's verdict behind.
+        # The recorder removes an earlier run's reports, even if the target then fails to open.
         config.pluginmanager.register(recorder := Recorder(config), _RECORDER)
-        if not remote:
-            recorder.note_target(current_gate(config).target_record)
+        if is_local:
+            recorder.note_target(current_gate(config).target_facts)
         return
-    config.pluginmanager.register(_Listener(config))
-    chosen = (
-        options.pb_target != "reference"
-        or options.pb_device != "cpu"
-        or options.pb_backend_dir
-        or options.pb_backend_version
-    )
-    if chosen and not remote:
-        from pbconform.plugin.run import current_run
+    config.pluginmanager.register(_RecorderOnDemand(config))
+    is_default = (options.pb_target, options.pb_device) == ("reference", "cpu")
+    if is_local and (not is_default or options.pb_backend_dir or options.pb_backend_version):
+        from pbconform.plugin.target import current_target
 
-        # A wrong option is reported once, before any worker starts.
-        current_run(config)
+        current_target(config)
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
+    """Adds to what xdist's controller sends to a new worker."""
+    # Nothing is ever sent on this channel. The worker only waits for it to close.
+    node.workerinput["pb_controller"] = node.gateway.newchannel()
     if node.config.option.pb_baseline:
-        from pbconform.plugin.baselines import hand_over
+        from pbconform.plugin.baselines import encode_for_worker
 
-        hand_over(node.config, node.workerinput)
+        node.workerinput["pb_baseline"] = encode_for_worker(node.config)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_node_collection_finished(node: Any, ids: list[str]) -> None:
+    if any(".cases.yaml::" in name for name in ids):
+        from pbconform.plugin.workers import kill_stopped_workers
+
+        kill_stopped_workers(node.config)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:
     if not file_path.name.endswith(".cases.yaml"):
         return None
-    pause_garbage_collection(parent.config)
     from pbconform.plugin.items import CaseFile
 
     root = parent.config.rootpath
-    # pytest gives such a file an empty id, by which no report could name it.
+    # pytest gives an empty id to a file outside the root directory that the command line names.
     nameless = parent.session.isinitpath(file_path) and not file_path.is_relative_to(root)
     nodeid = os.path.relpath(file_path, root) if nameless else None
     return CaseFile.from_parent(parent, path=file_path, nodeid=nodeid)
 
 
-class _Listener:
-    """Under xdist, the controller collects nothing and hears of cases only from their reports."""
+class _RecorderOnDemand:
+    """Starts the recorder at the first result, in a run whose options have not asked for one.
+
+    Collection cannot do that, since xdist's controller collects nothing.
+    """
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config

@@ -13,20 +13,18 @@ import pytest
 from pbconform.bundled import bundled
 from pbconform.cases.devices import for_device
 from pbconform.cases.loading import SUFFIX, load_cases
-from pbconform.plugin.run import usage_errors
+from pbconform.plugin.target import usage_errors
 from pbconform.report.baseline import Baseline, Entry, Variant, read_baseline
 from pbconform.text.yaml_files import Mistake
 
 
-def hand_over(config: pytest.Config, worker_input: dict[str, object]) -> None:
+def encode_for_worker(config: pytest.Config) -> bytes:
     """A worker gets the entries of `--pb-baseline`, since its machine may not have the file."""
-    if given := _given_baseline(config):
-        worker_input["pb_baseline"] = msgspec.json.encode([str(given.path), given.entries])
+    given = _given_baseline(config)
+    return msgspec.json.encode([str(given.path), given.entries])
 
 
-def _given_baseline(config: pytest.Config) -> Baseline | None:
-    if not config.option.pb_baseline:
-        return None
+def _given_baseline(config: pytest.Config) -> Baseline:
     path = config.invocation_params.dir / config.option.pb_baseline
     if hasattr(config, "workerinput"):
         handed = config.workerinput["pb_baseline"]
@@ -40,8 +38,8 @@ def _given_baseline(config: pytest.Config) -> Baseline | None:
 
 def find_baseline(config: pytest.Config, name: str | None, is_build: bool) -> Baseline | None:
     """The one that was given, or else the bundled one of that name."""
-    if given := _given_baseline(config):
-        return given
+    if config.option.pb_baseline:
+        return _given_baseline(config)
     # The next install would undo a change to a wheel's copy, and a build is no release.
     in_wheel = bundled(".").name == "data"
     if config.option.pb_update_baseline and (in_wheel or is_build or name is None):

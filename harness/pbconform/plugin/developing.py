@@ -1,11 +1,13 @@
-"""Lets a test import a model, and a model's debugger reach the terminal.
+"""Lets a test import a model's code, and lets a model's debugger reach the terminal.
 
-This loads in every project, so it imports the rest only when used.
+This module is loaded in every project, so it imports the rest only when it is used.
 """
 
+import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator
+from contextlib import suppress
+from fcntl import F_DUPFD_CLOEXEC, fcntl
 from functools import partial
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -17,7 +19,10 @@ from pbconform.system import caller
 
 
 class _UtilsImporter:
-    """Last on the meta path, so that a real module of this name, or a project's mock, wins."""
+    """Provides `triton_python_backend_utils`, and no other module.
+
+    It is last on the meta path, so a real module of that name, or a project's mock, wins.
+    """
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         loader: Any = self
@@ -32,24 +37,21 @@ class _UtilsImporter:
         vars(module).update(every_name())
 
 
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    # This early, because a conftest.py may import the model.
-    importer = _UtilsImporter()
-    sys.meta_path.append(importer)
-    early_config.add_cleanup(lambda: sys.meta_path.remove(importer))
+# This is the last moment before pytest captures the streams, and before it imports a conftest.py,
+# which may import a model.
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, Any]:
+    sys.meta_path.append(importer := _UtilsImporter())
+    early_config.add_cleanup(partial(sys.meta_path.remove, importer))
+    early_config.add_cleanup(partial(setattr, caller, "terminal", caller.terminal))
+    caller.terminal = [_copy_of(fd, early_config) for fd in caller.terminal]
+    return (yield)
 
 
-def pytest_configure(config: pytest.Config) -> None:
-    # pytest's own debugger goes this way too. The public `capfd.disabled()` leaves stdin captured.
-    if capture := config.pluginmanager.get_plugin("capturemanager"):
-        config.add_cleanup(partial(setattr, caller, "uncaptured", caller.uncaptured))
-        caller.uncaptured = partial(_uncaptured, capture)
-
-
-@contextmanager
-def _uncaptured(capture: Any) -> Iterator[None]:
-    capture.suspend(in_=True)
-    try:
-        yield
-    finally:
-        capture.resume()
+def _copy_of(fd: int, config: pytest.Config) -> int:
+    """A descriptor that pytest's capture leaves alone. A stream that is closed is not copied."""
+    with suppress(OSError):
+        # `os.dup` could return the number of a standard stream that is closed.
+        fd = fcntl(fd, F_DUPFD_CLOEXEC, 3)
+        config.add_cleanup(partial(os.close, fd))
+    return fd

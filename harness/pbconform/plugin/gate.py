@@ -15,8 +15,7 @@ from pbconform.cases.requirements import requirements
 from pbconform.cases.runner import Runner
 from pbconform.cases.source import excerpts
 from pbconform.plugin.baselines import find_baseline
-from pbconform.plugin.run import current_run
-from pbconform.plugin.target_record import has_own_backend, is_as_it_was_run, target_record
+from pbconform.plugin.target import current_target, facts_of, has_own_backend, is_as_it_was_run
 from pbconform.protocol.results import CaseResult
 from pbconform.report.baseline import Entry
 from pbconform.report.text import explain
@@ -37,12 +36,12 @@ def current_gate(config: pytest.Config) -> "Gate":
 class Gate:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._run = current_run(config)
-        target = self._run.target
+        self._target = target = current_target(config)
         self._baseline = find_baseline(config, target.baseline_name, not has_own_backend(target))
         # The bundled baseline holds for the releases that were run, each with its own backend.
         self._may_be_fixed = not config.option.pb_baseline and not is_as_it_was_run(target)
-        self.target_record = target_record(target, self._baseline, bool(config.option.pb_baseline))
+        baseline_file = self._baseline.path.name if self._baseline else None
+        self.target_facts = facts_of(target, baseline_file, bool(config.option.pb_baseline))
         self._runner = Runner(target)
         config.add_cleanup(self._runner.close)
         self._following: Case | None = None
@@ -52,8 +51,7 @@ class Gate:
             config.addinivalue_line("markers", f"{family}: covers a {family.upper()} requirement")
 
     def run_case(self, item: pytest.Item, case: Case) -> None:
-        target, baseline = self._run.target, self._baseline
-        outside = case.outside_versions(target)
+        outside = case.outside_versions(self._target)
         entry, ambiguity = self._entry_for(case)
         # What crashes a server in one run may only corrupt its heap in another.
         may_damage = bool(entry and (entry.intermittent or "crashed" in entry.kinds))
@@ -63,7 +61,7 @@ class Gate:
         elif ambiguity:
             verdict = Verdict("error", True, ambiguity)
         else:
-            is_advisory = case.advisory and baseline is None
+            is_advisory = case.advisory and self._baseline is None
             verdict = judge(
                 attempt, outside, entry, is_advisory=is_advisory, may_be_fixed=self._may_be_fixed
             )
@@ -73,7 +71,7 @@ class Gate:
             id=case.id,
             title=case.spec.title,
             covers=case.spec.covers,
-            file=self._run.shown(case.path),
+            file=shown(self._config, case.path),
             line=case.line,
             labels=case.labels,
             outside_versions=bool(outside),
@@ -88,7 +86,7 @@ class Gate:
 
     def _entry_for(self, case: Case) -> tuple[Entry | None, str]:
         """Also a complaint, if the baseline has an entry that may mean another file's case."""
-        baseline, target = self._baseline, self._run.target
+        baseline, target = self._baseline, self._target
         if baseline is None:
             return None, ""
         others = self._files_by_id[case.spec.id] - {case.path}
@@ -96,9 +94,9 @@ class Gate:
         if others and (vague := baseline.entry_for((case.spec.id, case.labels), target)):
             line = next(line for line, entry in baseline.entries if entry is vague)
             return vague, (
-                f"{self._run.shown(baseline.path)}:{line}: {self._run.shown(min(others))} has a "
-                f"case '{case.spec.id}' too, so the entry must name its file, as in '{name}'. "
-                "--pb-update-baseline writes that."
+                f"{shown(self._config, baseline.path)}:{line}: {shown(self._config, min(others))} "
+                f"has a case '{case.spec.id}' too, so the entry must name its file, as in "
+                f"'{name}'. --pb-update-baseline writes that."
             )
         return baseline.entry_for((name, case.labels), target), ""
 
@@ -128,12 +126,12 @@ class Gate:
         item.user_properties.append(("outcome", result.outcome))
         # Plain data, so that xdist can carry it to the controller.
         report.pb_result = msgspec.to_builtins(result)
-        report.pb_target = msgspec.to_builtins(self.target_record)
+        report.pb_target = msgspec.to_builtins(self.target_facts)
         case = _case_of(item)
         if case and len(self._files_by_id[case.spec.id]) > 1:
             report.pb_shared_id = case.spec.id
         if case and case.setup:
-            report.pb_note = self._run.target.unlike_container(case.setup.triton_version)
+            report.pb_note = self._target.unlike_container(case.setup.triton_version)
         if result.fails_run:
             report.outcome, report.longrepr = "failed", explain(result)
         elif result.outcome == "unsupported":
@@ -154,6 +152,12 @@ class Gate:
             if (value := getattr(options, f"pb_{name}")) not in (None, "reference", "cpu"):
                 words.append(f"--pb-{name.replace('_', '-')}={value}")
         return shlex.join(words + ["--pb-soak"] * self._soaks())
+
+
+def shown(config: pytest.Config, path: Path) -> str:
+    """The path as the user would type it in the folder where pytest was started."""
+    here = config.invocation_params.dir
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
 def _as_utf8(result: CaseResult) -> CaseResult:

@@ -10,9 +10,9 @@ from pbconform.cases.devices import for_device
 from pbconform.cases.loading import Case, load_cases
 from pbconform.cases.requirements import requirements
 from pbconform.hooks import PluginError
-from pbconform.plugin.gate import current_gate
-from pbconform.plugin.run import current_run
+from pbconform.plugin.gate import current_gate, shown
 from pbconform.plugin.settings import ini_repository, with_ini
+from pbconform.plugin.target import current_target
 from pbconform.text.yaml_files import Mistake
 
 
@@ -20,7 +20,7 @@ class CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         current_gate(self.config)
         cases = load_cases(self.path, ini_repository(self.config))
-        for case in for_device(cases, current_run(self.config).target.device):
+        for case in for_device(cases, current_target(self.config).device):
             item = CaseItem.from_parent(self, name=case.id, case=with_ini(self.config, case))
             for family in sorted({requirements()[name].family for name in case.spec.covers}):
                 item.add_marker(family)
@@ -31,7 +31,7 @@ class CaseFile(pytest.File):
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(mistake := excinfo.value, Mistake):
-            return f"{current_run(self.config).shown(self.path)}:{mistake.line}: {mistake.text}"
+            return f"{shown(self.config, self.path)}:{mistake.line}: {mistake.text}"
         if isinstance(excinfo.value, PluginError | pytest.UsageError):
             return str(excinfo.value)
         return super().repr_failure(excinfo)

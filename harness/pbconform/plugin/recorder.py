@@ -2,7 +2,7 @@
 
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import pytest
@@ -11,11 +11,9 @@ from pbconform.cases.loading import SUFFIX
 from pbconform.cases.requirements import requirements
 from pbconform.plugin.baselines import KnownVariants, find_baseline
 from pbconform.plugin.notes import say_once
-from pbconform.plugin.run import usage_errors
-from pbconform.plugin.scale import CUT_FROM
-from pbconform.protocol.releases import Packages
+from pbconform.plugin.shards import CUT_FROM
+from pbconform.plugin.target import TargetFacts, usage_errors
 from pbconform.protocol.results import FAILURE_KINDS, CaseResult
-from pbconform.protocol.versions import NEWEST, Version, parse_version
 from pbconform.report.baseline import Baseline
 from pbconform.report.baseline_writing import NoBaselineFits, update_baseline
 from pbconform.report.folder import PAGE, clear_reports, write_reports
@@ -35,20 +33,6 @@ from pbconform.text.control_characters import escape_controls
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
-class _Versions(NamedTuple):
-    """Those of a target that only the workers may have opened."""
-
-    server_version: Version
-    backend_version: Version
-    stub_packages: Packages | None
-
-    @classmethod
-    def of(cls, target: TargetRecord) -> "_Versions":
-        shown = (target.server_version, target.backend_version)
-        server, backend = (NEWEST if text == "newest" else parse_version(text) for text in shown)
-        return cls(server, backend, Packages.from_text(target.stubs))
-
-
 class Recorder:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -57,6 +41,7 @@ class Recorder:
         self._run = RunRecord(finished=False, started=started, shard=options.pb_shard)
         unknown = TargetRecord(options.pb_target, "", "", [], None)
         self._results = Results(format=1, target=unknown, run=self._run, cases=[])
+        self._target: TargetFacts | None = None
         self._notes: list[tuple[str, str]] = []
         """Lines for the terminal, each with its colour."""
         self._selected: set[str] = set()
@@ -74,16 +59,17 @@ class Recorder:
             config.add_cleanup(self._journal.close)
             self._save()
 
-    def note_target(self, target: TargetRecord) -> None:
-        """Each result says it too, since only the workers may have opened the target."""
-        earlier, self._results.target = self._results.target, target
-        if earlier.server_version and earlier.label != target.label:
-            labels = " and ".join(sorted([earlier.label, target.label]))
+    def note_target(self, target: TargetFacts) -> None:
+        """Each result brings these facts too, since perhaps only the workers have the target."""
+        earlier, self._target = self._target, target
+        self._results.target = target.record
+        if earlier is None:
+            self._save()
+        elif earlier.record.label != target.record.label:
+            labels = " and ".join(sorted([earlier.record.label, target.record.label]))
             if (gap := f"The workers tested different things: {labels}.") not in self._run.gaps:
                 self._run.gaps.append(gap)
                 self._notes.append((gap, "red"))
-        if not earlier.server_version:
-            self._save()
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._selected = {item.nodeid for item in session.items}
@@ -114,7 +100,7 @@ class Recorder:
             self._seen.add(report.nodeid)
         if record := getattr(report, "pb_result", None):
             result = msgspec.convert(record, CaseResult)
-            self.note_target(msgspec.convert(report.pb_target, TargetRecord))
+            self.note_target(msgspec.convert(report.pb_target, TargetFacts))
             if shared := getattr(report, "pb_shared_id", None):
                 self._shared_ids.add(shared)
         elif report.failed and case in self._run.running:
@@ -135,14 +121,8 @@ class Recorder:
         saw_all = self._selected <= self._seen
         self._run.finished = session.exitstatus in _COMPLETE and not stopped and saw_all
         results = self._results
-        if results.cases and results.target.baseline:
-            name = Path(results.target.baseline).stem
-            if baseline := find_baseline(self._config, name, bool(results.target.build)):
-                known = KnownVariants(self._config, baseline, (case.file for case in results.cases))
-                if self._config.option.pb_update_baseline:
-                    self._update(baseline, known)
-                else:
-                    self._review(baseline, known)
+        if results.cases and self._target:
+            self._settle_baseline(self._target)
         if (self._run.problems or self._run.gaps) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         if self._folder:
@@ -163,6 +143,14 @@ class Recorder:
             terminalreporter.line(escape_controls(note), **{colour: True})
         terminalreporter.line(count_outcomes(cases))
 
+    def _settle_baseline(self, target: TargetFacts) -> None:
+        if baseline := find_baseline(self._config, target.baseline_name, bool(target.record.build)):
+            known = KnownVariants(self._config, baseline, (c.file for c in self._results.cases))
+            if not self._config.option.pb_update_baseline:
+                self._review(baseline, known)
+            elif obstacle := self._update(baseline, known, target):
+                self._fail(f"{baseline.path} was not updated{obstacle}")
+
     def _review(self, baseline: Baseline, known: KnownVariants) -> None:
         for stale in baseline.stale(known):
             self._fail(f"stale baseline: {stale}")
@@ -173,29 +161,24 @@ class Recorder:
             )
             self._notes.append((note, "yellow"))
 
-    def _update(self, baseline: Baseline, known: KnownVariants) -> None:
+    def _update(self, baseline: Baseline, known: KnownVariants, target: TargetFacts) -> str:
+        """Rewrites the baseline, or else returns the end of a sentence that says why not."""
         if not self._run.finished or self._run.problems or self._run.gaps:
-            self._fail(f"{baseline.path} was not updated, since the run broke off or had errors")
-        elif (stale := baseline.stale(known)) and known.unreadable:
-            # Its case may be in the file that cannot be read, and its reason would be lost.
-            self._fail(
-                f"{baseline.path} was not updated: {stale[0]}, or mend {known.unreadable[0]}"
-            )
-        else:
-            self._write(baseline, known)
-
-    def _write(self, baseline: Baseline, known: KnownVariants) -> None:
-        here, target = self._config.invocation_params.dir, _Versions.of(self._results.target)
+            return ", since the run broke off or had errors"
+        if (stale := baseline.stale(known)) and known.unreadable:
+            # The entry's case may be in the unreadable file, and removing it would lose its reason.
+            return f": {stale[0]}, or mend {known.unreadable[0]}"
+        here = self._config.invocation_params.dir
         cases = [msgspec.structs.replace(c, file=str(here / c.file)) for c in self._results.cases]
         variants, shared = known.found(), self._shared_ids | known.shared_ids()
         try:
             changes = update_baseline(baseline, cases, variants, shared, target) or ["no change"]
         except NoBaselineFits as error:
-            self._fail(f"{baseline.path} was not updated, since {error}")
+            return f", since {error}"
         except OSError as error:
-            self._fail(f"{baseline.path} was not updated: {error.strerror}")
-        else:
-            self._notes += [(f"{baseline.path.name}: {line}", "yellow") for line in changes]
+            return f": {error.strerror}"
+        self._notes += [(f"{baseline.path.name}: {line}", "yellow") for line in changes]
+        return ""
 
     def _note_cut(self, cut_from: object) -> None:
         if cut_from:

@@ -25,7 +25,7 @@ _SCOPES: dict[str, Any] = {
 }
 
 
-class Lease:
+class ServerUse:
     def __init__(self, item: pytest.Item, target: Target) -> None:
         self.batched: dict[str, bool] = {}
         """For each model with a dynamic batcher that has run: whether an execute got a batch."""

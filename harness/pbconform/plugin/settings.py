@@ -9,7 +9,7 @@ import pytest
 
 from pbconform.api.typed_overrides import read_parameters, read_placeholders
 from pbconform.bundled import bundled
-from pbconform.plugin.run import usage_errors
+from pbconform.plugin.target import usage_errors
 from pbconform.protocol.versions import parse_version
 
 if TYPE_CHECKING:

@@ -1,30 +1,34 @@
-"""Keeps xdist's controller and its workers from waiting for one another in vain."""
+"""Keeps xdist's controller and its workers from waiting for one another in vain.
+
+When the controller is killed, xdist lets a busy worker run on for five seconds or more, along with
+its servers. So the controller gives each worker an execnet channel that carries nothing. It closes
+when the connection to the controller does, also between machines, and the worker then interrupts
+itself as Ctrl-C would.
+
+The other way round, a worker that a signal has stopped would hold up the run for ever. The
+controller kills such a worker, and xdist then names its test and starts another.
+"""
 
 import os
 import signal
 import threading
-import warnings
 from contextlib import suppress
 from typing import Any
 
 import pytest
 
+from pbconform.plugin import CONTROLLER
 from pbconform.system.children import WAS_STOPPED, stays_stopped
 from pbconform.system.threads import in_thread
 
-# Not SIGINT, which a shell's background job ignores.
+# SIGINT would not do, since a shell's background job ignores it.
 _CONTROLLER_GONE = signal.SIGRTMIN
 
 
 def end_with_controller(config: pytest.Config) -> None:
-    """In a worker, which xdist would let run on for five seconds or more, with its servers."""
-    is_main_thread = threading.current_thread() is threading.main_thread()
-    if not (hasattr(config, "workerinput") and is_main_thread):
-        return
-    controller = controller_channel(config)
-    if controller is None:
-        text = "pbconform cannot find xdist's channel, so this worker may outlive its controller"
-        warnings.warn(pytest.PytestWarning(text), stacklevel=1)
+    """Does nothing outside a worker, or off the main thread, which alone can handle signals."""
+    controller = config.stash[CONTROLLER]
+    if controller is None or threading.current_thread() is not threading.main_thread():
         return
     worker = _Worker()
     config.pluginmanager.register(worker)
@@ -34,19 +38,12 @@ def end_with_controller(config: pytest.Config) -> None:
     in_thread(lambda: worker.watch(controller))
 
 
-def controller_channel(config: pytest.Config) -> Any:
-    """xdist has no public way to it, but the plugin that runs a worker holds it."""
-    from execnet import Channel
-
-    held = (getattr(plugin, "channel", None) for plugin in config.pluginmanager.get_plugins())
-    return next((each for each in held if isinstance(each, Channel)), None)
-
-
 class _Worker:
     _ending = False
 
     def interrupt(self, number: int, _: object) -> None:
-        # Ctrl-C reaches the worker, and then ends the controller, which must not cut its clean-up.
+        # Ctrl-C reaches the worker and the controller alike. When the controller then goes, that
+        # must not interrupt the clean-up which the worker has already begun.
         if number == signal.SIGINT or not self._ending:
             self._ending = True
             raise KeyboardInterrupt
@@ -59,12 +56,13 @@ class _Worker:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        # The controller hangs up as soon as it hears of this, while servers are still being closed.
+        # The controller disconnects as soon as it hears that this worker has finished, and the
+        # worker may still be closing servers then.
         self._ending = True
 
 
 def kill_stopped_workers(config: pytest.Config) -> None:
-    """In the controller, whose children they are. xdist then names the test and replaces them."""
+    """Runs in the controller, which is the parent of the workers on its own machine."""
     terminal = config.get_terminal_writer()
 
     def watch() -> None:

@@ -1,6 +1,5 @@
 """Answers questions about releases from their table: which one has a feature or a defect."""
 
-import re
 from typing import NamedTuple, Protocol
 
 from pbconform.protocol.findings import FindingKind
@@ -107,11 +106,6 @@ class Packages(NamedTuple):
 
     def __str__(self) -> str:
         return f"Python {self.python}, NumPy {self.numpy}"
-
-    @classmethod
-    def from_text(cls, text: str) -> "Packages | None":
-        found = re.fullmatch("Python (.*), NumPy (.*)", text)
-        return cls(*found.groups()) if found else None
 
     def unlike_container(self, version: Version) -> str:
         """A sentence, unless that release's stock container has this Python and major NumPy."""

@@ -5,12 +5,10 @@ The pytest plugin imports this in every project, so it needs only the standard l
 
 import os
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-uncaptured: Callable[[], AbstractContextManager[object]] = nullcontext
-"""Within it, descriptors 0 to 2 are the user's. A test runner that captures them replaces this."""
+terminal = [0, 1, 2]
+"""The user's input, output and error streams. A test runner that captures them puts copies here."""
 
 has_started_a_server = False
 """From then on, whatever a test runner reports may hold a model's words."""

@@ -1,29 +1,37 @@
-"""Repeats a Ctrl-C that Python has dropped because it fell in a destructor or a callback.
+"""Repeats a Ctrl-C that Python has dropped.
 
-Tensors have destructors and Hypothesis has a callback in the collector, so that is not rare.
+Python cannot raise an exception out of a destructor, or out of a callback of the garbage
+collector. When Ctrl-C arrives in one, it hands the `KeyboardInterrupt` to `sys.unraisablehook` and
+carries on. Shared memory is released in destructors, and Hypothesis has such a callback, so a busy
+run can miss a Ctrl-C.
+
+That hook belongs to the whole interpreter, so only pbconform's own commands replace it. A program
+that uses pbconform as a library keeps Python's behaviour, and its user presses Ctrl-C again.
 """
 
 import os
 import signal
 import sys
 import threading
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-# Long enough for the main thread to have left the place where it cannot be interrupted.
+# This is long enough for the main thread to have left the destructor.
 _DELAY_SECONDS = 0.05
 
 
-class _Hook:
-    def __init__(self) -> None:
-        self._earlier = sys.unraisablehook
+@contextmanager
+def repeating_dropped_interrupts() -> Iterator[None]:
+    earlier = sys.unraisablehook
 
-    def __call__(self, unraisable: Any) -> None:
+    def repeat(unraisable: "sys.UnraisableHookArgs") -> None:
         if unraisable.exc_type is KeyboardInterrupt:
             threading.Timer(_DELAY_SECONDS, os.kill, (os.getpid(), signal.SIGINT)).start()
         else:
-            self._earlier(unraisable)
+            earlier(unraisable)
 
-
-def repeat_dropped_interrupts() -> None:
-    if not isinstance(sys.unraisablehook, _Hook):
-        sys.unraisablehook = _Hook()
+    sys.unraisablehook = repeat
+    try:
+        yield
+    finally:
+        sys.unraisablehook = earlier

@@ -25,7 +25,6 @@ from pbconform.protocol.releases import Packages
 from pbconform.protocol.versions import NEWEST, Version, parse_version
 from pbconform.system import caller, clock
 from pbconform.system.children import how_it_ended
-from pbconform.system.interrupts import repeat_dropped_interrupts
 from pbconform.targets.process_family import ProcessFamily
 
 Capability = Literal[
@@ -161,7 +160,6 @@ class Session(ABC):
         self.log_file = tempfile.TemporaryFile("ab+", buffering=0)  # noqa: SIM115
         self._family = ProcessFamily()
         caller.has_started_a_server = True
-        repeat_dropped_interrupts()
 
     @property
     @abstractmethod

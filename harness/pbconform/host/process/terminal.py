@@ -20,14 +20,14 @@ def lend_terminal(fd: int) -> None:
 
 
 def _lend(stub: socket.socket) -> None:
-    with stub, _turn, caller.uncaptured(), ExitStack() as undo:
+    with stub, _turn, ExitStack() as undo:
         flush_relays()
-        if os.isatty(0):
+        if os.isatty(keys := caller.terminal[0]):
             # A stub that is killed at its prompt leaves the terminal without echo.
-            undo.callback(termios.tcsetattr, 0, termios.TCSANOW, termios.tcgetattr(0))
+            undo.callback(termios.tcsetattr, keys, termios.TCSANOW, termios.tcgetattr(keys))
         clock.stop()
         undo.callback(clock.resume)
         stub.settimeout(None)
         with suppress(ConnectionError):
-            socket.send_fds(stub, [b"\0"], [0, 1, 2])
+            socket.send_fds(stub, [b"\0"], caller.terminal)
             stub.recv(1)

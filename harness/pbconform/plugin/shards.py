@@ -1,17 +1,21 @@
-"""Spreads a run over machines: shards, and xdist's remote workers."""
+"""`--pb-shard K/N`, which splits a run among machines. This module is loaded in every project.
+
+Each machine collects all the tests and keeps every Nth. That covers the run only if all machines
+start from the same list, so a shard also records a fingerprint of its list, and `pbconform report`
+compares the fingerprints when it merges the shards.
+"""
 
 import argparse
 import hashlib
 import os
 import re
 from collections.abc import Generator
-from dataclasses import replace
 from typing import Any
 
 import pytest
 
-# As plain data, which xdist can carry from a worker to the controller.
 CUT_FROM = pytest.StashKey[dict[str, Any]]()
+"""The fingerprint. It is plain data, so that xdist can carry it from a worker to the controller."""
 
 
 def parse_shard(text: str) -> tuple[int, int]:
@@ -29,33 +33,20 @@ class Shard:
     def pytest_collection_modifyitems(
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
-        """Deals out what other selections have left. Neighbours cost alike, so shards do too."""
+        # `-k`, `-m` and other plugins select first, so that the shards are of equal size.
         yield
-        # Sorted, so that machines agree whatever reorders their tests.
-        dealt = sorted(items, key=lambda item: item.nodeid)
-        config.stash[CUT_FROM] = _fingerprint(dealt)
+        # Sorting makes the machines agree even if a plugin shuffles the tests. Neighbouring tests
+        # tend to take equally long, so every Nth of them is also a fair share of the time.
+        ordered = sorted(items, key=lambda item: item.nodeid)
+        config.stash[CUT_FROM] = _fingerprint(ordered)
         if hasattr(config, "workeroutput"):
             config.workeroutput["pb_cut_from"] = config.stash[CUT_FROM]
-        own = set(dealt[self._number - 1 :: self._count])
+        own = set(ordered[self._number - 1 :: self._count])
         config.hook.pytest_deselected(items=[item for item in items if item not in own])
         items[:] = [item for item in items if item in own]
 
 
 def _fingerprint(items: list[pytest.Item]) -> dict[str, Any]:
-    # Without folders, since machines may keep the same files in different ones.
+    # The folders are left out, since machines may keep the same files in different ones.
     names = "\n".join(f"{item.path.name}::{item.nodeid.partition('::')[2]}" for item in items)
     return {"tests": len(items), "sha256": hashlib.sha256(os.fsencode(names)).hexdigest()}
-
-
-def has_remote_workers(config: pytest.Config) -> bool:
-    specs = getattr(config.option, "tx", None) or ()
-    return any(not re.fullmatch(r"(\d+\*)?popen", spec) for spec in specs)
-
-
-def make_arguments_portable(config: pytest.Config, valued: list[str]) -> None:
-    """xdist takes any argument that names a file here for a test path, which it must copy over."""
-    given = config.invocation_params
-    words = iter(given.args)
-    portable = [f"{word}={next(words)}" if word in valued else word for word in words]
-    # xdist reads them only from here, and has no hook for them.
-    config.invocation_params = replace(given, args=tuple(portable))
