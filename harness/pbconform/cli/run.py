@@ -1,6 +1,14 @@
-"""Run the bundled matrix, or the case files given. Takes pytest's options."""
+"""Run the bundled matrix, or the case files given. Takes pytest's options.
+
+This module is also a pytest plugin, which only this command loads. PYTEST_DONT_REWRITE, since it is
+imported before pytest starts.
+"""
 
 import os
+from contextlib import ExitStack
+from typing import Any
+
+from pbconform.system.interrupts import repeating_dropped_interrupts
 
 _OWN_SETTINGS = [
     # The pytest settings and the conftest.py in the working directory are another project's.
@@ -12,7 +20,7 @@ _OWN_SETTINGS = [
     "--assert=plain",
     # pytest would replace the hook that repeats a Ctrl-C which Python has dropped.
     "-pno:unraisableexception",
-    "-ppbconform.plugin.own_command",
+    f"-p{__name__}",
 ]
 _PATH_OPTIONS = ("--pb-backend-dir", "--pb-baseline", "--pb-report", "--pb-target")
 
@@ -21,6 +29,12 @@ def main(arguments: list[str]) -> int:
     import pytest
 
     return int(pytest.main(["--pb-matrix", *_OWN_SETTINGS, *_with_paths_joined(arguments)]))
+
+
+def pytest_configure(config: Any) -> None:
+    """Every command repeats a dropped Ctrl-C in its own process. This covers xdist's workers."""
+    config.add_cleanup((undo := ExitStack()).close)
+    undo.enter_context(repeating_dropped_interrupts())
 
 
 def _with_paths_joined(arguments: list[str]) -> list[str]:
