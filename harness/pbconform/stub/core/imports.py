@@ -16,7 +16,7 @@ def spec_from_others(finder: object, name: str, path: Any) -> ModuleSpec | None:
     return next(filter(None, (other.find_spec(name, path) for other in later)), None)
 
 
-class _Finder:
+class _AdjustingFinder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in _waiting or (spec := spec_from_others(self, name, path)) is None:
             return None
@@ -37,6 +37,6 @@ def after_import(name: str, adjust: Callable[[Any], None]) -> None:
     if module := sys.modules.get(name):
         adjust(module)
         return
-    if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
-        sys.meta_path.insert(0, _Finder())
+    if not any(isinstance(finder, _AdjustingFinder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _AdjustingFinder())
     _waiting[name] = adjust

@@ -13,7 +13,7 @@ from contextlib import suppress
 from itertools import count
 from queue import SimpleQueue
 from threading import Lock
-from typing import Any, NoReturn
+from typing import Any, Concatenate, NoReturn, ParamSpec
 
 from pbconform.ipc import ring
 from pbconform.ipc.arena import Arena, Block, Memory
@@ -38,6 +38,7 @@ _MOST_UNSEEN = 8 << 20
 HOST_DIED = "Non-graceful termination detected. "
 
 Mailbox = deque[Any]
+P = ParamSpec("P")
 
 
 class Link:
@@ -77,15 +78,15 @@ class Link:
         self._deferred.append(message)
         self._write_deferred()
 
-    def ask(self, question: Any) -> Any:
-        """Post a message that has a `call` number, and wait for its one reply."""
-        mailbox: Mailbox = deque()
-        self.mailboxes[question.call] = mailbox
+    def ask(self, kind: Callable[Concatenate[int, P], m.Message], *a: P.args, **k: P.kwargs) -> Any:
+        """Post a message of this kind under a new call number, and wait for its one reply."""
+        call = next(self.call_numbers)
+        mailbox = self.mailboxes[call] = deque()
         try:
-            self.post(question)
+            self.post(kind(call, *a, **k))
             return self.take(mailbox)
         finally:
-            del self.mailboxes[question.call]
+            del self.mailboxes[call]
 
     def take(self, mailbox: Mailbox) -> Any:
         """Wait for a message. Only one thread may wait on a mailbox."""
@@ -263,11 +264,7 @@ class Link:
         return self._arenas.get(arena)
 
 
-def write_to_stderr(level: m.Level, file: str, line: int, text: str) -> None:
-    os.write(2, log_line(time.time(), os.getpid(), level, os.path.basename(file), line, text))
-
-
 def _give_up(reason: str, level: m.Level = "ERROR") -> NoReturn:
     """End without finalizing: the channel is corrupt, or has nobody at its other end."""
-    write_to_stderr(level, "stub", 0, reason)
+    os.write(2, log_line(time.time(), os.getpid(), level, "stub", 0, reason))
     os._exit(1)

@@ -7,6 +7,7 @@ Triton would keep in this instance's region is charged here for as long as it li
 from typing import Any
 
 from pbconform.ipc.channel import REGION_SIZE, REGION_USED
+from pbconform.protocol.messages import Start
 from pbconform.stub.core.binding import TritonModelException
 
 # What Triton 2.51 keeps in the region of an idle instance: mostly its five message queues.
@@ -14,11 +15,11 @@ _BOOKKEEPING = 41_000
 
 
 class RegionAccount:
-    def __init__(self, gauges: memoryview, size: int, growth: int, limit: int | None) -> None:
+    def __init__(self, gauges: memoryview, start: Start) -> None:
         self._gauges: Any = gauges
-        self._growth = growth
-        self._limit = limit
-        gauges[REGION_SIZE] = size
+        self._growth = start.region_growth
+        self._limit = start.region_limit
+        gauges[REGION_SIZE] = start.region_size
         gauges[REGION_USED] = _BOOKKEEPING
 
     def charge(self, size: int) -> None:

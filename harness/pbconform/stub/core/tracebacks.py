@@ -6,16 +6,11 @@ from types import FrameType
 from typing import Any
 
 from pbconform.protocol import messages as m
-from pbconform.protocol.origins import Origin
+from pbconform.protocol.findings import FindingKind
 from pbconform.stub.core.context import context
-from pbconform.stub.runtime.model_import import advice_on
 from pbconform.text.frames import Site, is_model_code, is_own, show
 
 _MAIN = vars(sys.modules["__main__"])
-
-
-class Refused(Exception):
-    """The backend's own reason for failing a load, which is reported without frames."""
 
 
 def describe_exception(error: BaseException) -> str:
@@ -30,12 +25,6 @@ def describe_exception(error: BaseException) -> str:
     if sites := [site for frame in raised_in for site in stack_of(frame)]:
         text += "\n\nAt:\n" + "".join(f"  {file}({line}): {name}\n" for file, line, name in sites)
     return printable(text)
-
-
-def explain(text: str, error: BaseException) -> str:
-    """Give the host the whole traceback behind an error text, which must stay Triton's."""
-    context.link.post(m.Raised(Origin(text, full_traceback(error) + advice_on(error))))
-    return text
 
 
 def full_traceback(error: BaseException) -> str:
@@ -56,9 +45,14 @@ def call_site() -> str:
     return show([site for site in stack_of(sys._getframe()) if is_model_code(site[0])][:1])
 
 
+def notice(kind: FindingKind, text: str, where: str | None = None) -> None:
+    """Have the host record a finding, by default about the model's current line."""
+    context.link.post(m.Notice(kind, text, call_site() if where is None else where))
+
+
 def notice_crash(text: str) -> None:
     """Record that what the model has just done would crash Triton."""
-    context.link.post(m.Notice("crashes-triton", text, call_site()))
+    notice("crashes-triton", text)
 
 
 def definition_of(function: Any) -> str:
@@ -75,10 +69,14 @@ def caller() -> Site:
     return code.co_filename, frame.f_lineno, code.co_name
 
 
+def site_of(frame: FrameType) -> Site:
+    return frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name
+
+
 def stack_of(innermost: FrameType) -> list[Site]:
     return [
-        (frame.f_code.co_filename, line, frame.f_code.co_name)
-        for frame, line in traceback.walk_stack(innermost)
+        site_of(frame)
+        for frame, _ in traceback.walk_stack(innermost)
         if not is_own(frame.f_code.co_filename)
         # The launcher's bootstrap.
         and not (frame.f_code.co_filename == "<string>" and frame.f_globals is _MAIN)

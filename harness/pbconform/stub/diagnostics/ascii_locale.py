@@ -14,13 +14,12 @@ import sys
 from encodings import utf_8
 from typing import Any
 
-from pbconform.protocol import messages as m
 from pbconform.protocol.findings import FindingKind
 from pbconform.protocol.releases import finding_for
 from pbconform.protocol.versions import parse_version
 from pbconform.stub.core.context import context
-from pbconform.stub.core.imports import after_import
-from pbconform.stub.core.tracebacks import call_site, stack_of
+from pbconform.stub.core.tracebacks import call_site, notice, stack_of
+from pbconform.stub.diagnostics.cpython import set_pipe_encoding
 from pbconform.stub.diagnostics.source import is_guarded_against
 
 _CODEC = "utf_8_for_ascii"
@@ -46,7 +45,7 @@ class _Watcher:
         builtins.open = io.open = _Open(self)
         # pathlib, gzip and others ask this for the default before they open anything.
         io.text_encoding = lambda given, _stacklevel=2: given or self.default()  # type: ignore[assignment]
-        after_import("subprocess", lambda module: setattr(module, "_text_encoding", self.default))
+        set_pipe_encoding(self.default)
         sys.stdout.reconfigure(encoding=_CODEC, errors=sys.stdout.errors)  # type: ignore[union-attr]
         plain_setlocale = locale.setlocale
 
@@ -67,7 +66,7 @@ class _Watcher:
         self._reported.add(where)
         stack = stack_of(sys._getframe())
         if not any(is_guarded_against(file, line, _ERRORS) for file, line, _ in stack):
-            context.link.post(m.Notice(self._kind, self._message, where))
+            notice(self._kind, self._message, where)
 
     def _codec(self) -> codecs.CodecInfo:
         check = self.check

@@ -1,29 +1,61 @@
-"""What the threads and coroutines of this stub are doing.
+"""Everything that the stub assumes of CPython beyond its documentation.
 
-A wait is recognized by the innermost frame, so one inside compiled code counts as work.
+To explain a hang or an error, the stub must know what a thread waits for, when a worker has failed,
+and which operation raised an exception. Python has no public way to ask, so this module reads
+private names and patches two standard classes. No other module of the stub may do either.
+`tests/stub/test_cpython.py` checks each assumption, and fails on a Python that breaks one:
+
+- `Event.wait`, `Queue.get`, `Future.result` and their like sleep in `threading.Condition.wait`.
+  That frame's `waiter` stays in the condition's `_waiters` until the thread is notified.
+- `Thread.join` sleeps in its own frame or in `_wait_for_tstate_lock`.
+- An idle thread of a `ThreadPoolExecutor` sleeps in `_worker`, whose queue is `work_queue`.
+- An idle event loop sleeps in a selector that `asyncio.base_events` has called. The selector
+  watches one socket of the loop's own, and the loop keeps its pending callbacks in `_ready`.
+- A pool reports a failed job by calling `Future.set_exception` from `concurrent.futures.thread`.
+- `BaseEventLoop.create_task` makes every task, and a failed task keeps its error in `_exception`.
+- A `WeakSet` keeps its references in `data`.
+- A reference count includes the values on a thread's evaluation stack. The collector sees neither
+  those nor the variables of a running function.
+- Bytecode instructions have the names in `_OPERATIONS`.
+- `_signal` reads the process's handlers only while it is imported, and keeps a handler's type.
+- `subprocess` asks `_text_encoding` for the encoding of its pipes, from Python 3.11 on.
+
+A stub imports this module before its model, so it must not import NumPy.
 """
 
+import _signal  # type: ignore[import-not-found]
+import dis
+import gc
 import sys
 import threading
-from collections.abc import Iterator
-from queue import SimpleQueue
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
 from traceback import walk_stack
-from types import FrameType
-from typing import Any
+from types import FrameType, TracebackType
+from typing import Any, Literal
 from weakref import WeakSet
 
-from pbconform.stub.core.context import context
-from pbconform.stub.core.link import Link
-from pbconform.stub.core.tracebacks import printable, stack_of
-from pbconform.text.frames import Site, show_thread
+from pbconform.stub.core.imports import after_import
 
-EXECUTE_THREAD = threading.get_ident()
-"""Stubs are forked from the thread that imports this module, and go on to run `execute` on it."""
+Operation = Literal["import", "load global", "load attribute", "call with star", "raise", "other"]
 
-tasks: "WeakSet[Any]" = WeakSet()
-"""Those of every event loop."""
-resident_threads: set[int] = set()
-"""Those that `initialize` left running."""
+_OPERATIONS: dict[str, Operation] = {
+    "IMPORT_NAME": "import",
+    "IMPORT_FROM": "import",
+    "IMPORT_STAR": "import",
+    "LOAD_GLOBAL": "load global",
+    "LOAD_ATTR": "load attribute",
+    "LOAD_METHOD": "load attribute",
+    "CALL_FUNCTION_EX": "call with star",
+    "RAISE_VARARGS": "raise",
+}
+_POOL_MODULE = "concurrent.futures.thread"
+# The longest chain that matters leads from a loop's iterator to its list, a request and a sender.
+_LONGEST_CHAIN = 4
+
+# `asyncio.all_tasks` knows only one loop, and a model may run several.
+_tasks: "WeakSet[Any]" = WeakSet()
 
 
 def threads() -> dict[int, list[FrameType]]:
@@ -35,9 +67,9 @@ def threads() -> dict[int, list[FrameType]]:
 
 
 def coroutines() -> Iterator[tuple[str, list[FrameType]]]:
-    """The name and the frames, innermost first, of each task that is waiting."""
-    # A copy of the references, since iterating the set itself fails if another thread adds one.
-    for task in [reference() for reference in tasks.data.copy()]:  # type: ignore[attr-defined]
+    """The name and the frames, innermost first, of each waiting task that `watch_failures` saw."""
+    # Iterating over the set itself would fail if another thread added a task meanwhile.
+    for task in [reference() for reference in _tasks.data.copy()]:  # type: ignore[attr-defined]
         frames: list[FrameType] = []
         awaited = task and not task.done() and task.get_coro()
         while frame := getattr(awaited, "cr_frame", None) or getattr(awaited, "ag_frame", None):
@@ -47,34 +79,16 @@ def coroutines() -> Iterator[tuple[str, list[FrameType]]]:
             yield task.get_name(), frames
 
 
-def stacks() -> str:
-    names = {thread.ident: thread.name for thread in threading.enumerate()}
-    names[EXECUTE_THREAD] = "main"
-    shown = [
-        show_thread(f"Thread {names.get(ident, ident)}", stack_of(frames[0]))
-        for ident, frames in sorted(threads().items(), key=lambda item: item[0] != EXECUTE_THREAD)
-    ]
-    shown += [show_thread(f"Coroutine {name}", _sites(frames)) for name, frames in coroutines()]
-    return printable("\n".join(filter(None, shown)))
+def sleeps_on(top: FrameType) -> object | None:
+    """The object that a thread waits for with no time limit, given its innermost frame.
 
-
-def is_resident(ident: int, frames: list[FrameType]) -> bool:
-    """Whether `initialize` left this thread running, such as one that reports metrics."""
-    return ident in resident_threads and not any(map(_is_pool_worker, frames))
-
-
-def awaited(frames: list[FrameType]) -> object | None:
-    """What a thread waits on with no time limit, if it does: for news from the host, the link.
-
-    A thread that has been woken keeps its frames until it runs, so each wait's state is read too.
+    The result is None for a thread that can go on by itself. A wait inside compiled code has no
+    frame, and so counts as work. A thread that has been woken keeps its frames until it runs again,
+    which is why the state of each wait is read as well.
     """
-    if any(frame.f_code is Link.take.__code__ for frame in frames):
-        return context.link
-    top = frames[0]
-    module, function = _module(top), top.f_code.co_name
-    if _is_pool_worker(top):
-        jobs: SimpleQueue[object] = top.f_locals["work_queue"]
-        return jobs if jobs.empty() else None
+    module, function = _module_of(top), top.f_code.co_name
+    if is_pool_worker(top):
+        return jobs if (jobs := top.f_locals["work_queue"]).empty() else None
     if module not in ("threading", "selectors") or top.f_locals.get("timeout") not in (None, -1):
         return None
     names = top.f_locals
@@ -83,20 +97,103 @@ def awaited(frames: list[FrameType]) -> object | None:
         return names["self"] if is_waiting else None
     if module == "threading" and function in ("join", "_wait_for_tstate_lock"):
         return names["self"] if names["self"].ident in sys._current_frames() else None
-    if module == "selectors" and _module(frames[1]) == "asyncio.base_events":
-        loop = frames[1].f_locals["self"]
-        # An event loop always watches one socket of its own.
+    if module == "selectors" and top.f_back and _module_of(top.f_back) == "asyncio.base_events":
+        loop = top.f_back.f_locals["self"]
         return loop if len(names["self"].get_map()) == 1 and not loop._ready else None
     return None
 
 
-def _module(frame: FrameType) -> object:
+def is_pool_worker(frame: FrameType) -> bool:
+    return (_module_of(frame), frame.f_code.co_name) == (_POOL_MODULE, "_worker")
+
+
+def watch_failures(note: Callable[[BaseException, str], None]) -> None:
+    """Call `note` with each exception that ends a pool job or a task, and a word for that worker.
+
+    Each class is patched only once the model imports it, so that other models pay nothing.
+    """
+
+    def watch_futures(module: Any) -> None:
+        set_exception = module.Future.set_exception
+
+        def set_and_note(future: Any, exception: BaseException | None) -> None:
+            if exception is not None and _module_of(sys._getframe(1)) == _POOL_MODULE:
+                note(exception, "pool job")
+            set_exception(future, exception)
+
+        module.Future.set_exception = set_and_note
+
+    def watch_tasks(module: Any) -> None:
+        create_task = module.BaseEventLoop.create_task
+
+        def create_and_watch(loop: Any, *arguments: Any, **keywords: Any) -> Any:
+            task = create_task(loop, *arguments, **keywords)
+            _tasks.add(task)
+            task.add_done_callback(on_done)
+            return task
+
+        module.BaseEventLoop.create_task = create_and_watch
+
+    def on_done(task: Any) -> None:
+        # Calling `exception()` would silence asyncio's own report of an error that nobody
+        # retrieves.
+        if error := getattr(task, "_exception", None):
+            note(error, "coroutine")
+
+    after_import("concurrent.futures._base", watch_futures)
+    after_import("asyncio.base_events", watch_tasks)
+
+
+def is_in_mid_statement(
+    level: list[object], frames: Iterable[FrameType], containers: tuple[type, ...]
+) -> bool:
+    """Whether a statement that is under way holds one of the objects in `level`.
+
+    While `self.open.pop().send(slow())` runs `slow`, only the thread's evaluation stack refers to
+    the sender. No search can look into that stack, but it shows as a reference that neither the
+    collector nor a variable of `frames` accounts for. The statement may also hold the object
+    through a few objects of the types in `containers`.
+    """
+    in_variables = Counter(
+        id(value)
+        for frame in frames
+        if frame.f_locals is not frame.f_globals
+        for name, value in list(frame.f_locals.items())
+        # These variables are kept in cells, which the collector does see.
+        if name not in frame.f_code.co_cellvars + frame.f_code.co_freevars
+    )
+    for _ in range(_LONGEST_CHAIN):
+        holders = gc.get_referrers(*level)
+        seen = in_variables + Counter(map(id, gc.get_referents(*holders)))
+        # The argument of `getrefcount` is one more reference.
+        if any(sys.getrefcount(level[i]) - 1 > seen[id(level[i])] for i in range(len(level))):
+            return True
+        level = [h for h in holders if issubclass(type(h), containers) and h is not level]
+        del holders
+    return False
+
+
+def operation_at(entry: TracebackType) -> Operation:
+    """What the frame of a traceback entry was doing when the exception passed through it."""
+    return _OPERATIONS.get(dis.opname[entry.tb_frame.f_code.co_code[entry.tb_lasti]], "other")
+
+
+def reread_signal_handlers() -> None:
+    """Make `signal.getsignal` give None for a handler that C code has installed since start-up."""
+    first_import = sys.modules.pop("_signal")
+    import_module("_signal")
+    sys.modules["_signal"] = first_import
+
+
+def set_signal_handler(number: int, handler: Callable[..., None]) -> None:
+    """Install a handler that is also an int, which `signal.signal` would turn into a number."""
+    _signal.signal(number, handler)
+
+
+def set_pipe_encoding(choose: Callable[[], str]) -> None:
+    """Make `subprocess` call `choose` for the default encoding of a pipe in text mode."""
+    after_import("subprocess", lambda module: setattr(module, "_text_encoding", choose))
+
+
+def _module_of(frame: FrameType) -> object:
     return frame.f_globals.get("__name__")
-
-
-def _is_pool_worker(frame: FrameType) -> bool:
-    return (_module(frame), frame.f_code.co_name) == ("concurrent.futures.thread", "_worker")
-
-
-def _sites(frames: list[FrameType]) -> list[Site]:
-    return [(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name) for frame in frames]

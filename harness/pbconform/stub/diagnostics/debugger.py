@@ -10,7 +10,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import wraps
 from types import FrameType
 from typing import Any
@@ -45,11 +45,9 @@ def _adjust(pdb: Any) -> None:
 def _at_terminal(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
     def prompt(*arguments: Any, **keywords: Any) -> Any:
-        with _turn:
-            if _has_terminal:
-                return method(*arguments, **keywords)
-            with _terminal():
-                return method(*arguments, **keywords)
+        # One prompting method calls another, which then has the terminal already.
+        with _turn, nullcontext() if _has_terminal else _terminal():
+            return method(*arguments, **keywords)
 
     return prompt
 

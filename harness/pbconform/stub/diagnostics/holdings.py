@@ -9,12 +9,13 @@ import os
 import threading
 import time
 from collections.abc import Iterator
+from itertools import chain
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
-from typing import Any
 
 from pbconform.protocol import messages as m
 from pbconform.stub.core.context import context
-from pbconform.stub.diagnostics.references import find, is_queue, module_globals
+from pbconform.stub.core.tracebacks import notice
+from pbconform.stub.diagnostics.references import by_distance, is_queue, module_globals
 from pbconform.stub.pb_utils import dlpack
 from pbconform.stub.pb_utils.sender import open_senders
 from pbconform.stub.pb_utils.tensor import HEADER_SIZE, Tensor
@@ -25,9 +26,7 @@ _WORKERS = (threading.Thread, CoroutineType, GeneratorType, AsyncGeneratorType)
 
 
 class Holdings:
-    def __init__(self, config: dict[str, Any]) -> None:
-        self.has_sequences = "sequence_batching" in config
-        self._inputs = {entry["name"] for entry in config["input"]}
+    def __init__(self) -> None:
         self._open_sequences: dict[int | str, int] = {}
         self._reported_batch = 0
 
@@ -45,7 +44,7 @@ class Holdings:
             time.sleep(_SETTLE_SECONDS)
         if held := self._held():
             self._reported_batch = max(tensor._batch for tensor in held)
-            context.link.post(self._notice(held))
+            notice("tensors-held", _describe(held), "")
 
     def _held(self) -> dict[Tensor, str]:
         """Each with what holds it. Empty if they are too few."""
@@ -53,27 +52,26 @@ class Holdings:
         ended = range(self._reported_batch + 1, min(open_batches, default=context.batch + 1))
         held: dict[Tensor, str] = {}
         for name, value in _state():
-            for tensor in find(Tensor, [value], _is_passing):
-                if tensor._charge and tensor._batch in ended:
-                    held.setdefault(tensor, name)
+            for each in chain.from_iterable(by_distance([value], _ends_search)):
+                if type(each) is Tensor and each._charge and each._batch in ended:
+                    held.setdefault(each, name)
         # No reference leads through a capsule, so allow each thread one batch.
         exported = [t for t in dlpack.exporters() if t._charge and t._batch in ended]
         if len({tensor._batch for tensor in exported}) > threading.active_count():
             held = {**dict.fromkeys(exported, "arrays made from DLPack capsules"), **held}
         return held if len({tensor._batch for tensor in held}) > 1 else {}
 
-    def _notice(self, held: dict[Tensor, str]) -> m.Notice:
-        are_inputs = all(t._built_at is None and t._name in self._inputs for t in held)
-        size = sum(tensor._charge - HEADER_SIZE for tensor in held)
-        holders = " and ".join(dict.fromkeys(held.values()))
-        return m.Notice(
-            "tensors-held",
-            f"'{context.model_name}' still holds {len(held)} {'input ' * are_inputs}tensors "
-            f"({_show_size(size)}) after their requests ended, in {holders}. Each pins shared "
-            f"memory: the region has grown to {_show_size(context.region.size())}, and never "
-            "shrinks. Keep the array from as_numpy() instead.",
-            "",
-        )
+
+def _describe(held: dict[Tensor, str]) -> str:
+    are_inputs = all(t._built_at is None and t._name in context.inputs for t in held)
+    size = sum(tensor._charge - HEADER_SIZE for tensor in held)
+    holders = " and ".join(dict.fromkeys(held.values()))
+    return (
+        f"'{context.model_name}' still holds {len(held)} {'input ' * are_inputs}tensors "
+        f"({_show_size(size)}) after their requests ended, in {holders}. Each pins shared "
+        f"memory: the region has grown to {_show_size(context.region.size())}, and never "
+        "shrinks. Keep the array from as_numpy() instead."
+    )
 
 
 def _state() -> Iterator[tuple[str, object]]:
@@ -91,8 +89,9 @@ def _state() -> Iterator[tuple[str, object]]:
                 yield f"the global {name} of {os.path.basename(str(file))}", value
 
 
-def _is_passing(kind: type) -> bool:
-    return kind in _WORKERS or kind is type(context.model) or is_queue(kind)
+def _ends_search(kind: type) -> bool:
+    """A worker or a queue has a tensor only for a while, and `_state` covers the model itself."""
+    return kind is Tensor or kind in _WORKERS or kind is type(context.model) or is_queue(kind)
 
 
 def _show_size(size: int) -> str:

@@ -5,114 +5,98 @@ cannot be known, so whatever it could reach counts as something that it may use:
 its request, or the thing that another thread sleeps on, to wake that thread.
 """
 
-import gc
 import signal
-import sys
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain
 from threading import Thread
 from types import FrameType, MethodType, TracebackType
 
 from pbconform.protocol import messages as m
 from pbconform.stub.core.binding import Native
-from pbconform.stub.core.context import context
+from pbconform.stub.core.context import EXECUTE_THREAD, context
 from pbconform.stub.core.link import Link
-from pbconform.stub.diagnostics import cpython as activity
+from pbconform.stub.diagnostics import cpython
 from pbconform.stub.diagnostics.references import by_distance, module_globals
+from pbconform.stub.diagnostics.stacks import show_stacks
 from pbconform.stub.pb_utils.sender import open_senders
 from pbconform.text.frames import is_model_code, is_own
 
 Threads = Mapping[int, list[FrameType]]
 
-# What a statement may have in hand, and no variable, on its way to a sender.
-_CARRIERS: tuple[type, ...] = (Native, MethodType, list, tuple, type(iter([])), type(iter(())))
-# From a loop's iterator, through its list and a request, to a sender.
-_LONGEST_CARRY = 4
+# A statement that is under way may hold a sender through objects of these types.
+_CONTAINERS: tuple[type, ...] = (Native, MethodType, list, tuple, type(iter([])), type(iter(())))
+
+background_threads: set[int] = set()
+"""The threads that `initialize` left running, such as one that reports metrics."""
 
 
-def within_reach(
-    wanted: Collection[int], threads: Threads, asleep: Mapping[int, object], remains: bool = False
+def examine(question: m.Examine) -> m.Examined:
+    """Tell the host what could still happen in this stub if its BLS calls were never answered."""
+    threads = _model_threads()
+    asleep = _sleepers(threads)
+    # Any thread that works for a request is taken to be able to wake `execute`.
+    blocked = all(i in asleep or _is_background(i, frames) for i, frames in threads.items())
+    blocked = blocked and not _within_reach([id(asleep[EXECUTE_THREAD])], threads, asleep)
+    awaited = [id(sender) for sender in open_senders() if sender._key in question.awaited]
+    may_answer = bool(awaited and _within_reach(awaited, threads, asleep))
+    return m.Examined(blocked, may_answer, show_stacks())
+
+
+def out_of_reach(senders: set[int], could_wake: set[int]) -> set[int]:
+    """The ids, among `senders`, of those that no thread can get to now that a worker has died.
+
+    A thread counts as asleep only if it waits for an object whose id is in `could_wake`, that is,
+    for something that the dead worker had.
+    """
+    if not senders:
+        return senders
+    threads = _model_threads()
+    asleep = {ident: on for ident, on in _sleepers(threads).items() if id(on) in could_wake}
+    lost = senders - _within_reach(senders, threads, asleep)
+    running = (frame for ident in threads.keys() - asleep.keys() for frame in threads[ident])
+    if not any(is_model_code(frame.f_code.co_filename) for frame in running):
+        return lost
+    return {sender for sender in lost if not _is_in_mid_statement(sender, threads)}
+
+
+def still_referred_to(senders: set[int]) -> set[int]:
+    """The ids, among `senders`, of those that a sleeping thread or a traceback keeps alive."""
+    return _within_reach(senders, _model_threads(), {}, enters_tracebacks=True)
+
+
+def _within_reach(
+    wanted: Collection[int],
+    threads: Threads,
+    asleep: Mapping[int, object],
+    enters_tracebacks: bool = False,
 ) -> set[int]:
-    """Those of the wanted ids whose objects a thread can reach, now or once it has been woken.
+    """The ids, among `wanted`, of objects that a thread can reach now or once it has been woken.
 
-    `asleep` gives what each sleeping thread waits on. With `remains`, the search also enters
-    tracebacks, which keep the variables of code that has died.
+    `asleep` gives what each sleeping thread waits for. A traceback keeps the variables of code that
+    has died, so the search enters one only with `enters_tracebacks`.
     """
     awake = threads.keys() - asleep.keys()
     if signal.getitimer(signal.ITIMER_REAL)[0]:
         # The handler of the coming alarm will run on this thread.
-        awake.add(activity.EXECUTE_THREAD)
+        awake.add(EXECUTE_THREAD)
     found: set[int] = set()
     while awake:
-        alarms = {ident: asleep[ident] for ident in asleep.keys() - awake}
-        woken = {ident for ident, on in alarms.items() if _is_one_of(on, awake)}
-        found |= {id(alarms[ident]) for ident in woken}
-        sought = {*wanted, *map(id, alarms.values())}
-        for level in _levels(threads, awake, remains):
+        waits = {ident: asleep[ident] for ident in asleep.keys() - awake}
+        woken = {i for i, on in waits.items() if isinstance(on, Thread) and on.ident in awake}
+        found |= {id(waits[ident]) for ident in woken}
+        sought = {*wanted, *map(id, waits.values())}
+        for level in _levels(threads, awake, enters_tracebacks):
             # To have hold of a thread, or of the link to the host, does not end a wait for it.
             found |= {
                 id(o) for o in level if id(o) in sought and not issubclass(type(o), Thread | Link)
             }
-            woken |= {ident for ident, on in alarms.items() if id(on) in found}
+            woken |= {ident for ident, on in waits.items() if id(on) in found}
             if woken or found.issuperset(wanted):
                 break
         if not woken or found.issuperset(wanted):
             break
         awake |= woken
     return found.intersection(wanted)
-
-
-def is_held_unseen(sender: int, threads: Threads, asleep: Mapping[int, object]) -> bool:
-    """Whether a running statement may have the sender, as `self.open.pop().send(slow())` has.
-
-    No search can look into a thread's evaluation stack, but a reference count includes it.
-    """
-    running = (frame for ident in threads.keys() - asleep.keys() for frame in threads[ident])
-    if not any(is_model_code(frame.f_code.co_filename) for frame in running):
-        return False
-    in_variables = Counter(
-        id(value)
-        for frames in threads.values()
-        for frame in frames
-        if frame.f_locals is not frame.f_globals
-        for name, value in list(frame.f_locals.items())
-        # The collector sees the cells in which these are kept.
-        if name not in frame.f_code.co_cellvars + frame.f_code.co_freevars
-    )
-    level: list[object] = [each for each in open_senders() if id(each) == sender]
-    for _ in range(_LONGEST_CARRY):
-        holders = gc.get_referrers(*level)
-        seen = in_variables + Counter(map(id, gc.get_referents(*holders)))
-        # One more reference is the argument of `getrefcount`.
-        if any(sys.getrefcount(level[i]) - 1 > seen[id(level[i])] for i in range(len(level))):
-            return True
-        level = [h for h in holders if issubclass(type(h), _CARRIERS) and h is not level]
-        del holders
-    return False
-
-
-def examine(question: m.Examine) -> m.Examined:
-    """What could still happen in this stub if its BLS calls were never answered."""
-    threads = model_threads()
-    asleep = {
-        i: on for i, frames in threads.items() if (on := activity.awaited(frames)) is not None
-    }
-    # Any thread that a request has set going is taken to be able to wake `execute`.
-    blocked = all(i in asleep or activity.is_resident(i, frames) for i, frames in threads.items())
-    blocked = blocked and not within_reach([id(asleep[activity.EXECUTE_THREAD])], threads, asleep)
-    awaited = [id(sender) for sender in open_senders() if sender._key in question.awaited]
-    may_answer = bool(awaited and within_reach(awaited, threads, asleep))
-    return m.Examined(blocked, may_answer, activity.stacks())
-
-
-def model_threads() -> Threads:
-    """All but those that begin in the stub's own code, which follow up dead workers."""
-    return {
-        # A frame of this module that held itself would keep every thread's variables alive.
-        ident: [frame for frame in frames if frame.f_globals is not globals()]
-        for ident, frames in activity.threads().items()
-        if ident == activity.EXECUTE_THREAD or not is_own(frames[-1].f_code.co_filename)
-    }
 
 
 def variables(frames: Iterable[FrameType]) -> list[object]:
@@ -125,19 +109,46 @@ def variables(frames: Iterable[FrameType]) -> list[object]:
     ]
 
 
-def _is_one_of(awaited: object, threads: set[int]) -> bool:
-    return isinstance(awaited, Thread) and awaited.ident in threads
+def _model_threads() -> Threads:
+    """Every thread but those that the stub has started to follow up on dead workers."""
+    return {
+        # A frame of this module that held itself would keep every thread's variables alive.
+        ident: [frame for frame in frames if frame.f_globals is not globals()]
+        for ident, frames in cpython.threads().items()
+        if ident == EXECUTE_THREAD or not is_own(frames[-1].f_code.co_filename)
+    }
 
 
-def _levels(threads: Threads, awake: set[int], remains: bool) -> Iterator[list[object]]:
+def _sleepers(threads: Threads) -> dict[int, object]:
+    """What each sleeping thread waits for. For a message from the host, that is the link."""
+    asleep: dict[int, object] = {}
+    for ident, frames in threads.items():
+        if any(frame.f_code is Link.take.__code__ for frame in frames):
+            asleep[ident] = context.link
+        elif (awaited := cpython.sleeps_on(frames[0])) is not None:
+            asleep[ident] = awaited
+    return asleep
+
+
+def _is_background(ident: int, frames: list[FrameType]) -> bool:
+    # A pool that `initialize` started runs jobs for requests too.
+    return ident in background_threads and not any(map(cpython.is_pool_worker, frames))
+
+
+def _is_in_mid_statement(sender: int, threads: Threads) -> bool:
+    found: list[object] = [each for each in open_senders() if id(each) == sender]
+    return cpython.is_in_mid_statement(found, chain(*threads.values()), _CONTAINERS)
+
+
+def _levels(threads: Threads, awake: set[int], enters_tracebacks: bool) -> Iterator[list[object]]:
     """The threads' variables come first, since that search is short and usually enough."""
 
     def is_closed(kind: type) -> bool:
-        return kind is Link or (kind is TracebackType and not remains)
+        return kind is Link or (kind is TracebackType and not enters_tracebacks)
 
     frames = [frame for ident in awake for frame in threads[ident]]
     # A later `execute` gets the model.
-    roots = variables(frames) + [context.model] * (activity.EXECUTE_THREAD in awake)
+    roots = variables(frames) + [context.model] * (EXECUTE_THREAD in awake)
     yield from by_distance(roots, is_closed)
     modules = [*module_globals(), *(frame.f_globals for frame in frames)]
     values = [

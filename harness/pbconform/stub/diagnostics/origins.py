@@ -18,15 +18,15 @@ from pbconform.protocol import messages as m
 from pbconform.protocol.origins import Flaw, Origin
 from pbconform.stub.core.binding import Native
 from pbconform.stub.core.context import context
-from pbconform.stub.core.tracebacks import full_traceback
+from pbconform.stub.core.tracebacks import describe_exception, full_traceback
 from pbconform.stub.diagnostics import source
 from pbconform.stub.diagnostics.flaws import (
-    Step,
+    TraceEntry,
     flaw_in,
     flaw_in_setting,
     flaw_quoted,
     place_of,
-    steps_of,
+    trace_of,
 )
 from pbconform.text.frames import is_model_code, is_own
 
@@ -61,9 +61,9 @@ def note_miss(name: object, response: object = None) -> None:
         _misses.append(_Miss(context.batch, frame.f_code, frame.f_lineno, name, error))
 
 
-def report_exception(text: str, error: BaseException) -> str:
-    """Tell the host of the exception behind an error text, which is returned."""
-    cause = None
+def report_exception(error: BaseException) -> str:
+    """Return Triton's text for an exception that left `execute`, and tell the host its origin."""
+    text, cause = describe_exception(error), None
     # The model's own error must get through, whatever its objects do when they are looked at.
     with suppress(Exception):
         cause = _cause_of(error)
@@ -86,15 +86,15 @@ def report_error(text: str) -> None:
     if not (handled or context.call_has_failed or is_suspect):
         return
     with suppress(Exception):
-        steps = (Step(frame, line, "") for frame, line in walk_stack(sys._getframe()))
-        theirs = [step for step in steps if is_model_code(step.file)]
+        trace = (TraceEntry(frame, line) for frame, line in walk_stack(sys._getframe()))
+        theirs = [entry for entry in trace if is_model_code(entry.file)]
         # The line that has chosen to make an error lies past any helper that builds it.
         choosing = (s for s in theirs if not source.is_in_plain_function(s.file, s.line))
-        step = next(choosing, theirs[0])
+        entry = next(choosing, theirs[0])
         if handled and (found := _cause_of(handled)):
-            cause = found if _quotes(text, handled) or _deals_with(handled, step) else None
+            cause = found if _quotes(text, handled) or _deals_with(handled, entry) else None
         cause = cause or (flaw_quoted(text) if text else _cause_in_failed_call(theirs))
-        cause = cause or _cause_among(source.tested_for(step.file, step.line), [step])
+        cause = cause or _cause_among(source.tested_for(entry.file, entry.line), [entry])
     if cause or (handled and text):
         _post(text, full_traceback(handled) if handled else "", cause)
 
@@ -102,11 +102,11 @@ def report_error(text: str) -> None:
 def report_logged(handled: BaseException, frame: FrameType) -> None:
     """A handler logs its exception, perhaps only to say that it has taken another way."""
     with suppress(Exception):
-        step = Step(frame, frame.f_lineno, "")
-        if not (_deals_with(handled, step) and source.is_in_catch_all(step.file, step.line)):
+        entry = TraceEntry(frame, frame.f_lineno)
+        if not (_deals_with(handled, entry) and source.is_in_catch_all(entry.file, entry.line)):
             return
         # Nobody tries whether a name is defined and then catches everything.
-        counts = isinstance(handled, NameError) or source.cuts_stream_short(step.file, step.line)
+        counts = isinstance(handled, NameError) or source.cuts_stream_short(entry.file, entry.line)
         if counts and (cause := _cause_of(handled)):
             _post("", full_traceback(handled), cause)
 
@@ -141,7 +141,7 @@ def _behind(error: BaseException) -> Iterator[BaseException]:
     if error.__cause__ is not None:
         yield error.__cause__
     elif (handled := error.__context__) is not None:
-        raised = [step for step in steps_of(error)[:1] if step.instruction == "RAISE_VARARGS"]
+        raised = [entry for entry in trace_of(error)[:1] if entry.operation == "raise"]
         if _quotes(str(error), handled) or (raised and _deals_with(handled, raised[0])):
             yield handled
 
@@ -150,61 +150,61 @@ def _quotes(text: str, error: BaseException) -> bool:
     return bool(str(error)) and (str(error) in text or repr(error) in text)
 
 
-def _deals_with(handled: BaseException, step: Step) -> bool:
-    """Whether this step is a handler's report of the exception, and not its way around it."""
+def _deals_with(handled: BaseException, entry: TraceEntry) -> bool:
+    """Whether this entry is a handler's report of the exception, and not its way around it."""
     catcher = handled.__traceback__ and handled.__traceback__.tb_frame
-    return step.frame is catcher and source.is_in_handler(step.file, step.line)
+    return entry.frame is catcher and source.is_in_handler(entry.file, entry.line)
 
 
 def _cause_in_variables(error: BaseException) -> Cause:
-    if not (steps := [step for step in steps_of(error) if not is_own(step.file)]):
+    if not (trace := [entry for entry in trace_of(error) if not is_own(entry.file)]):
         return None
-    failed = steps[0]
-    if failed.instruction == "RAISE_VARARGS":
+    failed = trace[0]
+    if failed.operation == "raise":
         tested = source.tested_for(failed.file, failed.line)
-        settings = (flaw_in_setting(n.id, steps) for n in tested if isinstance(n, ast.Name))
-        return _cause_among(tested, steps) or next(filter(None, settings), None)
+        settings = (flaw_in_setting(n.id, trace) for n in tested if isinstance(n, ast.Name))
+        return _cause_among(tested, trace) or next(filter(None, settings), None)
     if isinstance(error, IndexError | ValueError):
-        return _cause_in_failed_call(steps)
+        return _cause_in_failed_call(trace)
     if str(error).endswith("should not be empty."):
         lists = [n for n in source.nodes_in(failed.statement) if isinstance(n, ast.List)]
-        return _cause_among([each for given in lists for each in given.elts], steps)
+        return _cause_among([each for given in lists for each in given.elts], trace)
     if not (isinstance(error, AttributeError) and "NoneType" in str(error)):
         return None
-    cause = _cause_among(source.owners_of(str(error.name), failed.statement), steps)
+    cause = _cause_among(source.owners_of(str(error.name), failed.statement), trace)
     if not cause and error.name in _ONLY_TENSORS_HAVE:
         # It came through a helper, so it is known only if every miss would be a mistake.
         misses = [miss for miss in _recent_misses() if miss.name is not None]
-        causes = [_cause_of_miss(miss, steps) for miss in misses]
+        causes = [_cause_of_miss(miss, trace) for miss in misses]
         return causes[-1] if causes and all(causes) else None
     return cause
 
 
-def _cause_in_failed_call(steps: list[Step]) -> Cause:
+def _cause_in_failed_call(trace: list[TraceEntry]) -> Cause:
     """The statement uses the tensors of a call that has failed."""
     misses = [miss for miss in _recent_misses() if miss.name is None]
-    nodes = list(source.nodes_in(steps[0].statement)) if misses else []
-    return _miss_among(nodes, misses, steps)
+    nodes = list(source.nodes_in(trace[0].statement)) if misses else []
+    return _miss_among(nodes, misses, trace)
 
 
-def _cause_among(values: Sequence[ast.AST], steps: list[Step]) -> Cause:
+def _cause_among(values: Sequence[ast.AST], trace: list[TraceEntry]) -> Cause:
     """A failed call, a kept exception or a missing tensor that is one of these values."""
     names = [value.id for value in values if isinstance(value, ast.Name)]
     if names and not context.call_has_failed:
         # A frame keeps a copy of its variables once they have been read, so that needs a reason.
-        names = [n for n in names if n in source.set_by_handlers(steps[0].file, steps[0].line)]
+        names = [n for n in names if n in source.set_by_handlers(trace[0].file, trace[0].line)]
     for name in names:
-        held = steps[0].frame.f_locals.get(name)
+        held = trace[0].frame.f_locals.get(name)
         for each in held if type(held) is list else [held]:
             if isinstance(each, BaseException) and (flaw := flaw_in(each)):
                 return flaw
             if text := _callee_error(each):
                 return text
-    return _miss_among(values, _recent_misses(), steps)
+    return _miss_among(values, _recent_misses(), trace)
 
 
-def _miss_among(values: Sequence[ast.AST], misses: list[_Miss], steps: list[Step]) -> Cause:
-    frame, file = steps[0].frame, steps[0].file
+def _miss_among(values: Sequence[ast.AST], misses: list[_Miss], trace: list[TraceEntry]) -> Cause:
+    frame, file = trace[0].frame, trace[0].file
     for miss in (miss for miss in reversed(misses) if miss.code is frame.f_code):
         lookup = source.statement_at(file, miss.line)
         assigned = source.names_in(lookup, ast.Store)
@@ -213,19 +213,19 @@ def _miss_among(values: Sequence[ast.AST], misses: list[_Miss], steps: list[Step
             if isinstance(value, ast.Name) and name in assigned:
                 held = frame.f_locals.get(name, True)
                 if held is None or (type(held) is list and not held):
-                    return _cause_of_miss(miss, steps)
+                    return _cause_of_miss(miss, trace)
             elif name in _LOOKUPS and source.spans(value, miss.line):
-                return _cause_of_miss(miss, steps)
+                return _cause_of_miss(miss, trace)
     return None
 
 
-def _cause_of_miss(miss: _Miss, steps: list[Step]) -> Cause:
+def _cause_of_miss(miss: _Miss, trace: list[TraceEntry]) -> Cause:
     if miss.error is not None:
-        text = f"the response has no output {miss.name!r}, which is used{place_of(steps)}"
+        text = f"the response has no output {miss.name!r}, which is used{place_of(trace)}"
         return miss.error or Flaw(text, "values", (str(miss.name), frozenset(context.callees)))
     if miss.name in context.inputs:
         return None
-    text = f"config.pbtxt has no input {miss.name!r}, which is needed{place_of(steps)}"
+    text = f"config.pbtxt has no input {miss.name!r}, which is needed{place_of(trace)}"
     return Flaw(text, "values")
 
 

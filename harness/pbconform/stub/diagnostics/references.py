@@ -4,16 +4,6 @@ import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
-from typing import TypeVar
-
-T = TypeVar("T")
-
-
-def find(
-    kind: type[T], roots: Iterable[object], stop_at: Callable[[type], bool] = lambda _: False
-) -> list[T]:
-    levels = by_distance(roots, lambda other: other is kind or stop_at(other))
-    return [each for level in levels for each in level if type(each) is kind]
 
 
 def by_distance(roots: Iterable[object], stop_at: Callable[[type], bool]) -> Iterator[list[object]]:

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pbconform.protocol import messages as m
+from pbconform.protocol.findings import FindingKind
 from pbconform.protocol.releases import FEATURES, finding_for
 from pbconform.protocol.versions import parse_version, show_release
 from pbconform.stub.core.context import context
-from pbconform.stub.core.tracebacks import call_site, definition_of
+from pbconform.stub.core.tracebacks import definition_of, notice
 from pbconform.stub.pb_utils.bls import ResponseIterator
 from pbconform.stub.pb_utils.metrics import MetricFamily
 from pbconform.stub.pb_utils.model_config import ModelConfig
@@ -25,7 +25,7 @@ from pbconform.stub.pb_utils.sender import InferenceResponseSender
 from pbconform.stub.pb_utils.tensor import Tensor
 
 
-class _Call(NamedTuple):
+class _MethodCall(NamedTuple):
     owner: Any
     """The object whose method was called."""
     arguments: tuple[Any, ...]
@@ -46,7 +46,7 @@ class _Use(NamedTuple):
     trait: str
     owner: type
     method: str
-    applies: Callable[[_Call], object] = lambda call: True
+    applies: Callable[[_MethodCall], object] = lambda call: True
     answers_the_client: bool = False
     """Then the use is reported first, or the client could look for findings before it arrives.
 
@@ -54,19 +54,19 @@ class _Use(NamedTuple):
     """
 
 
-def _is_amid_responses(call: _Call) -> bool:
+def _is_amid_responses(call: _MethodCall) -> bool:
     stream = call.owner
     return call.result.has_error() and not (stream._finished and len(stream._responses) == 1)
 
 
-def _has_unrequested_output(call: _Call) -> bool:
+def _has_unrequested_output(call: _MethodCall) -> bool:
     response = call.argument("response", 0)
     if not (isinstance(response, InferenceResponse) and call.owner._open_on):
         return False
     return any(tensor.name() not in call.owner._requested for tensor in response._tensors)
 
 
-def _has_a_float(call: _Call) -> bool:
+def _has_a_float(call: _MethodCall) -> bool:
     return float in map(type, json.loads(call.result).values())
 
 
@@ -116,47 +116,50 @@ _USES = (
 )
 
 
-class ReleaseChecks:
-    def __init__(self, release: str) -> None:
-        self._version = version = parse_version(release)
-        for use in _USES:
-            if finding_for(use.trait, context.model_name, version):
-                self._wrap(use)
-        numpy_2 = FEATURES["numpy-2"]
-        if not numpy_2.is_in(version) and not np.__version__.startswith("1."):
-            text = (
-                f"The target is Triton {show_release(version)} and the environment of "
-                f"'{context.model_name}' has NumPy {np.__version__}, so real outputs will be "
-                f"empty, with no error. Pin numpy<2, or upgrade to Triton "
-                f"{show_release(numpy_2.first)}."
-            )
-            context.link.post(m.Notice("numpy-unsupported", text, ""))
+def watch_api(release: str) -> None:
+    """Wrap the methods that this release lacks or has broken, and check the version of NumPy."""
+    version = parse_version(release)
+    for use in _USES:
+        if found := finding_for(use.trait, context.model_name, version):
+            _wrap(use, *found)
+    numpy_2 = FEATURES["numpy-2"]
+    if not numpy_2.is_in(version) and not np.__version__.startswith("1."):
+        text = (
+            f"The target is Triton {show_release(version)} and the environment of "
+            f"'{context.model_name}' has NumPy {np.__version__}, so real outputs will be empty, "
+            f"with no error. Pin numpy<2, or upgrade to Triton {show_release(numpy_2.first)}."
+        )
+        notice("numpy-unsupported", text, "")
 
-    def check_initialized(self, model: Any, decoupled: bool) -> None:
-        if decoupled and iscoroutinefunction(execute := getattr(model, "execute", None)):
-            self._report("async-decoupled", definition_of(execute))
-        if hasattr(model, "is_ready"):
-            self._report("is-ready", definition_of(model.is_ready))
-        if " " in context.model_name:
-            self._report("space-in-name", "")
-        if not context.model_name.isascii():
-            self._report("non-ascii-name", "")
 
-    def _wrap(self, use: _Use) -> None:
-        original = getattr(use.owner, use.method)
+def check_model(release: str, model: Any) -> None:
+    """Report what the release cannot do with the methods or the name of an initialized model."""
 
-        @wraps(original)
-        def checked(owner: Any, /, *arguments: Any, **keywords: Any) -> Any:
-            call = _Call(owner, arguments, keywords)
-            if use.answers_the_client and use.applies(call):
-                self._report(use.trait, call_site())
-            result = original(owner, *arguments, **keywords)
-            if not use.answers_the_client and use.applies(call._replace(result=result)):
-                self._report(use.trait, call_site())
-            return result
+    def report(trait: str, where: str = "") -> None:
+        if found := finding_for(trait, context.model_name, parse_version(release)):
+            notice(*found, where)
 
-        setattr(use.owner, use.method, checked)
+    if context.start.decoupled and iscoroutinefunction(execute := getattr(model, "execute", None)):
+        report("async-decoupled", definition_of(execute))
+    if hasattr(model, "is_ready"):
+        report("is-ready", definition_of(model.is_ready))
+    if " " in context.model_name:
+        report("space-in-name")
+    if not context.model_name.isascii():
+        report("non-ascii-name")
 
-    def _report(self, trait: str, where: str) -> None:
-        if found := finding_for(trait, context.model_name, self._version):
-            context.link.post(m.Notice(*found, where))
+
+def _wrap(use: _Use, kind: FindingKind, text: str) -> None:
+    original = getattr(use.owner, use.method)
+
+    @wraps(original)
+    def checked(owner: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        call = _MethodCall(owner, arguments, keywords)
+        if use.answers_the_client and use.applies(call):
+            notice(kind, text)
+        result = original(owner, *arguments, **keywords)
+        if not use.answers_the_client and use.applies(call._replace(result=result)):
+            notice(kind, text)
+        return result
+
+    setattr(use.owner, use.method, checked)

@@ -5,12 +5,11 @@ from threading import Lock, get_ident
 
 from pbconform.protocol import messages as m
 from pbconform.stub.core.binding import Native
-from pbconform.stub.core.context import context
+from pbconform.stub.core.context import EXECUTE_THREAD, context
 from pbconform.stub.core.link import Link, Mailbox
 from pbconform.stub.core.tracebacks import call_site
-from pbconform.stub.diagnostics.cpython import EXECUTE_THREAD
-from pbconform.stub.pb_utils.device_tensors import refuse_in_child
 from pbconform.stub.pb_utils.response import InferenceResponse, from_result
+from pbconform.stub.pb_utils.tensor import refuse_in_child
 
 _LEAK = (
     "A BLS response iterator was dropped before its end. Triton keeps all of its responses in "
@@ -68,7 +67,7 @@ class ResponseIterator(Native):
     def cancel(self) -> None:
         if not self._finished:
             # A round trip, so that the callee can see the cancellation once this returns.
-            self._link.ask(m.CancelCall(next(self._link.call_numbers), self._call, call_site()))
+            self._link.ask(m.CancelCall, self._call, call_site())
 
     def __del__(self) -> None:
         if link := getattr(self, "_link", None):
@@ -86,11 +85,10 @@ class ResponseIterator(Native):
 
 def call(model: str, version: int, inference: m.Inference, place: int | None) -> InferenceResponse:
     link, pool = context.link, context.pool
-    question = m.Call(next(link.call_numbers), model, version, False, inference, _thread(), place)
     # Triton serves each call on a thread of a bounded pool, up to its first response.
     pool.get()
     try:
-        answer = link.ask(question)
+        answer = link.ask(m.Call, model, version, False, inference, _thread(), place)
     finally:
         pool.put(None)
     _note_callee(model, answer)
@@ -132,13 +130,9 @@ def _note_callee(model: str, answer: m.Answer) -> None:
 
 def _thread() -> m.CallingThread:
     ident = get_ident()
-    return (
-        "execute"
-        if ident == EXECUTE_THREAD
-        else "loop"
-        if ident == context.loop_thread
-        else "other"
-    )
+    if ident == EXECUTE_THREAD:
+        return "execute"
+    return "loop" if ident == context.loop_thread else "other"
 
 
 def _new_iterator(link: Link) -> ResponseIterator:

@@ -6,7 +6,7 @@ from pbconform.protocol import messages as m
 from pbconform.stub.core import binding
 from pbconform.stub.core.binding import TritonModelException
 from pbconform.stub.core.context import context
-from pbconform.stub.core.tracebacks import call_site, notice_crash
+from pbconform.stub.core.tracebacks import notice, notice_crash
 
 _CORRUPT_FILES = "Triton corrupts the files of a load_model call that has more than one."
 
@@ -44,20 +44,24 @@ def is_model_ready(model_name: str, model_version: str = "") -> bool:
 
 
 def _ask(action: str, question: Any, *fields: Any) -> Any:
-    link = context.link
     if context.completing:
         text = (
             f"Failed to {action}: Triton never answers this call while it completes a config, "
             "so the load would hang."
         )
-        link.post(m.Notice("hangs-triton", text, call_site()))
+        notice("hangs-triton", text)
         raise TritonModelException(text)
-    outcome = link.ask(question(next(link.call_numbers), *fields))
+    outcome = context.link.ask(question, *fields)
     if outcome.error is not None:
         text = f"A refused call to {action} can abort Triton, even if the model catches it: "
         notice_crash(text + outcome.error)
-        raise TritonModelException(
-            f"Failed to {action}: Failed to process the request for model "
-            f"'{context.instance}', message: {outcome.error}"
-        )
+        raise server_refusal(f"Failed to {action}: ", outcome.error)
     return outcome.value
+
+
+def server_refusal(prefix: str, reason: str) -> TritonModelException:
+    """The exception for a call that Triton's stub passes on, and that its server refuses."""
+    name = context.start.name
+    return TritonModelException(
+        f"{prefix}Failed to process the request for model '{name}', message: {reason}"
+    )

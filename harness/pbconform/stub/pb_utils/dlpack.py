@@ -12,11 +12,10 @@ from weakref import ref
 import numpy as np
 
 from pbconform.ipc.device import DeviceBlock, DeviceError, Driver
-from pbconform.protocol import messages as m
 from pbconform.protocol.dtypes import ITEM_SIZES, NUMERIC, Array, DType
 from pbconform.stub.core.binding import TritonModelException
 from pbconform.stub.core.context import context
-from pbconform.stub.core.tracebacks import call_site, notice_crash
+from pbconform.stub.core.tracebacks import notice, notice_crash
 
 CPU, CUDA, _CUDA_HOST = 1, 2, 3
 
@@ -226,7 +225,7 @@ def _report_row_stride(stride: int, row_size: int) -> None:
     if stride < row_size:
         _fatal(f"{problem}, so Triton reads past their memory. Make the tensor contiguous")
     text = f"Tensor.from_dlpack {problem}. Triton reads them as adjacent, and gets other values."
-    context.link.post(m.Notice("strides-ignored", text, call_site()))
+    notice("strides-ignored", text)
 
 
 def _fatal(problem: str) -> NoReturn:

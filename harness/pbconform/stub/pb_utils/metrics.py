@@ -15,8 +15,8 @@ from pbconform.stub.core.binding import (
     text,
 )
 from pbconform.stub.core.context import context
-from pbconform.stub.core.link import Link
-from pbconform.stub.core.tracebacks import call_site, notice_crash
+from pbconform.stub.core.tracebacks import notice, notice_crash
+from pbconform.stub.pb_utils.control import server_refusal
 
 
 class MetricKind(Enumeration):
@@ -57,8 +57,8 @@ class Metric(Native):
 
     def value(self) -> float:
         self._check("value")
-        question = m.ReadMetric(next(context.link.call_numbers), self._handle)
-        return float(_ask(question, _OPERATIONS["value"][0]))
+        outcome = context.link.ask(m.ReadMetric, self._handle)
+        return float(_value_of(outcome, _OPERATIONS["value"][0]))
 
     def _update(self, operation: Literal["increment", "set", "observe"], value: float) -> None:
         if type(value) is not float:
@@ -96,13 +96,11 @@ class MetricFamily(Native):
         self._kind = _KINDS[kind.value]
         name, description = (_until_nul(text("__init__", each)) for each in (name, description))
         if context.completing:
-            context.link.post(m.Notice("hangs-triton", _TOO_EARLY, call_site()))
+            notice("hangs-triton", _TOO_EARLY)
             raise TritonModelException(_TOO_EARLY)
-        link = context.link
-        self._handle: int = _ask(
-            m.NewFamily(next(link.call_numbers), name, description, self._kind), _FAMILY_FAILURE
-        )
-        self._link: Link = link
+        outcome = context.link.ask(m.NewFamily, name, description, self._kind)
+        self._handle: int = _value_of(outcome, _FAMILY_FAILURE)
+        self._link = context.link
 
     def __del__(self) -> None:
         # Triton never hears of the families that a model holds to the end.
@@ -118,9 +116,9 @@ class MetricFamily(Native):
         named = _label_texts(json.loads(dumped))
         if any(low >= high for low, high in pairwise(bounds)):
             raise _refusal(_METRIC_FAILURE, "Bucket Boundaries must be strictly sorted")
-        question = m.NewMetric(next(context.link.call_numbers), self._handle, named, bounds)
+        outcome = context.link.ask(m.NewMetric, self._handle, named, bounds)
         metric = Metric.__new__(Metric)
-        metric._handle = _ask(question, _METRIC_FAILURE)
+        metric._handle = _value_of(outcome, _METRIC_FAILURE)
         metric._kind = self._kind
         metric._family = weakref.ref(self)
         return metric
@@ -157,8 +155,7 @@ def _until_nul(value: str) -> str:
     return value.partition("\0")[0]
 
 
-def _ask(question: m.Message, failure: str) -> Any:
-    outcome = context.link.ask(question)
+def _value_of(outcome: m.Outcome, failure: str) -> Any:
     if outcome.error is not None:
         raise _refusal(failure, outcome.error)
     return outcome.value
@@ -166,8 +163,5 @@ def _ask(question: m.Message, failure: str) -> Any:
 
 def _refusal(failure: str, reason: str) -> TritonModelException:
     """For a call that Triton's server refuses, as opposed to its stub."""
-    warning = f"A refused metric call can abort Triton, even if the model catches it: {reason}"
-    notice_crash(warning)
-    return TritonModelException(
-        f"{failure}Failed to process the request for model '{context.instance}', message: {reason}"
-    )
+    notice_crash(f"A refused metric call can abort Triton, even if the model catches it: {reason}")
+    return server_refusal(failure, reason)

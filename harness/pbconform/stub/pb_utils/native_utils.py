@@ -4,7 +4,7 @@ import sys
 from types import ModuleType
 
 from pbconform.stub.core import binding
-from pbconform.stub.core.context import NO_SERVER, context
+from pbconform.stub.core.context import NO_SERVER, UTILS_MODULE, context
 from pbconform.stub.pb_utils import (
     bls,
     control,
@@ -16,7 +16,6 @@ from pbconform.stub.pb_utils import (
     sender,
     tensor,
 )
-from pbconform.stub.runtime.model_import import utils_module
 
 
 class SharedMemory(binding.Native):
@@ -76,7 +75,7 @@ def install_compiled_module() -> None:
 
 def publish_names() -> None:
     """Only after the model is imported, so that module-level use fails as it does on Triton."""
-    utils = utils_module()
+    utils = __import__(UTILS_MODULE)
     vars(utils).update(_PUBLIC, get_model_dir=get_model_dir)
     vars(sys.modules[binding.MODULE])["shared_memory"] = SharedMemory.__new__(SharedMemory)
     # Triton looks these up now, so a model's own copy of the module cannot do without them.

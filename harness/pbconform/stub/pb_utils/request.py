@@ -177,9 +177,8 @@ class InferenceRequest(Native):
             inference = replace(self._inference, inputs=share_all(self._inputs))
         except TritonModelException as error:
             return bls.refused(str(error), decoupled)
-        return (bls.stream if decoupled else bls.call)(
-            self._model, self._version, inference, self._place
-        )
+        call = bls.stream if decoupled else bls.call
+        return call(self._model, self._version, inference, self._place)
 
     def async_exec(
         self, decoupled: bool = False
@@ -192,7 +191,7 @@ class InferenceRequest(Native):
 
 def sender_of(request: InferenceRequest) -> InferenceResponseSender:
     if request._sender is None:
-        request._sender = new_sender(None, "unbound")
+        request._sender = new_sender(None)
     return request._sender
 
 

@@ -6,13 +6,7 @@ from functools import lru_cache
 
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import CODES
-from pbconform.stub.core.binding import (
-    Enumeration,
-    Native,
-    TritonModelException,
-    mismatch,
-    text,
-)
+from pbconform.stub.core.binding import Enumeration, Native, TritonModelException, mismatch, text
 from pbconform.stub.core.context import context
 from pbconform.stub.core.tracebacks import notice_crash
 from pbconform.stub.diagnostics.origins import note_miss, report_error

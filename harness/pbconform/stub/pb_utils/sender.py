@@ -6,13 +6,12 @@ from threading import Lock, get_ident
 from weakref import ref
 
 from pbconform.protocol import messages as m
-from pbconform.protocol import sender_rules as rules
+from pbconform.protocol import sender_rules
 from pbconform.protocol.releases import tritons_with
 from pbconform.stub.core.binding import UINT32, Native, TritonModelException, integer, mismatch
-from pbconform.stub.core.context import context
+from pbconform.stub.core.context import EXECUTE_THREAD, context
 from pbconform.stub.core.link import Link
 from pbconform.stub.core.tracebacks import notice_crash
-from pbconform.stub.diagnostics.cpython import EXECUTE_THREAD
 from pbconform.stub.diagnostics.origins import report_error
 from pbconform.stub.pb_utils.response import InferenceResponse, to_result
 from pbconform.text.frames import Site
@@ -48,7 +47,7 @@ class InferenceResponseSender(Native):
     """The link whose host still waits for the final flag."""
     _requested: list[str]
     _slot: int
-    _state: rules.State
+    _state: sender_rules.State
     _taken_at: Site | None
     _thread: int | None
     """The one that sent last."""
@@ -56,13 +55,13 @@ class InferenceResponseSender(Native):
     def send(self, response: InferenceResponse | None = None, flags: int = 0) -> None:
         if response is not None and not isinstance(response, InferenceResponse):
             raise mismatch("send", "an InferenceResponse", response)
-        if type(flags) is not int or not 0 <= flags <= rules.FINAL:
+        if type(flags) is not int or not 0 <= flags <= sender_rules.FINAL:
             flags = integer("send", flags, UINT32)
-            if flags > rules.FINAL:
-                raise TritonModelException(str(rules.BAD_FLAGS))
-        final = flags == rules.FINAL
+            if flags > sender_rules.FINAL:
+                raise TritonModelException(str(sender_rules.BAD_FLAGS))
+        final = flags == sender_rules.FINAL
         if response is None and not final:
-            raise TritonModelException(str(rules.NOTHING_TO_SEND))
+            raise TritonModelException(str(sender_rules.NOTHING_TO_SEND))
         advance(self, (response is not None, final))
         link = context.link
         if not final:
@@ -103,36 +102,33 @@ def open_senders() -> list[InferenceResponseSender]:
     return [sender for each in list(_alive.values()) if (sender := each()) and sender._open_on]
 
 
-def new_sender(job: m.Job | None, state: rules.State) -> InferenceResponseSender:
+def new_sender(job: m.Job | None) -> InferenceResponseSender:
     """The sender of an incoming request or, with no job, of one that the model built."""
     sender = InferenceResponseSender.__new__(InferenceResponseSender)
-    sender._state = state
     sender._cancelled = False
     sender._death = sender._taken_at = sender._thread = None
     if job is None:
-        sender._key = _UNBOUND
+        sender._key, sender._state = _UNBOUND, "unbound"
     else:
+        sender._key = job.key
+        sender._state = "streaming" if context.start.decoupled else "unanswered"
         link = sender._open_on = context.link
-        sender._flags, sender._slot, sender._key = (
-            link.channel.cancel_flags,
-            job.cancel_slot,
-            job.key,
-        )
+        sender._flags, sender._slot = link.channel.cancel_flags, job.cancel_slot
         sender._requested = job.inference.outputs
         sender._batch = context.batch
         _alive[id(sender)] = ref(sender)
     return sender
 
 
-def advance(sender: InferenceResponseSender, step: rules.Step) -> None:
+def advance(sender: InferenceResponseSender, step: sender_rules.Step) -> None:
     with _states:
-        outcome = rules.TRANSITIONS[sender._state][step]
-        if isinstance(outcome, rules.Refusal):
+        outcome = sender_rules.TRANSITIONS[sender._state][step]
+        if isinstance(outcome, sender_rules.Refusal):
             raise TritonModelException(str(outcome))
         sender._state = outcome
 
 
 def close_after_failure(sender: InferenceResponseSender) -> None:
     with _states:
-        sender._state = rules.AFTER_FAILURE.get(sender._state, sender._state)
+        sender._state = sender_rules.AFTER_FAILURE.get(sender._state, sender._state)
     sender._open_on = None

@@ -9,25 +9,25 @@ shared tensor exports a private copy, which from then on is what it sends.
 A device tensor is never shared: a received one is this stub's alone, and a send copies it.
 """
 
+import sys
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import numpy as np
 from msgspec.structs import replace
 
 from pbconform.ipc.arena import INLINE_LIMIT, buffer_of
-from pbconform.ipc.device import DeviceBlock
+from pbconform.ipc.device import DeviceBlock, DeviceError
 from pbconform.ipc.device_pool import DeviceHold
 from pbconform.protocol import messages as m
 from pbconform.protocol.dtypes import Array, DType, native_name
 from pbconform.protocol.errors import CorruptionError
 from pbconform.protocol.tensors import pack_strings
 from pbconform.stub.core.binding import Native, TritonModelException, mismatch, sequence, text
-from pbconform.stub.core.context import context
+from pbconform.stub.core.context import UTILS_MODULE, context
 from pbconform.stub.core.tracebacks import caller
 from pbconform.stub.pb_utils import dlpack
 from pbconform.stub.pb_utils.copies import private_array
-from pbconform.stub.pb_utils.device_tensors import hand_over
-from pbconform.stub.runtime.model_import import replaced_helper
 from pbconform.text.frames import Site
 
 # Roughly what Triton stores beside a tensor's data: its name, shape and memory header.
@@ -38,9 +38,10 @@ _NO_NAME = "Tensor name cannot be an empty string."
 
 def _serialize(strings: Array) -> bytes:
     """Triton asks `pb_utils`, so a model that has replaced that function gets its own bytes."""
-    if replacement := replaced_helper("serialize_byte_tensor"):
-        return np.asarray(replacement(strings)).tobytes() if strings.size else b""
-    return pack_strings(strings)
+    helper = getattr(sys.modules.get(UTILS_MODULE), "serialize_byte_tensor", None)
+    if not helper or getattr(helper, "__module__", "").startswith("pbconform."):
+        return pack_strings(strings)
+    return np.asarray(helper(strings)).tobytes() if strings.size else b""
 
 
 class Tensor(Native):
@@ -182,7 +183,7 @@ def share_all(tensors: list[Tensor]) -> list[m.Tensor]:
     shared = [_share(tensor) for tensor in tensors]
     if context.link.device != "cpu":
         on_device = [index for index, tensor in enumerate(tensors) if not tensor.is_cpu()]
-        buffers = hand_over([shared[index].data for index in on_device]) if on_device else []
+        buffers = _hand_over([shared[index].data for index in on_device]) if on_device else []
         for index, buffer in zip(on_device, buffers, strict=True):
             shared[index] = replace(shared[index], data=buffer)
     return shared
@@ -209,6 +210,44 @@ def _share(tensor: Tensor) -> m.Tensor:
     if not tensor._exported:
         tensor._shared = shared
     return shared
+
+
+def refuse_in_child(data: Iterable[object]) -> None:
+    """Triton shares its pool with the stub alone, and not with processes that the model forks."""
+    for block in data:
+        if isinstance(block, DeviceBlock):
+            raise TritonModelException(f"CUDA pool address for device {block.device} is not set.")
+
+
+def _hand_over(sources: list[DeviceBlock]) -> list[DeviceBlock]:
+    """Copies in buffers of the host's. As on Triton, each send takes the values of its moment."""
+    link = context.link
+    if link.is_branch:
+        refuse_in_child(sources)
+    reserved: m.Reserved = link.ask(m.Reserve, [(block.device, block.size) for block in sources])
+    buffers, problem = [], reserved.error
+    for span in reserved.buffers:
+        # Go on after a failure, so that the other blocks are released too.
+        try:
+            buffers.append(link.devices.receive(span))
+        except (CorruptionError, DeviceError) as error:
+            problem = str(error)
+    try:
+        if problem is not None:
+            raise TritonModelException(f"Failed to load GPU buffers: {problem}")
+        if len(buffers) != len(sources):
+            raise TritonModelException(
+                "GPU buffers size does not match the provided buffers: "
+                f"{len(sources)} != {len(buffers)}"
+            )
+        for index, source in enumerate(sources):
+            buffers[index].fill(source)
+        return buffers.copy()
+    except DeviceError as error:
+        raise TritonModelException(f"failed to copy data: {error}") from None
+    finally:
+        # A traceback that the model keeps must not keep the buffers.
+        buffers.clear()
 
 
 def tensor_list(value: object) -> list[Any]:

@@ -1,13 +1,12 @@
 """Runs one batch through `execute`, and holds what it returns to Triton's rules."""
 
-import json
 import sys
 from typing import Any
 
 from pbconform.protocol import messages as m
 from pbconform.stub.core.binding import TritonModelException
 from pbconform.stub.core.context import context
-from pbconform.stub.core.tracebacks import definition_of, describe_exception
+from pbconform.stub.core.tracebacks import definition_of, notice
 from pbconform.stub.diagnostics.holdings import Holdings
 from pbconform.stub.diagnostics.origins import report_exception
 from pbconform.stub.pb_utils.logger import record
@@ -22,24 +21,18 @@ from pbconform.stub.pb_utils.sender import advance, close_after_failure, new_sen
 from pbconform.stub.runtime.coroutines import EventLoop, is_coroutine
 
 
-class _ModelRaised(Exception):
-    """Tells an exception from model code, which is reported with its frames, from our own."""
-
-
 class BatchRunner:
-    def __init__(self, model: Any, start: m.Start, args: dict[str, str], loop: EventLoop) -> None:
+    def __init__(self, model: Any, args: dict[str, str], loop: EventLoop) -> None:
         self._model = model
-        self._start = start
+        self._start = context.start
         self._name = args["model_name"]
         self._version = int(args["model_version"])
         self._loop = loop
-        config = json.loads(start.config)
-        context.inputs = [entry["name"] for entry in config["input"]]
-        self.holdings = Holdings(config)
+        self.holdings = Holdings()
 
     def run(self, jobs: list[m.Job]) -> None:
         context.batch += 1
-        if self.holdings.has_sequences:
+        if context.has_sequences:
             self.holdings.follow_sequences(jobs)
         try:
             requests = [incoming(job, self._name, self._version) for job in jobs]
@@ -48,14 +41,12 @@ class BatchRunner:
             context.link.post(m.Executed([], str(error)))
             return
         for request, job in zip(requests, jobs, strict=True):
-            request._sender = new_sender(
-                job, "streaming" if self._start.decoupled else "unanswered"
-            )
+            request._sender = new_sender(job)
         try:
             # A copy, since the model may change the list.
             returned = self._execute(requests.copy())
             outcome = m.Executed([] if returned is None else self._results(requests, returned))
-        except (_ModelRaised, TritonModelException) as error:
+        except TritonModelException as error:
             text = (
                 f"Failed to process the request(s) for model '{self._start.name}', message: {error}"
             )
@@ -79,7 +70,6 @@ class BatchRunner:
             raise TritonModelException(
                 f"Python model {self._start.model_file} does not implement `execute` method."
             )
-        context.executing = True
         try:
             returned = self._model.execute(requests)
             if not is_coroutine(returned):
@@ -88,9 +78,7 @@ class BatchRunner:
                 return self._loop.run(returned)
             self._loop.run_in_background(returned)
         except BaseException as error:
-            raise _ModelRaised(report_exception(describe_exception(error), error)) from None
-        finally:
-            context.executing = False
+            raise TritonModelException(report_exception(error)) from None
 
     def _results(self, requests: list[InferenceRequest], returned: Any) -> list[m.Result | None]:
         if self._start.decoupled:
@@ -129,7 +117,7 @@ class BatchRunner:
             f"{responses} response{'s' * (responses != 1)}. Triton does not stack the requests of "
             "a batch: return one response for each, in their order."
         )
-        context.link.post(m.Notice("response-count", text, definition_of(self._model.execute)))
+        notice("response-count", text, definition_of(self._model.execute))
 
 
 def _check_entry(request: InferenceRequest, response: object) -> None:

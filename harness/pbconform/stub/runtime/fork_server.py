@@ -42,18 +42,18 @@ _STREAMS = 3
 
 
 @dataclass
-class _Stub:
+class _Child:
     pid: int
     lifeline: socket.socket
     stderr: int
 
 
-class _ForkServer:
+class _ForkLoop:
     def __init__(self, control: socket.socket) -> None:
         self._control = control
-        self._dismissed = False
+        self._is_closing = False
         self._parent = os.getppid()
-        self._stubs: dict[int, _Stub] = {}
+        self._stubs: dict[int, _Child] = {}
         self._signals, self._signal_writer = socket.socketpair()
         self._signal_writer.setblocking(False)
         # Unlike epoll, poll has no kernel object that forked children would share.
@@ -66,21 +66,21 @@ class _ForkServer:
     def serve(self) -> list[int]:
         """Returns only in a new stub, with its report file and the ends of its channel."""
         while True:
-            if os.getppid() != self._parent or (self._dismissed and not self._stubs):
+            if os.getppid() != self._parent or (self._is_closing and not self._stubs):
                 self._exit()
             for key, _ in self._selector.select(_PARENT_CHECK_SECONDS):
                 if key.fileobj is self._signals:
                     self._signals.recv(4096)
-                    self._reap()
+                    self._report_changes()
                 elif key.fileobj is not self._control:
-                    self._obey(key.data)
+                    self._forward_signal(key.data)
                 elif kept := self._spawn():
                     return kept
 
     def _spawn(self) -> list[int] | None:
         data, fds, flags, _ = socket.recv_fds(self._control, 1, 16)
         if not data:
-            self._dismissed = True
+            self._is_closing = True
             self._selector.unregister(self._control)
             return None
         server = os.getpid()
@@ -97,42 +97,42 @@ class _ForkServer:
             die_with_parent(server)
             lifeline.close()
             self._leave()
-            _obey_order(order, streams, kept)
+            _adopt_surroundings(order, streams, kept)
             return kept
         for fd in (order, *streams[:2], *kept):
             os.close(fd)
-        stub = self._stubs[pid] = _Stub(pid, lifeline, streams[2])
+        stub = self._stubs[pid] = _Child(pid, lifeline, streams[2])
         self._selector.register(lifeline, selectors.EVENT_READ, stub)
         _tell(stub, b"%d" % pid)
         return None
 
-    def _obey(self, stub: _Stub) -> None:
+    def _forward_signal(self, stub: _Child) -> None:
         if stub.pid not in self._stubs:
             return
         with suppress(ConnectionError):
             if order := stub.lifeline.recv(16):
                 _kill(stub.pid) if order[0] == signal.SIGKILL else os.kill(stub.pid, order[0])
                 return
-        self._orphaned(stub)
+        self._end_without_host(stub)
 
-    def _orphaned(self, stub: _Stub) -> None:
+    def _end_without_host(self, stub: _Child) -> None:
         with suppress(OSError):
             os.write(stub.stderr, log_line(time.time(), stub.pid, "INFO", "stub", 0, HOST_DIED))
-        self._bury(stub)
+        self._kill_and_reap(stub)
 
-    def _reap(self) -> None:
+    def _report_changes(self) -> None:
         changes = os.WSTOPPED | os.WCONTINUED | os.WNOHANG
         while self._stubs and (child := os.waitid(os.P_ALL, 0, changes | os.WEXITED | os.WNOWAIT)):
             stub = self._stubs[child.si_pid]
             if child.si_code not in (os.CLD_STOPPED, os.CLD_CONTINUED):
-                self._bury(stub)
+                self._kill_and_reap(stub)
                 continue
             # It may have ended meanwhile, which the next round reports.
             with suppress(ChildProcessError):
                 if change := os.waitid(os.P_PID, stub.pid, changes):
                     _tell(stub, STOPPED if change.si_code == os.CLD_STOPPED else CONTINUED)
 
-    def _bury(self, stub: _Stub) -> None:
+    def _kill_and_reap(self, stub: _Child) -> None:
         # Kill before reaping: until then the group's id cannot be reused.
         _kill(stub.pid)
         _tell(stub, b"%d" % os.waitstatus_to_exitcode(os.waitpid(stub.pid, 0)[1]))
@@ -143,7 +143,7 @@ class _ForkServer:
 
     def _exit(self) -> NoReturn:
         for stub in list(self._stubs.values()):
-            self._orphaned(stub)
+            self._end_without_host(stub)
         os._exit(0)
 
     def _leave(self) -> None:
@@ -157,7 +157,7 @@ class _ForkServer:
             os.close(stub.stderr)
 
 
-def _tell(stub: _Stub, news: bytes) -> None:
+def _tell(stub: _Child, news: bytes) -> None:
     with suppress(ConnectionError):
         stub.lifeline.send(news)
 
@@ -177,7 +177,7 @@ def _kill(pid: int) -> None:
         os.killpg(pid, signal.SIGKILL)
 
 
-def _obey_order(order: int, streams: list[int], kept: list[int]) -> None:
+def _adopt_surroundings(order: int, streams: list[int], kept: list[int]) -> None:
     """In a new stub: take on the surroundings of its host."""
     # A group to kill. Not a session: Linux may schedule each apart, and then a yield does not
     # hand the core to the peer, which doubles the time of a call on a busy machine.
@@ -214,7 +214,7 @@ def _reopen(name: str) -> None:
     setattr(sys, f"__{name}__", new)
 
 
-def _spare(inherited: dict[str, ModuleType]) -> None:
+def _skip_teardown(inherited: dict[str, ModuleType]) -> None:
     """Hide these modules from the interpreter's shutdown, which is left with the model's own.
 
     Taking them apart would copy every page that stubs share: two thirds of a short stub's time.
@@ -230,7 +230,7 @@ def main(control_fd: int) -> None:
     # It holds two descriptors for each stub.
     set_soft_limit(resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     # Registered first, so it runs after the model's threads and its own exit handlers.
-    atexit.register(_spare, dict(sys.modules))
+    atexit.register(_skip_teardown, dict(sys.modules))
     # The collector would otherwise write to, and so copy, every page that stubs share.
     gc.freeze()
-    run_stub(*_ForkServer(control).serve())
+    run_stub(*_ForkLoop(control).serve())

@@ -40,7 +40,7 @@ def hide() -> None:
         if is_imported and name not in _startup_modules and name.partition(".")[0] != "pbconform":
             _ours[name] = sys.modules.pop(name)
     _unseen.update(_ours)
-    sys.meta_path.insert(0, _Finder())
+    sys.meta_path.insert(0, _HiddenModuleFinder())
 
 
 @contextmanager
@@ -62,30 +62,30 @@ def in_view() -> Iterator[None]:
                 del sys.modules[name]
 
 
-class _Finder:
+class _HiddenModuleFinder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in _unseen or (spec := spec_from_others(self, name, path)) is None:
             return None
-        family = _with_all_it_uses(name)
-        if all(map(self._is_what_the_model_would_get, family)):
-            spec.loader = _Revealer(spec.loader, name, family)  # type: ignore[assignment]
+        needed = _with_all_it_uses(name)
+        if all(map(self._is_what_the_model_would_get, needed)):
+            spec.loader = _HiddenModuleLoader(spec.loader, name, needed)  # type: ignore[assignment]
         return spec
 
     def _is_what_the_model_would_get(self, name: str) -> bool:
         if name in sys.modules:
             return sys.modules[name] is _ours[name]
         if "." in name:
-            # It lies in its package, which is in the family too.
+            # It lies in its package, which is in the needed too.
             return True
         found, ours = spec_from_others(self, name, None), _ours[name].__spec__
         return bool(found and ours and found.origin == ours.origin)
 
 
-class _Revealer:
+class _HiddenModuleLoader:
     """A loader that hands out a module which has been run already."""
 
-    def __init__(self, loader: Any, name: str, family: list[str]) -> None:
-        self._loader, self._name, self._family = loader, name, family
+    def __init__(self, loader: Any, name: str, needed: list[str]) -> None:
+        self._loader, self._name, self._needed = loader, name, needed
         self._spec = _ours[name].__spec__
 
     def __getattr__(self, name: str) -> Any:
@@ -96,15 +96,15 @@ class _Revealer:
 
     def exec_module(self, module: ModuleType) -> None:
         module.__spec__ = self._spec
-        _unseen.difference_update(self._family)
-        for name in self._family:
+        _unseen.difference_update(self._needed)
+        for name in self._needed:
             sys.modules.setdefault(name, _ours[name])
 
 
 def _with_all_it_uses(name: str) -> list[str]:
-    """A module's family: itself, and each hidden module that importing it would import."""
-    family = [name]
-    for member in family:
+    """A module's needed: itself, and each hidden module that importing it would import."""
+    needed = [name]
+    for member in needed:
         used = {member.rpartition(".")[0], *_imports.get(member, ())}
-        family += (used & _ours.keys()) - {*family}
-    return family
+        needed += (used & _ours.keys()) - {*needed}
+    return needed

@@ -3,22 +3,22 @@
 import json
 import sys
 import threading
+import time
 from typing import Any
 
+from pbconform.ipc.arena import TRIM_SECONDS
+from pbconform.ipc.channel import HAS_BUFFERS
 from pbconform.protocol import messages as m
-from pbconform.stub.core.context import context
+from pbconform.stub.core.context import EXECUTE_THREAD, UTILS_MODULE, context
 from pbconform.stub.core.link import Link
-from pbconform.stub.core.tracebacks import Refused, describe_exception, full_traceback
-from pbconform.stub.diagnostics import cpython as activity
+from pbconform.stub.core.tracebacks import describe_exception, full_traceback, notice
+from pbconform.stub.diagnostics import liveness, release_checks
 from pbconform.stub.diagnostics.deaths import watch_workers
-from pbconform.stub.diagnostics.liveness import examine
-from pbconform.stub.diagnostics.release_checks import ReleaseChecks
-from pbconform.stub.pb_utils import native_utils
+from pbconform.stub.pb_utils import copies, native_utils
 from pbconform.stub.pb_utils.logger import record
 from pbconform.stub.runtime.batch import BatchRunner
 from pbconform.stub.runtime.coroutines import EventLoop, is_coroutine
-from pbconform.stub.runtime.model_import import utils_module
-from pbconform.stub.runtime.trimming import trim_buffers
+from pbconform.stub.runtime.model_import import LoadRefused
 
 
 class Lifecycle:
@@ -26,19 +26,21 @@ class Lifecycle:
 
     def __init__(self, start: m.Start) -> None:
         self._start = start
-        self._checks = start.release and ReleaseChecks(start.release)
-        context.link.examine = examine
+        self._last_trim = float("-inf")
+        if start.release:
+            release_checks.watch_api(start.release)
+        context.link.examine = liveness.examine
         watch_workers()
         native_utils.install_compiled_module()
 
     def complete_config(self, module: Any) -> str:
         native_utils.publish_names()
-        config_class = utils_module().ModelConfig
+        config_class = __import__(UTILS_MODULE).ModelConfig
         config = config_class(self._start.config)
         if hasattr(module.TritonPythonModel, "auto_complete_config"):
             config = module.TritonPythonModel.auto_complete_config(config)
         if not isinstance(config, config_class):
-            raise Refused(
+            raise LoadRefused(
                 f"auto_complete_config function in model '{self._start.name}' must return a valid "
                 "pb.ModelConfig object."
             )
@@ -55,32 +57,47 @@ class Lifecycle:
     def serve(self, link: Link, args: dict[str, str]) -> None:
         model = context.model
         context.enter("serving")
-        if self._checks:
-            self._checks.check_initialized(model, self._start.decoupled)
+        if self._start.release:
+            release_checks.check_model(self._start.release, model)
         loop = EventLoop()
         if self._has_is_ready:
             threading.Thread(target=_answer_probes, args=(link, model, loop), daemon=True).start()
-        activity.resident_threads.update(sys._current_frames().keys() - {activity.EXECUTE_THREAD})
+        liveness.background_threads.update(sys._current_frames().keys() - {EXECUTE_THREAD})
         link.post(m.Started(has_is_ready=self._has_is_ready))
-        runner = BatchRunner(model, self._start, args, loop)
-        while _serve_next(link, runner):
+        runner = BatchRunner(model, args, loop)
+        while self._serve_next(link, runner):
             pass
         _finalize(model, loop)
 
+    def _serve_next(self, link: Link, runner: BatchRunner) -> bool:
+        """Carry out one command, and return whether more will come.
 
-def _serve_next(link: Link, runner: BatchRunner) -> bool:
-    # A function of its own, so that a batch's tensors are let go before the next wait.
-    command = link.take(link.commands)
-    if type(command) is m.Execute:
-        runner.run(command.jobs)
-        return True
-    if type(command) is m.Trim:
-        trim_buffers(link)
-        return True
-    # The last audit comes before `finalize`, which may clear up what a running server would keep.
-    runner.holdings.audit()
-    link.post(m.Audited())
-    return type(command) is m.Audit
+        This is a function of its own so that a batch's tensors are freed before the next wait.
+        """
+        command = link.take(link.commands)
+        if type(command) is m.Execute:
+            runner.run(command.jobs)
+            return True
+        if type(command) is m.Trim:
+            self._trim(link)
+            return True
+        # The command to finalize also gets an audit, because `finalize` may clear up tensors that a
+        # running server would have kept.
+        runner.holdings.audit()
+        link.post(m.Audited())
+        return type(command) is m.Audit
+
+    def _trim(self, link: Link) -> None:
+        """Give idle buffers back to the system."""
+        # These commands pile up during a long `execute`. Obeying two in a row would free the
+        # buffers that it has just used.
+        if time.monotonic() - self._last_trim < TRIM_SECONDS / 2:
+            return
+        self._last_trim = time.monotonic()
+        # The gauge is cleared first, because another thread may set it meanwhile.
+        link.channel.gauges[HAS_BUFFERS] = 0
+        if link.trim() | copies.trim():
+            link.channel.gauges[HAS_BUFFERS] = 1
 
 
 def _answer_probes(link: Link, model: Any, loop: EventLoop) -> None:
@@ -98,9 +115,8 @@ def _why_not_ready(model: Any, loop: EventLoop) -> str | None:
         return describe_exception(error)
     if not isinstance(answer, bool):
         return "is_ready() must return a boolean value"
-    return (
-        None if answer else f"Model '{context.instance}' is not ready (user-defined check failed)."
-    )
+    name = context.start.name
+    return None if answer else f"Model '{name}' is not ready (user-defined check failed)."
 
 
 def _finalize(model: Any, loop: EventLoop) -> None:
@@ -115,4 +131,4 @@ def _finalize(model: Any, loop: EventLoop) -> None:
             f"finalize of '{context.model_name}' raised {described.splitlines()[0]}. Triton only "
             "logs this, and reports a successful unload."
         )
-        context.link.post(m.Notice("finalize-failed", text, full_traceback(error)))
+        notice("finalize-failed", text, full_traceback(error))
