@@ -18,7 +18,7 @@ from typing import Any
 import pytest
 
 from pbconform.plugin import CONTROLLER
-from pbconform.system.children import WAS_STOPPED, stays_stopped
+from pbconform.system.processes import WAS_STOPPED, stays_stopped
 from pbconform.system.threads import in_thread
 
 # SIGINT would not do, since a shell's background job ignores it.

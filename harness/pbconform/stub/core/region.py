@@ -7,6 +7,7 @@ Triton would keep in this instance's region is charged here for as long as it li
 from typing import Any
 
 from pbconform.ipc.channel import REGION_SIZE, REGION_USED
+from pbconform.ipc.ordering import Words
 from pbconform.protocol.messages import Start
 from pbconform.stub.core.binding import TritonModelException
 
@@ -15,7 +16,7 @@ _BOOKKEEPING = 41_000
 
 
 class RegionAccount:
-    def __init__(self, gauges: memoryview, start: Start) -> None:
+    def __init__(self, gauges: Words, start: Start) -> None:
         self._gauges: Any = gauges
         self._growth = start.region_growth
         self._limit = start.region_limit

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pbconform.protocol.origins import Excuse, Flaw
+from pbconform.protocol.findings import Excuse, Flaw
 from pbconform.stub.core.binding import Native
 from pbconform.stub.core.context import context
 from pbconform.stub.diagnostics import source

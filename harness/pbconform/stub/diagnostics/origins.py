@@ -15,7 +15,7 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from pbconform.protocol import messages as m
-from pbconform.protocol.origins import Flaw, Origin
+from pbconform.protocol.findings import Flaw, Origin
 from pbconform.stub.core.binding import Native
 from pbconform.stub.core.context import context
 from pbconform.stub.core.tracebacks import describe_exception, full_traceback

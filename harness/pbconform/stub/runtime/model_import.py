@@ -10,7 +10,7 @@ import sys
 from typing import Any
 
 from pbconform.protocol import messages as m
-from pbconform.protocol.origins import Origin
+from pbconform.protocol.findings import Origin
 from pbconform.stub.core.context import UTILS_MODULE, context
 from pbconform.stub.core.imports import after_import
 from pbconform.stub.core.tracebacks import describe_exception, full_traceback
