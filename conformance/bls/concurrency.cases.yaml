@@ -92,19 +92,19 @@ cases:
     covers: [BLS-22]
     server: {load: [board]}
     models:
-      twins: {from: actor, config: "instance_group { count: 2 kind: KIND_CPU }"}
+      pair: {from: actor, config: "instance_group { count: 2 kind: KIND_CPU }"}
     steps:
-      - load: twins
-      - infer: twins
+      - load: pair
+      - infer: pair
         script:
-          - {bls: {model: twins, script: [reply: {outputs: {OUT: [1]}}]}, as: response}
+          - {bls: {model: pair, script: [reply: {outputs: {OUT: [1]}}]}, as: response}
           - reply: {response: {ref: response}}
         expect: {outputs: {OUT: [1]}}
-      - infer: twins
+      - infer: pair
         script:
           - bls:
-              model: twins
-              script: [signal: both are busy, bls: {model: twins, script: [reply: {}]}, reply: {}]
+              model: pair
+              script: [signal: both are busy, bls: {model: pair, script: [reply: {}]}, reply: {}]
           - reply: {}
         as: stuck
       - wait: both are busy

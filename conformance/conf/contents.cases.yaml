@@ -22,7 +22,7 @@ cases:
     steps:
       - {config: actor_batched, as: endpoint, expect: {has: {name: actor_batched}}}
       - infer: actor
-        company: batch
+        batching: batch
         script:
           - {value: {ref: args}, note: args}
           - {value: {ref: args.model_config}, note: config}

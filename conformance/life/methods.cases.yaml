@@ -121,7 +121,7 @@ cases:
     covers: [LIFE-13]
     steps:
       - infer: actor
-        company: batch
+        batching: batch
         script:
           - {value: {ref: batch_size}, note: batch size}
           - {call: tools.type, args: [ref: request], note: type}

@@ -31,14 +31,14 @@ cases:
     server: *server
     steps:
       - {stream: llm, as: mine, request_id: a, inputs: *hi, parameters: *held}
-      - {stream: llm, as: twin, request_id: a, inputs: *hi, parameters: *held}
+      - {stream: llm, as: same id, request_id: a, inputs: *hi, parameters: *held}
       - {stream: llm, as: other, request_id: b, inputs: *hi, parameters: *held}
       - {receive: mine, expect: *first, then: more}
-      - {receive: twin, expect: *first, then: more}
+      - {receive: same id, expect: *first, then: more}
       - {receive: other, expect: *first, then: more}
       - {stream: llm, request_id: a, inputs: {stop: [[true]]}, expect: [output_names: []]}
       - {receive: mine, expect: *stopped}
-      - {receive: twin, expect: *stopped}
+      - {receive: same id, expect: *stopped}
       - {receive: other, expect: [], then: silence}
       - {stream: llm, request_id: b, inputs: {stop: [[true]]}, expect: [output_names: []]}
       - {receive: other, expect: *stopped}

@@ -2,7 +2,7 @@ kind: conformance
 
 axes:
   model: [actor, actor_decoupled]
-  company: [alone, batch]
+  batching: [alone, batch]
   style: [plain, async, thread]
 
 cases:
@@ -22,11 +22,11 @@ cases:
   - id: parm/request/types
     title: A client's values keep their types, and belong to their own request
     covers: [PARM-01]
-    matrix: [model, style, company]
+    matrix: [model, style, batching]
     steps:
       - stream: $model
         style: $style
-        company: $company
+        batching: $batching
         parameters: &every_type
           {yes: true, no: false, count: -3, big: 9223372036854775807, text: "é \"x\"", empty: "", ratio: 2.0}
         script: *note_parameters

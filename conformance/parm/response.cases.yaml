@@ -3,7 +3,7 @@ kind: conformance
 axes:
   model: [actor, actor_decoupled]
   style: [plain, async, thread]
-  company: [alone, batch]
+  batching: [alone, batch]
   route: [direct, bls]
 
 cases:
@@ -56,11 +56,11 @@ cases:
     title: Values arrive with their types, false and empty ones included
     covers: [PARM-09]
     since: response-parameters
-    matrix: [model, style, company]
+    matrix: [model, style, batching]
     steps:
       - stream: $model
         style: $style
-        company: $company
+        batching: $batching
         script:
           - reply:
               outputs: {OUT: [1]}

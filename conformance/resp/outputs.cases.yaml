@@ -25,14 +25,14 @@ cases:
     title: An output reaches the client as it was built, whatever the config declares
     covers: [RESP-12]
     matrix:
-      company: [alone, batch]
+      batching: [alone, batch]
       built:
         datatype: {dtype: FP64, data: [1.5]}
         text: {dtype: BYTES, data: [one]}
         rank: {dtype: INT32, data: [[[1, 2], [3, 4]]]}
     steps:
       - infer: actor
-        company: $company
+        batching: $batching
         script: [reply: {outputs: {OUT: $built}}]
         expect: {outputs: {OUT: $built}}
 

@@ -94,7 +94,7 @@ cases:
       message: {text: no such thing, empty: ""}
     steps:
       - infer: actor
-        company: batch
+        batching: batch
         script:
           - reply: {outputs: {OUT: [1]}, error: {message: $message, code: NOT_FOUND}}
         expect:

@@ -286,7 +286,7 @@ cases:
       - {enqueue: m, inputs: *row, parameters: {sequence_id: 1}, as: a2}
       - {stream: m, request_id: b1, inputs: *row, parameters: {sequence_id: 2, sequence_start: true}, expect: [{}]}
       - {stream: m, request_id: c1, inputs: *row, parameters: {sequence_id: 3, sequence_start: true}, expect: [{}]}
-      # No candidate yet, so it cannot be company for the request that follows.
+      # No candidate yet, so it cannot share a batch with the request that follows.
       - {enqueue: m, inputs: *row, parameters: {sequence_id: 4, sequence_start: true, sequence_end: true}, as: d}
       - {enqueue: m, inputs: *row, parameters: {sequence_id: 3}, as: c2}
       - {stream: m, request_id: b2, inputs: *row, parameters: {sequence_id: 2, sequence_end: true}, expect: [{}]}

@@ -4,18 +4,18 @@ devices: [cpu, gpu]
 axes:
   model: [actor, actor_decoupled]
   style: [plain, async, thread]
-  company: [alone, batch]
+  batching: [alone, batch]
   route: [direct, bls]
 
 cases:
   - id: send/arguments/one-sender
     title: Every call to get_response_sender gives the same sender
     covers: [SEND-01]
-    matrix: [model, style, company]
+    matrix: [model, style, batching]
     steps:
       - stream: $model
         style: $style
-        company: $company
+        batching: $batching
         script:
           - {call: request.get_response_sender, as: first}
           - {call: request.get_response_sender, as: second}

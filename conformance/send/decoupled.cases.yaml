@@ -3,18 +3,18 @@ devices: [cpu, gpu]
 
 axes:
   style: [plain, async, thread]
-  company: [alone, batch]
+  batching: [alone, batch]
   route: [direct, bls]
 
 cases:
   - id: send/decoupled/as-they-are-sent
     title: Each response reaches the client while the model is still at work
     covers: [SEND-04]
-    matrix: [style, company, route]
+    matrix: [style, batching, route]
     steps:
       - stream: actor_decoupled
         style: $style
-        company: $company
+        batching: $batching
         route: $route
         script:
           - send: {outputs: {OUT: [1]}}
@@ -64,7 +64,7 @@ cases:
     covers: [SEND-05]
     matrix:
       - style
-      - company
+      - batching
       - route
       - flag:
           with-last:
@@ -79,7 +79,7 @@ cases:
     steps:
       - stream: actor_decoupled
         style: $style
-        company: $company
+        batching: $batching
         route: $route
         script: $flag.script
         expect: $flag.replies
@@ -87,11 +87,11 @@ cases:
   - id: send/decoupled/closed
     title: After the final flag every send raises, and the client sees none of it
     covers: [SEND-06]
-    matrix: [style, company, route]
+    matrix: [style, batching, route]
     steps:
       - stream: actor_decoupled
         style: $style
-        company: $company
+        batching: $batching
         route: $route
         script:
           - send: {outputs: {OUT: [1]}, final: true}
@@ -190,7 +190,7 @@ cases:
     covers: [SEND-09]
     matrix:
       - style
-      - company
+      - batching
       - route:
           direct: {name: direct, since: null}
           bls: {name: bls, since: bls-stream-error}
@@ -198,7 +198,7 @@ cases:
     steps:
       - stream: actor_decoupled
         style: $style
-        company: $company
+        batching: $batching
         route: $route.name
         script:
           - send: {outputs: {OUT: [1]}}

@@ -52,7 +52,7 @@ cases:
     covers: [SEND-10]
     server: &batching {load: [board, actor_decoupled_batched], exit_timeout: 4}
     steps:
-      - {<<: *raises_after_two, company: batch}
+      - {<<: *raises_after_two, batching: batch}
       - ready: actor_decoupled_batched
       # Whether it could shut down is the next case's question.
       - discard: server
@@ -62,7 +62,7 @@ cases:
     covers: [SEND-25]
     server: *batching
     steps:
-      - {<<: *raises_after_two, company: batch}
+      - {<<: *raises_after_two, batching: batch}
       - {stop: server, expect: {status: 0, regions: [], processes: 0}}
 
   - id: send/failures/unload-after-send-and-raise

@@ -3,7 +3,7 @@ devices: [cpu, gpu]
 
 axes:
   style: [plain, async, thread]
-  company: [alone, batch]
+  batching: [alone, batch]
   route: [direct, bls]
 
 cases:
@@ -11,11 +11,11 @@ cases:
     title: A response sent with the final flag is an ordinary answer
     covers: [SEND-12]
     since: plain-sender
-    matrix: [style, company, route]
+    matrix: [style, batching, route]
     steps:
       - infer: actor
         style: $style
-        company: $company
+        batching: $batching
         route: $route
         script:
           - send: {outputs: {OUT: [1]}, final: true}
@@ -26,11 +26,11 @@ cases:
     title: The final flag may follow the response in a call of its own
     covers: [SEND-12]
     since: plain-sender
-    matrix: [style, company]
+    matrix: [style, batching]
     steps:
       - infer: actor
         style: $style
-        company: $company
+        batching: $batching
         script:
           - send: {outputs: {OUT: [1]}}
           - send: {final: true}
@@ -132,11 +132,11 @@ cases:
     title: A second response raises, and that message wins over the closed sender's
     covers: [SEND-14]
     since: plain-sender
-    matrix: [style, company]
+    matrix: [style, batching]
     steps:
       - infer: actor
         style: $style
-        company: $company
+        batching: $batching
         script:
           - send: {outputs: {OUT: [1]}}
           - {send: {outputs: {OUT: [2]}}, note: second response}
@@ -160,11 +160,11 @@ cases:
     title: A bare final flag before any response raises, and leaves the sender open
     covers: [SEND-15]
     since: plain-sender
-    matrix: [style, company, route]
+    matrix: [style, batching, route]
     steps:
       - infer: actor
         style: $style
-        company: $company
+        batching: $batching
         route: $route
         script:
           - {send: {final: true}, note: early flag}
@@ -197,11 +197,11 @@ cases:
     title: A returned response is the one response and the final flag, so later sends raise
     covers: [SEND-16]
     since: plain-sender
-    matrix: [{style: [plain, async]}, company]
+    matrix: [{style: [plain, async]}, batching]
     steps:
       - stream: actor
         style: $style
-        company: $company
+        batching: $batching
         script:
           - background:
               - wait: answer seen

@@ -1210,7 +1210,7 @@ known_failures:
     intermittent: true
     looks_like: the server ended with status -11
   - case: send/non-decoupled/second-response
-    where: {device: gpu, company: batch}
+    where: {device: gpu, batching: batch}
     defect: none-beside-device-output-crashes
     kind: crashed
     intermittent: true

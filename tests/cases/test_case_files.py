@@ -3,6 +3,7 @@ import textwrap
 import pytest
 
 from pbconform.cases.loading import load_cases
+from pbconform.report.baseline import Entry
 from pbconform.text.yaml_files import Mistake, read_yaml
 
 GOOD = """\
@@ -111,3 +112,23 @@ def test_a_matrix_neither_drops_nor_merges_keys(write):
     assert load_cases(write(text % "X"))[0].steps[0].inputs == {"matrix": 1, "X": 2}
     with pytest.raises(Mistake, match="the key 'matrix' is repeated"):
         load_cases(write(text % "matrix"))
+
+
+def test_batching_may_be_written_by_its_earlier_name(write):
+    text = "cases: [{id: m, matrix: {KEY: [alone, batch]}, steps: [{infer: actor, KEY: $KEY%s}]}]"
+    for key in ("batching", "company"):
+        cases = load_cases(write((text % ", script: []").replace("KEY", key)))
+        assert [(case.id, case.steps[0].implied_models()) for case in cases] == [
+            ("m[alone]", []),
+            ("m[batch]", ["actor_batched"]),
+        ]
+    with pytest.raises(Mistake, match="'company' is the earlier name of 'batching'"):
+        load_cases(write((text % ", script: [], batching: alone").replace("KEY", "company")))
+
+
+@pytest.mark.parametrize("in_baseline", ["batching", "company"])
+@pytest.mark.parametrize("in_case", ["batching", "company"])
+def test_a_baseline_knows_that_axis_by_either_name(in_baseline, in_case):
+    entry = Entry("m", "failed", "why", {in_baseline: "batch"}, looks_like="*")
+    assert entry.covers(("m", {in_case: "batch"}))
+    assert not entry.covers(("m", {in_case: "alone"}))

@@ -29,7 +29,7 @@ class Recording:
     def _record(self, step, scene):
         take = SimpleNamespace(saved=dict(scene.saved), seen=[])
         # A copy, since the branches of a `parallel` step share the original.
-        spy = _twin(step)
+        spy = _unrecorded(step)
         if isinstance(step, Probe):
             vars(spy)["observe"] = _keeping(step.observe, take.seen)
         elif isinstance(step, Refusable):
@@ -91,11 +91,11 @@ class _RecordedCall:
         raise DeadlineError("nothing more came")
 
 
-def _twin(step):
-    twin = copy(step)
-    vars(twin).update(vars(step))
-    del vars(twin)["run"]
-    return twin
+def _unrecorded(step):
+    duplicate = copy(step)
+    vars(duplicate).update(vars(step))
+    del vars(duplicate)["run"]
+    return duplicate
 
 
 def _keeping(function, results):

@@ -6,6 +6,7 @@ from typing import Any
 
 from pbconform.bundled import bundled
 from pbconform.cases.matrix import Matrix
+from pbconform.cases.python_actions import check_python
 from pbconform.cases.requirements import requirements
 from pbconform.cases.schema import CaseSpec, Devices, FileSpec
 from pbconform.cases.setup import Setup
@@ -122,6 +123,7 @@ def _load(path: Path, project_repository: Path | None) -> list[Case]:
             _check_covers(spec, filled, line)
             check_keys(check_bound, spec, filled, line, "since", "until")
             steps = parse_steps(filled["steps"], line)
+            check_python(spec, steps, filled, path)
             devices = spec.devices or file.devices or (None if own else ["cpu"])
             setup = _setup_of(tests_models, file_setup, spec, line)
             is_early = bool(spec.covers) and file.kind is None and not tests_models

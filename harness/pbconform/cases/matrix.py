@@ -68,17 +68,17 @@ class Matrix:
             once_each = sum(_size(value[member] if member else value) for value in choices)
             self.values += uses * once_each * self.count // len(choices)
 
-    def _compile(self, value: Any, line: int) -> _Fill | None:
+    def _compile(self, value: Any, line: int, is_python: bool = False) -> _Fill | None:
         """None for a value that has no placeholder."""
         if isinstance(value, str):
-            return self._compile_text(value, line) if "$" in value else None
+            return self._compile_text(value, line, is_python) if "$" in value else None
         if not isinstance(value, (Map, Seq)):
             return None
         places = list(value) if isinstance(value, Map) else range(len(value))
         fills = {
             place: fill
             for place in places
-            if (fill := self._compile(value[place], line_of(value, place, line)))
+            if (fill := self._compile(value[place], line_of(value, place, line), place == "python"))
         }
         keys = {
             key: self._compile_text(key, line_of(value, key, line))
@@ -94,14 +94,15 @@ class Matrix:
 
         return filled if fills or keys else None
 
-    def _compile_text(self, text: str, line: int) -> _Fill:
+    def _compile_text(self, text: str, line: int, is_python: bool = False) -> _Fill:
+        spell = str if is_python else _text
         look_ups = {
             found[0]: self._look_up(found[1] or found[2], line) if found[0] != "$$" else _dollar
             for found in _PLACEHOLDER.finditer(text)
         }
         # A placeholder that stands alone keeps its value's type.
         return look_ups.get(text) or (
-            lambda values: _PLACEHOLDER.sub(lambda found: _text(look_ups[found[0]](values)), text)
+            lambda values: _PLACEHOLDER.sub(lambda found: spell(look_ups[found[0]](values)), text)
         )
 
     def _look_up(self, placeholder: str, line: int) -> _Fill:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from pbconform.cases.loading import Case
+from pbconform.cases.python_actions import noted_by
 from pbconform.cases.steps import Probe, all_steps
 from pbconform.cases.steps.notes import Noted
 from pbconform.text.yaml_files import Mistake, nearest
@@ -28,6 +29,7 @@ def check_names(case: Case) -> None:
 def _check_note(step: Noted, case: Case) -> None:
     written = [case.spec.steps, msgspec.to_builtins(case.spec.models)]
     posted = {text for key, text in _texts(written) if key in ("note", "signal")}
+    posted |= {name for key, text in _texts(written) if key == "python" for name in noted_by(text)}
     patterns = (".+".join(map(re.escape, name.split("{instance}"))) for name in posted)
     if not any(re.fullmatch(pattern, step.noted) for pattern in patterns):
         hint = nearest(step.noted, sorted(posted))

@@ -65,12 +65,18 @@ class RequestSpec(Part):
     awaited: bool = False
 
 
+class Source(Struct):
+    file: str
+    line: int
+
+
 class Action(Part, rename={"as_": "as", "raise_": "raise", "return_": "return"}):
+    python: str | UnsetType = UNSET
     send: SendSpec | UnsetType = UNSET
     reply: ResponseSpec | UnsetType = UNSET
     response: ResponseSpec | UnsetType = UNSET
     return_: Any = UNSET
-    raise_: str | UnsetType = UNSET
+    raise_: str | dict[Literal["ref"], str] | UnsetType = UNSET
     request: RequestSpec | UnsetType = UNSET
     bls: RequestSpec | UnsetType = UNSET
     next: str | UnsetType = UNSET
@@ -92,6 +98,8 @@ class Action(Part, rename={"as_": "as", "raise_": "raise", "return_": "return"})
     keep: str = ""
     note: str = ""
     uncaught: bool = False
+    source: Source | UnsetType = UNSET
+    """Where `python` begins. It is filled in as the file is read."""
 
     def __post_init__(self) -> None:
         names = self.__struct_fields__[: self.__struct_fields__.index("args")]

@@ -40,6 +40,9 @@ def _fixture_text(name: str) -> str:
 def _strings(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        # An action's `source` is the path of the case file, which names no model.
+        yield from _strings([item for key, item in value.items() if key != "source"])
+    elif isinstance(value, list):
+        for item in value:
             yield from _strings(item)

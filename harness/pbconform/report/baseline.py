@@ -84,6 +84,9 @@ class Entry(Struct, forbid_unknown_fields=True):
     def covers(self, variant: Variant) -> bool:
         # Only the twin on a device has a label for that axis.
         case, labels = variant[0], {"device": "cpu", **variant[1]}
+        # The matrix's axis `batching` was once `company`, and stored files on either side say so.
+        if batching := labels.get("batching", labels.get("company")):
+            labels = {"batching": batching, "company": batching, **labels}
         return case == self.case and all(
             labels.get(axis) in ([wanted] if isinstance(wanted, str) else wanted)
             for axis, wanted in self.where.items()

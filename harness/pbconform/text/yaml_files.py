@@ -75,6 +75,11 @@ def line_of(container: Any, key: Any, default: int) -> int:
     )
 
 
+def block_line_of(entries: Map, key: str) -> int | None:
+    """The line where the key's text begins, if that is written as a `|` block."""
+    return entries.lines.get((key, "|"))
+
+
 def read_yaml(path: Path, deepest_blank: int = MAX_DEPTH) -> Any:
     """A value that is left blank is null down to this depth, and a mistake further in."""
     try:
@@ -193,7 +198,9 @@ class _Builder:
             if key in own:
                 raise Mistake(line, f"the key '{key}' is repeated")
             own.add(key)
-            value = self._value(self._next(), depth)
+            value = self._value(start := self._next(), depth)
+            if getattr(start, "style", None) == "|":
+                entries.lines[key, "|"] = start.start_mark.line + 2
             if key == "<<":
                 _merge(entries, value, line)
                 continue
@@ -209,6 +216,8 @@ def _merge(entries: Map, value: Any, line: int) -> None:
         for name in merged:
             if name not in entries:
                 entries[name], entries.lines[name] = merged[name], line_of(merged, name, line)
+                if block_line := block_line_of(merged, name):
+                    entries.lines[name, "|"] = block_line
 
 
 def _at(event: Any, text: str) -> Mistake:

@@ -24,7 +24,7 @@ Then = Literal["end", "more", "silence"]
 # Silence cannot be awaited. A reply that is on its way takes about a millisecond on Triton.
 _SILENCE_SECONDS = 0.2
 
-_TWIN = "_batched"
+_BATCHED = "_batched"
 _CALLERS = {False: "caller", True: "caller_decoupled"}
 _NEEDS = {"headers": "grpc", "inputs_in": "shared-memory", "outputs_in": "shared-memory"}
 _serials = count()
@@ -42,7 +42,9 @@ class Sending(Step, kw_only=True):
     script: Script | None = None
     style: Style = "plain"
     route: Literal["direct", "bls"] = "direct"
-    company: Literal["alone", "batch"] = "alone"
+    batching: Literal["alone", "batch"] = "alone"
+    company: Literal["alone", "batch"] | None = None
+    """The earlier name of `batching`, which stored files still use."""
     rows: int = 0
     headers: dict[str, str] = {}
     inputs_in: dict[str, PlaceSpec] = {}
@@ -53,17 +55,20 @@ class Sending(Step, kw_only=True):
         vars(self)["needs"] = (*self.needs, *(n for k, n in _NEEDS.items() if k in self.written))
         if strangers := self.inputs_in.keys() - self.inputs.keys():
             raise Mistake(self.line("inputs_in"), f"'{min(strangers)}' is not among the inputs")
-        for key in ("style", "route", "company", "rows"):
+        for key in ("style", "route", "batching", "company", "rows"):
             if key in self.written and self.script is None:
                 raise Mistake(self.line(key), f"'{key}' is for a request with a script")
+        if self.company and "batching" in self.written:
+            raise Mistake(self.line("company"), "'company' is the earlier name of 'batching'")
+        self.batching = self.company or self.batching
         for key in ("expect", "then"):
             if self.name and key in self.written:
                 text = f"a request with 'as' is left running; put '{key}' in a 'receive' step"
                 raise Mistake(self.line(key), text)
 
     def implied_models(self) -> list[str]:
-        twin = [getattr(self, self.verb) + _TWIN] if self.company == "batch" else []
-        return [*twin, _CALLERS[self.verb != "infer"]] if self.route == "bls" else twin
+        batched = [getattr(self, self.verb) + _BATCHED] if self.batching == "batch" else []
+        return [*batched, _CALLERS[self.verb != "infer"]] if self.route == "bls" else batched
 
     def start(self, scene: Scene, model: str, streaming: bool, stop_on_error: bool = False) -> Call:
         request = self.request(scene, model, streaming)
@@ -75,8 +80,8 @@ class Sending(Step, kw_only=True):
 
     def request(self, scene: Scene, model: str, streaming: bool) -> Request:
         rows = self.rows
-        if self.company == "batch":
-            model, rows = model + _TWIN, 1
+        if self.batching == "batch":
+            model, rows = model + _BATCHED, 1
             self._start_companion(scene, model)
         request = Request(
             model,
@@ -112,7 +117,7 @@ class Sending(Step, kw_only=True):
         streaming = "streaming" in scene.capabilities
         call = scene.session.submit(Request(model, [script], streaming=streaming))
         scene.calls[str(next(_serials))] = call
-        scene.companions.append((call, self.line("company")))
+        scene.companions.append((call, self.line("company" if self.company else "batching")))
 
     def _input(self, scene: Scene, model: str, name: str, value: TensorValue) -> Input:
         try:

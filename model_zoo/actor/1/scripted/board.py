@@ -2,6 +2,9 @@
 
 import json
 import socket
+from contextlib import contextmanager
+
+from . import values
 
 
 class CaseOver(Exception):
@@ -9,19 +12,33 @@ class CaseOver(Exception):
 
 
 class Page:
-    def __init__(self, envelope):
+    def __init__(self, envelope, instance):
+        self._instance = instance
         self._address = envelope["board"]
         self._page = envelope["page"]
 
-    def post(self, name, value):
-        self._ask(operation="post", name=name, value=value)
+    def note(self, name, value):
+        self._ask(operation="post", name=self._filled(name), value=values.describe(value))
 
-    def report_failure(self, text):
-        self._ask(operation="fail", value=text)
+    @contextmanager
+    def note_exception(self, name):
+        """Notes what the block raises, or None if it raises nothing. The script goes on."""
+        try:
+            yield
+        except Exception as error:
+            self.note(name, error)
+        else:
+            self.note(name, None)
+
+    def report_failure(self, error):
+        summary = f"a script raised {type(error).__name__}: {error}"
+        # A baseline matches only the text before the empty line, so it needs no line numbers.
+        places = "".join(f"\n  at {place}" for place in _places_in_case(error))
+        self._ask(operation="fail", value=f"{summary}\n{places}" if places else summary)
 
     def wait(self, name):
         """The latest value under a name, as soon as there is one."""
-        answer = self._ask(operation="read", name=name, count=1, timeout=3600)
+        answer = self._ask(operation="read", name=self._filled(name), count=1, timeout=3600)
         if not answer["values"]:
             raise CaseOver(name)
         return answer["values"][-1]
@@ -30,9 +47,21 @@ class Page:
         if self._ask(operation="read", name="", count=1, timeout=seconds)["closed"]:
             raise CaseOver
 
+    def _filled(self, name):
+        return name.replace("{instance}", self._instance)
+
     def _ask(self, **order):
         with socket.socket(socket.AF_UNIX) as board:
             board.connect(self._address)
             board.sendall(json.dumps({"page": self._page, **order}).encode() + b"\n")
             with board.makefile("rb") as answer:
                 return json.loads(answer.readline())
+
+
+def _places_in_case(error):
+    """The lines of the case's own Python that the exception passed through, outermost first."""
+    entry = error.__traceback__
+    while entry:
+        if (file := entry.tb_frame.f_code.co_filename).endswith(".yaml"):
+            yield f"{file}:{entry.tb_lineno}"
+        entry = entry.tb_next

@@ -7,7 +7,6 @@ of them suspends, and `run_now` drives them.
 import json
 from collections import ChainMap
 from functools import partial
-from types import ModuleType
 
 import numpy as np
 import triton_python_backend_utils as pb_utils
@@ -19,18 +18,27 @@ from .tools import TOOLS
 
 _FINAL = pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL
 _POLL_SECONDS = 0.002
-_OPTIONS = {"args", "kwargs", "until", "do", "as", "keep", "note", "uncaught"}
+_OPTIONS = {"args", "kwargs", "until", "do", "as", "keep", "note", "uncaught", "source"}
+_NO_SOURCE = {"file": "<python>", "line": 1}
+
+
+class Instance:
+    """A script's `self`, whose attributes are the names that scripts keep for their instance."""
+
+    def __init__(self, kept):
+        self.__dict__ = kept
 
 
 class Performance:
     def __init__(self, envelope, names, kept, replies_by_sender=False):
         self.envelope = envelope
-        self.names = ChainMap({}, names, kept, {"pb_utils": pb_utils, "tools": TOOLS})
+        constants = {"pb_utils": pb_utils, "self": Instance(kept), "tools": TOOLS}
+        self.names = ChainMap({}, names, kept, constants)
         self.reply = None
         self.returned = []
         """Holds what a `return` action gave."""
         self._kept = kept
-        self._page = Page(envelope)
+        self._page = Page(envelope, kept.get("instance", ""))
         self._replies_by_sender = replies_by_sender
         self._answered = False
 
@@ -42,7 +50,7 @@ class Performance:
             if getattr(error, "is_scripted", False):
                 raise
             if not isinstance(error, CaseOver):
-                self._page.report_failure(f"a script raised {type(error).__name__}: {error}")
+                self._page.report_failure(error)
             if not unattended:
                 raise
             if "request" in self.names and not self._answered:
@@ -63,7 +71,7 @@ class Performance:
             raise
         except BaseException as error:
             if "note" in action:
-                self._post(action["note"], values.describe_exception(error))
+                self._page.note(action["note"], error)
                 return
             if verb == "raise" or action.get("uncaught"):
                 error.is_scripted = True
@@ -73,13 +81,7 @@ class Performance:
         if "keep" in action:
             self._kept[action["keep"]] = result
         if "note" in action:
-            self._post(action["note"], values.describe(result))
-
-    def _post(self, name, value):
-        self._page.post(self._board_name(name), value)
-
-    def _board_name(self, name):
-        return name.replace("{instance}", self.names.get("instance", ""))
+            self._page.note(action["note"], result)
 
     def _look_up(self, path):
         first, *steps = path.split(".")
@@ -89,10 +91,8 @@ class Performance:
                 found = found[step]
             elif step.lstrip("-").isdigit():
                 found = found[int(step)]
-            elif step.startswith("_") and not step.startswith("__dlpack"):
-                raise PermissionError(f"scripts cannot reach {step}")
-            elif isinstance(found := getattr(found, step), ModuleType):
-                raise PermissionError(f"scripts cannot reach the module {step}")
+            else:
+                found = getattr(found, step)
         return found
 
     def _sender(self):
@@ -146,11 +146,23 @@ class Performance:
             **arguments,
         )
 
-    def _let_clean_up_pass(self):
-        # Before 2.53, Triton corrupts its heap if its clean-up thread is the last to hold a
-        # finished iterator. That same thread answers is_cancelled(), after it has let go.
-        if "request" in self.names and not self._answered:
-            self.names["request"].is_cancelled()
+    async def _do_python(self, code, action):
+        # This import is late because most stubs run no Python, and `ast` would slow their start.
+        from . import python_actions
+
+        own, of_request, kept, _ = self.names.maps
+        given = {
+            "np": np,
+            "pb_utils": pb_utils,
+            "self": self.names["self"],
+            "note": self._page.note,
+            "note_exception": self._page.note_exception,
+            "ramp": values.ramp,
+            "make_tensor": partial(values.tensor, on_device=self.envelope["on_device"]),
+            **{name: kept[name] for name in ("args", "instance") if name in kept},
+            **of_request,
+        }
+        await python_actions.run(code, action.get("source", _NO_SOURCE), given, own, self._sender)
 
     async def _do_send(self, spec, action):
         has_response = spec.keys() & {"outputs", "error", "parameters", "response"}
@@ -170,8 +182,8 @@ class Performance:
     async def _do_return(self, value, action):
         self.returned.append(self._build(value))
 
-    async def _do_raise(self, message, action):
-        raise ValueError(message)
+    async def _do_raise(self, error, action):
+        raise ValueError(error) if isinstance(error, str) else self._build(error)
 
     async def _do_request(self, spec, action):
         return self._request(spec)
@@ -207,7 +219,6 @@ class Performance:
             empty = None if response.output_tensors() or response.has_error() else response
             if empty is None:
                 self._send(response, 0)
-        self._let_clean_up_pass()
         self._send(None, _FINAL)
 
     async def _do_next(self, path, action):
@@ -221,13 +232,10 @@ class Performance:
                 ended.append(values.describe_exception(stop))
 
         response = await blocking(step)
-        self._let_clean_up_pass()
         return ended[0] if ended else response
 
     async def _do_drain(self, path, action):
-        responses = await blocking(list, self._look_up(path))
-        self._let_clean_up_pass()
-        return responses
+        return await blocking(list, self._look_up(path))
 
     async def _do_call(self, path, action):
         function = self._look_up(path)
@@ -245,10 +253,10 @@ class Performance:
         del next(names for names in self.names.maps if name in names)[name]
 
     async def _do_wait(self, name, action):
-        return await blocking(self._page.wait, self._board_name(name))
+        return await blocking(self._page.wait, name)
 
     async def _do_signal(self, name, action):
-        self._post(name, True)
+        self._page.note(name, True)
 
     async def _do_repeat(self, times, action):
         for index in range(times):

@@ -48,6 +48,11 @@ def tensor(name, value, on_device):
     return pb_utils.Tensor(name, value)
 
 
+def ramp(size, dtype=np.uint8):
+    """An array whose elements count from 0 to 100 over and over."""
+    return np.resize(np.arange(101).astype(dtype), size)
+
+
 def _as_array(value):
     """A list becomes INT32, or BYTES if it holds text."""
     if not isinstance(value, list):
@@ -68,7 +73,7 @@ def _array(spec, look_up):
     name = "TYPE_" + spec["dtype"].replace("BYTES", "STRING")
     dtype = pb_utils.TRITON_STRING_TO_NUMPY.get(name, spec["dtype"])
     if "ramp" in spec:
-        array = np.resize(np.arange(101).astype(dtype), spec["ramp"])
+        array = ramp(spec["ramp"], dtype)
     else:
         array = _exact(build(spec["data"], look_up), dtype)
     return array.reshape(spec.get("shape", array.shape))
@@ -89,6 +94,8 @@ def describe(value):
         return {str(key): describe(item) for key, item in value.items()}
     if isinstance(value, np.ndarray):
         return {"dtype": value.dtype.name, "shape": list(value.shape), "data": _elements(value)}
+    if isinstance(value, BaseException):
+        return describe_exception(value)
     if isinstance(value, type):
         return {"class": value.__name__}
     kind = type(value).__name__

@@ -1,4 +1,8 @@
-"""What a script may call besides `pb_utils` and its own objects, as `tools.<name>`."""
+"""The functions that a `call` action can name as `tools.<name>`.
+
+A case that is written today uses a `python` action instead. These stay for the case files that
+users have stored and for the fuzzer's programs, so none may be removed or changed.
+"""
 
 from importlib import import_module
 

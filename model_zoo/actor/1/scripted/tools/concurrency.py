@@ -1,14 +1,12 @@
 """Tools for tasks, threads and forked processes."""
 
 import asyncio
-import json
-import os
 import sys
 import threading
 
 import triton_python_backend_utils as pb_utils
 
-from .. import values
+from ..forks import in_children
 
 # The event loop refers to its tasks only weakly.
 _tasks = set()
@@ -25,32 +23,6 @@ def call_in_task(event, function, *args):
     task = asyncio.get_running_loop().create_task(wait_and_call())
     _tasks.add(task)
     task.add_done_callback(_tasks.discard)
-
-
-def exec_in_forks(*requests):
-    """Execute each request in a child process of its own, all at once."""
-    children = [_fork(request) for request in requests]
-    responses = []
-    for pid, pipe in children:
-        with open(pipe) as report:
-            responses.append(json.loads(report.read() or "null"))
-        os.waitpid(pid, 0)
-    return responses
-
-
-def _fork(request):
-    read_end, write_end = os.pipe()
-    if pid := os.fork():
-        os.close(write_end)
-        return pid, read_end
-    try:
-        with open(write_end, "w") as report:
-            try:
-                json.dump(values.describe(request.exec()), report)
-            except Exception as error:
-                json.dump(values.describe_exception(error), report)
-    finally:
-        os._exit(0)
 
 
 def sum_streamed(request, times):
@@ -94,7 +66,7 @@ TOOLS = {
     "call_in_task": call_in_task,
     "cancel_own_task": lambda: asyncio.current_task().cancel(),
     "count_refusals": count_refusals,
-    "exec_in_forks": exec_in_forks,
+    "exec_in_forks": lambda *requests: in_children(*(request.exec for request in requests)),
     "new_event": threading.Event,
     "on_daemon_thread": lambda: threading.current_thread().daemon,
     "others_run_during_send": others_run_during_send,
