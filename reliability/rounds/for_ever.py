@@ -7,6 +7,7 @@ import pytest
 from traffic import MODELS, SERVING, Client
 
 import pbconform
+from pbconform.system.interrupts import repeating_dropped_interrupts
 
 LOAD = [*SERVING, "stall"]
 
@@ -21,6 +22,14 @@ def work(server):
             operation()
 
 
+# Python drops about one Ctrl-C in a hundred under this traffic, since it falls in a destructor. A
+# user would press again, but a round presses once, so these programs repeat it themselves.
+@pytest.fixture(scope="session", autouse=True)
+def every_ctrl_c_counts():
+    with repeating_dropped_interrupts():
+        yield
+
+
 @pytest.mark.parametrize("copy", range(4))
 @pytest.mark.pb_repository(MODELS, load=LOAD)
 def test_for_ever(pb_server, copy):
@@ -28,5 +37,5 @@ def test_for_ever(pb_server, copy):
 
 
 if __name__ == "__main__":
-    with pbconform.start(MODELS, sys.argv[1], load=LOAD) as server:
+    with repeating_dropped_interrupts(), pbconform.start(MODELS, sys.argv[1], load=LOAD) as server:
         work(server)

@@ -8,8 +8,7 @@ from made_results import case
 from pbconform.protocol.versions import NEWEST, parse_version
 from pbconform.report import baseline_update
 from pbconform.report.baseline import Baseline, Entry, read_baseline
-from pbconform.report.baseline_text import write_revision
-from pbconform.report.baseline_update import Revision
+from pbconform.report.baseline_text import Revision, write_revision
 from pbconform.report.verdict import judge
 
 GRID = [{"style": style, "n": n} for style, n in product(["plain", "async", "thread"], "12")]

@@ -9,7 +9,8 @@ from markdown_it import MarkdownIt
 from pbconform.cli import main
 from pbconform.protocol.results import OUTCOMES, Mismatch
 from pbconform.report.baseline import read_baseline
-from pbconform.report.results_file import Journal, read_results
+from pbconform.report.folder import Journal
+from pbconform.report.results_file import read_results
 from pbconform.targets.reference.in_process import ReferenceTarget
 
 SAMPLES = Path(__file__).parents[1] / "samples"

@@ -12,9 +12,8 @@ from pbconform.protocol.releases import Packages
 from pbconform.protocol.results import FAILURE_KINDS, Mismatch
 from pbconform.protocol.versions import NEWEST, parse_version
 from pbconform.report.baseline import Baseline, Entry, read_baseline
-from pbconform.report.baseline_text import write_revision
-from pbconform.report.baseline_update import Revision
-from pbconform.report.baseline_writing import NoBaselineFits, update_baseline
+from pbconform.report.baseline_text import Revision, write_revision
+from pbconform.report.baseline_update import NoBaselineFits, update_baseline
 from pbconform.report.verdict import judge
 
 GRID = [{"style": style, "n": n} for style in ("plain", "async") for n in "12"]

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pbconform.cases.requirements import requirements
 from pbconform.cli._output import show
-from pbconform.report.folder import PAGE, write_reports
+from pbconform.report.folder import PAGE, write_reports, write_results
 from pbconform.report.merging import merge
-from pbconform.report.results_file import NAME, ResultsError, locate, read_results, write_results
+from pbconform.report.results_file import NAME, ResultsError, locate, read_results
 from pbconform.report.text import count_outcomes, one_line
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from hypothesis import strategies as st
 
-from pbconform.fuzz import requests, values
+from pbconform.fuzz import values
 from pbconform.fuzz.scripts import ScriptWriter
 from pbconform.fuzz.values import Node, rarely
 
@@ -26,11 +26,11 @@ class Callee(ScriptWriter):
     flag_may_follow = False
 
     def _may_err(self) -> bool:
-        return self._plot.features.full_bls_streams or not self._decoupled
+        return self._state.features.full_bls_streams or not self._decoupled
 
     def _error(self) -> Node:
         error = super()._error()
-        return error if self._plot.features.full_bls_streams else {"message": error["message"]}
+        return error if self._state.features.full_bls_streams else {"message": error["message"]}
 
     def finish(self) -> None:
         # Older backends hang on an error that follows a response.
@@ -65,7 +65,7 @@ class Caller(ScriptWriter):
         branches = []
         for _ in range(self._draw(st.integers(1, 3))):
             call = {"bls": self._bls(streaming=False)}
-            branches.append([self.note(call, f"thread {len(self._plot.notes) + 1}")])
+            branches.append([self.note(call, f"thread {len(self._state.notes) + 1}")])
         if self._draw(st.booleans()):
             self.send()
             branches.append([self.actions.pop()])
@@ -74,7 +74,7 @@ class Caller(ScriptWriter):
     def read_stream(self) -> None:
         self.do({"bls": self._bls(streaming=True), "as": "stream"})
         uses: list[Node] = [{"next": "stream"}, {"drain": "stream"}]
-        if self._plot.features.full_bls_streams:
+        if self._state.features.full_bls_streams:
             uses.append({"call": "stream.cancel"})
         if self._draw(st.booleans()):
             self.do({"next": "stream", "as": self._new_response()})
@@ -86,35 +86,35 @@ class Caller(ScriptWriter):
         draw = self._draw
         decoupled = streaming != rarely(draw, 8)
         spec: Node = {"model": "actor_decoupled" if decoupled else "actor"}
-        spec |= requests.contents(draw, values.parameters)
+        spec |= values.request_contents(draw, values.parameters)
         if self._inputs and rarely(draw, 2):
             spec["inputs"] = {name: {"ref": f"inputs.{name}"} for name in self._inputs}
         if rarely(draw, 4):
             spec["options"] = draw(_OPTIONS)
         if streaming:
             spec["decoupled"] = True
-        may_await = self._plot.features.awaited_streams or not streaming
+        may_await = self._state.features.awaited_streams or not streaming
         if self._style == "async" and draw(st.booleans()) and may_await:
             spec["awaited"] = True
         # On Triton a second refused stream takes the error of one that has not been read yet.
-        may_spoil = not (streaming and self._plot.has_refused_stream)
-        if (decoupled and not streaming) or (rarely(draw, 8) and may_spoil):
-            self._spoil(spec)
-            self._plot.has_refused_stream |= streaming
-            self._plot.leaves_memory |= streaming
+        may_be_flawed = not (streaming and self._state.has_refused_stream)
+        if (decoupled and not streaming) or (rarely(draw, 8) and may_be_flawed):
+            self._add_flaw(spec)
+            self._state.has_refused_stream |= streaming
+            self._state.leaves_memory |= streaming
             return {**spec, "script": [{"reply": {}}]}
         style = draw(styles)
-        callee = Callee(self._plot, "callee", decoupled, style, spec)
+        callee = Callee(self._state, "callee", decoupled, style, spec)
         callee.act(most=3)
         callee.finish()
-        self._plot.leaves_memory |= streaming and (callee.failed or not decoupled)
+        self._state.leaves_memory |= streaming and (callee.failed or not decoupled)
         return {**spec, "style": style, "script": callee.actions}
 
-    def _spoil(self, spec: Node) -> None:
+    def _add_flaw(self, spec: Node) -> None:
         flaw = self._draw(st.sampled_from(["model", "version", "contents"]))
         if flaw == "model":
             spec["model"] = "nobody"
         elif flaw == "version":
             spec["options"] = {"model_version": 2}
         else:
-            requests.spoil(self._draw, spec)
+            values.add_flaw(self._draw, spec)

@@ -75,7 +75,7 @@ class Campaign:
         self._file = scratch / "program.cases.yaml"
         self._shrink_seconds = shrink_seconds
         # Each program runs once. Hypothesis would give up on one that fails only sometimes.
-        self._verdicts: dict[bytes, Disagreement | None] = {}
+        self._compared: dict[bytes, Disagreement | None] = {}
 
     def run(self, total: int, seed: int, progress: Callable[[], None]) -> Iterator[Disagreement]:
         """The smallest disagreement of each kind that `total` distinct programs show."""
@@ -93,29 +93,31 @@ class Campaign:
     ) -> list[Disagreement]:
         """The first disagreement of a new kind, and those met while shrinking it."""
         known = set(self.kinds)
-        news: list[Disagreement] = []
+        found_so_far: list[Disagreement] = []
         deadline = 0.0
 
-        def is_news(program: Node) -> bool:
+        def shows_new_kind(program: Node) -> bool:
             nonlocal deadline
-            enough = time.monotonic() >= deadline if news else self.programs_run >= total
+            enough = time.monotonic() >= deadline if found_so_far else self.programs_run >= total
             if enough:
                 raise _Enough
-            if (key := _key(program)) not in self._verdicts:
-                self._verdicts[key] = self._compare(program) if news else self._count(program)
-                if not news:
+            if (key := _key(program)) not in self._compared:
+                self._compared[key] = (
+                    self._compare(program) if found_so_far else self._count(program)
+                )
+                if not found_so_far:
                     progress()
-            found = self._verdicts[key]
+            found = self._compared[key]
             if found is None or found.kind in known:
                 return False
-            if not news and not found.summary.startswith(_UNSTEADY):
+            if not found_so_far and not found.summary.startswith(_UNSTEADY):
                 deadline = time.monotonic() + self._shrink_seconds
-            news.append(found)
+            found_so_far.append(found)
             return True
 
         with suppress(NoSuchExample, _Enough):
-            hypothesis.find(self._strategy, is_news, settings=_SETTINGS, random=random)
-        return news
+            hypothesis.find(self._strategy, shows_new_kind, settings=_SETTINGS, random=random)
+        return found_so_far
 
     def _count(self, program: Node) -> Disagreement | None:
         self.programs_run += 1

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from pbconform.protocol.errors import TargetError
 from pbconform.protocol.releases import DEFECTS, FEATURES
-from pbconform.protocol.versions import show_release
 from pbconform.targets.interface import Target
 
 
@@ -23,10 +22,8 @@ def shared_features(*targets: Target) -> Features:
         if "streaming" not in target.capabilities:
             raise TargetError(f"fuzzing needs streams and cancellation, which {target.name} lacks")
         if not least.is_on(target):
-            raise TargetError(
-                f"fuzzing needs backend {least.releases}, "
-                f"and {target.name} has {show_release(target.backend_version)}"
-            )
+            has = f"{target.name} has {least.release_of(target)}"
+            raise TargetError(f"fuzzing needs backend {least.releases}, and {has}")
 
     def all_have(*features: str) -> bool:
         return all(FEATURES[name].is_on(target) for name in features for target in targets)

@@ -10,7 +10,7 @@ from pbconform.cases.steps.base import Step
 from pbconform.cases.steps.notes import Noted
 from pbconform.cases.steps.requests import Receive
 from pbconform.cases.zoo import zoo_models_of
-from pbconform.fuzz import expectations
+from pbconform.fuzz.case_text import expected_reply, expected_value
 from pbconform.protocol.errors import CrashError, DeadlineError, StatusError
 from pbconform.targets.interface import Target, wait_until
 
@@ -46,9 +46,8 @@ class Player:
             ended = wait_until(lambda: session.exit_status() is not None, 1)
             how = f"crashed: status {session.exit_status()}" if ended else f"got stuck: {error}"
             log = session.logs(scene.log_start)
-            transcript = Transcript(expected, f"{self.target.name} {how}", log)
             self.close()
-            return transcript
+            return Transcript(expected, f"{self.target.name} {how}", log)
         return Transcript(expected)
 
     def close(self) -> None:
@@ -60,7 +59,7 @@ class Player:
 
 def _observe(step: Step, scene: Scene) -> Any:
     if isinstance(step, Noted):
-        return expectations.of_value(step.observe(scene))
+        return expected_value(step.observe(scene))
     if not isinstance(step, Receive):
         step.run(scene)
         return None
@@ -69,5 +68,5 @@ def _observe(step: Step, scene: Scene) -> Any:
         reply = scene.next_reply(scene.calls[step.receive], f"the end of '{step.receive}'")
         if reply is None:
             break
-        replies.append(expectations.of_reply(reply))
+        replies.append(expected_reply(reply))
     return replies

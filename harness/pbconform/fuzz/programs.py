@@ -2,39 +2,39 @@
 
 from hypothesis import strategies as st
 
-from pbconform.fuzz import requests, values
+from pbconform.fuzz import values
 from pbconform.fuzz.callers import Caller, styles
 from pbconform.fuzz.features import Features
-from pbconform.fuzz.scripts import Plot
+from pbconform.fuzz.scripts import ProgramState
 from pbconform.fuzz.values import Node, rarely
 
 
 @st.composite
 def programs(draw: st.DrawFn, features: Features) -> Node:
-    plot = Plot(draw, features)
+    state = ProgramState(draw, features)
     kind = draw(st.sampled_from([_alone] * 6 + [_cancelled, _batch] * 2 + [_flawed]))
-    steps = kind(plot, draw(st.booleans()), draw(styles))
-    steps += [{"noted": name, "count": n, "expect": []} for name, n in plot.notes.items() if n]
-    return {**({"keeps": ["shared_memory"]} if plot.leaves_memory else {}), "steps": steps}
+    steps = kind(state, draw(st.booleans()), draw(styles))
+    steps += [{"noted": name, "count": n, "expect": []} for name, n in state.notes.items() if n]
+    return {**({"keeps": ["shared_memory"]} if state.leaves_memory else {}), "steps": steps}
 
 
-def _alone(plot: Plot, decoupled: bool, style: str) -> list[Node]:
-    request = _request(plot, decoupled, style)
-    if "stream" in request and plot.features.stop_on_error and rarely(plot.draw, 4):
+def _alone(state: ProgramState, decoupled: bool, style: str) -> list[Node]:
+    request = _request(state, decoupled, style)
+    if "stream" in request and state.features.stop_on_error and rarely(state.draw, 4):
         request["stop_on_error"] = True
-    writer = Caller(plot, "model", decoupled, style, request)
+    writer = Caller(state, "model", decoupled, style, request)
     writer.act(most=8)
     writer.end(may_fail=True)
     steps = [{**request, "script": writer.actions}, _receive("request")]
-    if rarely(plot.draw, 5):
+    if rarely(state.draw, 5):
         writer.send_late()
         steps.append({"signal": "request over"})
     return steps + _aftermath(writer, request)
 
 
-def _cancelled(plot: Plot, decoupled: bool, style: str) -> list[Node]:
-    request = _request(plot, decoupled, style)
-    writer = Caller(plot, "model", decoupled, style, request)
+def _cancelled(state: ProgramState, decoupled: bool, style: str) -> list[Node]:
+    request = _request(state, decoupled, style)
+    writer = Caller(state, "model", decoupled, style, request)
     writer.act(most=2)
     steps: list[Node] = [{**request, "script": writer.actions}]
     if not writer.closed:
@@ -49,11 +49,11 @@ def _cancelled(plot: Plot, decoupled: bool, style: str) -> list[Node]:
     return [*steps, _receive("request"), *_aftermath(writer, request)]
 
 
-def _batch(plot: Plot, decoupled: bool, style: str) -> list[Node]:
+def _batch(state: ProgramState, decoupled: bool, style: str) -> list[Node]:
     steps, may_fail = [], False
     for name in ("first", "second"):
-        request = {**_request(plot, decoupled, style, batched=True), "as": name}
-        writer = Caller(plot, "model", decoupled, style, request)
+        request = {**_request(state, decoupled, style, batched=True), "as": name}
+        writer = Caller(state, "model", decoupled, style, request)
         writer.act(most=3)
         writer.end(may_fail and not writer.closed)
         # Triton never releases the rest of a failed batch in which one request had finished.
@@ -62,14 +62,14 @@ def _batch(plot: Plot, decoupled: bool, style: str) -> list[Node]:
     return [*steps, _receive("first"), _receive("second")]
 
 
-def _flawed(plot: Plot, decoupled: bool, style: str) -> list[Node]:
-    request = _request(plot, decoupled, style)
-    requests.spoil(plot.draw, request)
+def _flawed(state: ProgramState, decoupled: bool, style: str) -> list[Node]:
+    request = _request(state, decoupled, style)
+    values.add_flaw(state.draw, request)
     return [{**request, "script": [{"reply": {}}]}, _receive("request")]
 
 
-def _request(plot: Plot, decoupled: bool, style: str, batched: bool = False) -> Node:
-    draw = plot.draw
+def _request(state: ProgramState, decoupled: bool, style: str, batched: bool = False) -> Node:
+    draw = state.draw
     verb = "stream" if decoupled or draw(st.booleans()) else "infer"
     model = "actor{}_batched" if batched else "caller{}"
     request = {verb: model.format("_decoupled" * decoupled), "as": "request"}
@@ -77,7 +77,7 @@ def _request(plot: Plot, decoupled: bool, style: str, batched: bool = False) -> 
         request["style"] = style
     if rarely(draw, 4):
         request["request_id"] = draw(values.texts)
-    return request | requests.contents(draw, values.client_parameters, batched)
+    return request | values.request_contents(draw, values.client_parameters, batched)
 
 
 def _aftermath(writer: Caller, request: Node) -> list[Node]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from pbconform.fuzz import requests, values
+from pbconform.fuzz import values
 from pbconform.fuzz.features import Features
 from pbconform.fuzz.values import Node, rarely
 from pbconform.protocol.errors import CODES
@@ -22,7 +22,7 @@ _REQUEST_FIELDS = ["request_id", "requested_output_names", "correlation_id", "fl
 
 
 @dataclass
-class Plot:
+class ProgramState:
     """What the scripts of one program share."""
 
     draw: st.DrawFn
@@ -42,14 +42,16 @@ class ScriptWriter:
     """After an error without the final flag, Triton crashes on a stream with `stop_on_error`, and
     gives a unary client an empty success."""
 
-    def __init__(self, plot: Plot, role: str, decoupled: bool, style: str, request: Node) -> None:
+    def __init__(
+        self, state: ProgramState, role: str, decoupled: bool, style: str, request: Node
+    ) -> None:
         self.actions: list[Node] = []
         self.responses_sent = 0
         self.closed = False
         self.failed = False
-        self._plot, self._draw = plot, plot.draw
-        self._name = f"{role} {len(plot.notes) + 1}"
-        plot.notes[self._name] = 0
+        self._state, self._draw = state, state.draw
+        self._name = f"{role} {len(state.notes) + 1}"
+        state.notes[self._name] = 0
         self._decoupled, self._style = decoupled, style
         self.errors_end_it = "infer" in request or "stop_on_error" in request
         self._inputs = list(request.get("inputs", {}))
@@ -66,7 +68,7 @@ class ScriptWriter:
             self._draw(_one_move(self))
 
     def note(self, action: Node, name: str = "") -> Node:
-        self._plot.notes[name or self._name] += 1
+        self._state.notes[name or self._name] += 1
         return {**action, "note": name or self._name}
 
     def do(self, action: Node) -> None:
@@ -115,7 +117,7 @@ class ScriptWriter:
         draw = self._draw
         if self._responses and rarely(draw, 2):
             return {"response": {"ref": draw(st.sampled_from(self._responses))}}
-        names = st.sampled_from([*requests.OUTPUTS, "UNDECLARED"])
+        names = st.sampled_from([*values.OUTPUTS, "UNDECLARED"])
         # Distinct names, since two outputs of one name garble Triton's response.
         chosen = draw(st.just(["OUT"]) | st.lists(names, max_size=2, unique=True))
         spec: Node = {"outputs": {name: draw(values.any_tensor) for name in chosen}}
@@ -123,7 +125,7 @@ class ScriptWriter:
             spec["outputs"] = {"any": {"ref": draw(st.sampled_from(self._tensors))}}
         if self._may_err() and rarely(draw, 6):
             spec["error"] = self._error()
-        if self._plot.features.response_parameters and rarely(draw, 4):
+        if self._state.features.response_parameters and rarely(draw, 4):
             spec["parameters"] = draw(values.parameters)
         return spec
 
@@ -185,7 +187,7 @@ class ScriptWriter:
         if layout:
             arguments = [{"ref": "array"}, *[draw(st.sampled_from([2, -1]))] * (layout == "every")]
             self.actions.append({"call": f"tools.{layout}", "args": arguments, "as": "array"})
-        arguments = [draw(st.sampled_from(requests.OUTPUTS)), {"ref": "array"}]
+        arguments = [draw(st.sampled_from(values.OUTPUTS)), {"ref": "array"}]
         self.do({"call": "pb_utils.Tensor", "args": arguments, "as": name})
         self._tensors.append(name)
         self._has_array = True

@@ -11,6 +11,9 @@ from pbconform.protocol.dtypes import NUMERIC, DType
 Node = dict[str, Any]
 """A mapping of a case file."""
 
+OUTPUTS = ["OUT", "EXTRA", "DATA", "TEXT"]
+_INPUTS: dict[str, DType] = {"DATA": "UINT8", "TEXT": "BYTES"}
+
 # The first is the simplest, which shrinking prefers.
 dtypes: st.SearchStrategy[DType] = st.sampled_from(
     ["INT32", "BYTES", *(name for name in NUMERIC if name != "INT32")]
@@ -83,3 +86,30 @@ def odd_strings(draw: st.DrawFn) -> Node:
 
 
 any_tensor = tensors() | tensors("UINT8", [-1]) | odd_strings()
+
+
+def request_contents(
+    draw: st.DrawFn, parameters: st.SearchStrategy[Any], batched: bool = False
+) -> Node:
+    """Inputs, outputs and parameters that an actor accepts."""
+    request: Node = {}
+    # Requests share a batch only if their inputs have the same names and shapes.
+    for name, dtype in {}.items() if batched else _INPUTS.items():
+        if rarely(draw, 3):
+            request.setdefault("inputs", {})[name] = draw(tensors(dtype, [-1]))
+    if rarely(draw, 3):
+        request["outputs"] = draw(st.lists(st.sampled_from(OUTPUTS), max_size=3, unique=True))
+    if rarely(draw, 4):
+        request["parameters"] = draw(parameters)
+    return request
+
+
+def add_flaw(draw: st.DrawFn, request: Node) -> None:
+    """Add one likely flaw. Of several, Triton reports whichever its hash table has first."""
+    flaw = draw(st.sampled_from(["output", "name", "dtype", "shape"]))
+    if flaw == "output":
+        request["outputs"] = ["UNDECLARED"]
+        return
+    name = draw(st.sampled_from(list(_INPUTS)))
+    tensor = tensors(None, [1]) if flaw == "dtype" else tensors(_INPUTS[name])
+    request["inputs"] = {"UNDECLARED" if flaw == "name" else name: draw(tensor)}

@@ -15,17 +15,15 @@ from pbconform.plugin.shards import CUT_FROM
 from pbconform.plugin.target import TargetFacts, usage_errors
 from pbconform.protocol.results import FAILURE_KINDS, CaseResult
 from pbconform.report.baseline import Baseline
-from pbconform.report.baseline_writing import NoBaselineFits, update_baseline
-from pbconform.report.folder import PAGE, clear_reports, write_reports
+from pbconform.report.baseline_update import NoBaselineFits, update_baseline
+from pbconform.report.folder import PAGE, Journal, write_reports, write_results
 from pbconform.report.results_file import (
     FAILED_IN,
     NOT_COLLECTED,
-    Journal,
     Results,
     RunRecord,
     Selection,
     TargetRecord,
-    write_results,
 )
 from pbconform.report.text import count_outcomes, one_line
 from pbconform.text.control_characters import escape_controls
@@ -54,7 +52,6 @@ class Recorder:
         if options.pb_report and not options.collectonly:
             self._folder = folder = config.invocation_params.dir / options.pb_report
             with usage_errors(OSError):
-                clear_reports(folder)
                 self._journal = Journal(folder)
             config.add_cleanup(self._journal.close)
             self._save()

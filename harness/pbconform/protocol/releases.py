@@ -46,6 +46,10 @@ class Trait(NamedTuple):
     def is_on(self, target: Versioned) -> bool:
         return self.is_in(version_of(self.part, target))
 
+    def release_of(self, target: Versioned) -> str:
+        """The release of the target's server or backend, whichever this trait belongs to."""
+        return show_release(version_of(self.part, target))
+
     @property
     def releases(self) -> str:
         """As in `2.61 (25.09) to 2.71 (26.07)`."""

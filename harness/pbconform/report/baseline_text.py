@@ -5,15 +5,21 @@ import re
 import textwrap
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from msgspec import to_builtins
 
 from pbconform.report.baseline import Baseline, Entry, read_baseline
-from pbconform.report.baseline_update import Revision
 from pbconform.text.yaml_files import Mistake, plain_value
 
 _WIDTH = 100
 _OPENING = "format: 2\nknown_failures:\n"
+
+
+class Revision(NamedTuple):
+    successors: list[list[Entry]]
+    """What takes the place of each old entry: itself, others, or nothing."""
+    added: list[Entry]
 
 
 def write_revision(baseline: Baseline, revision: Revision) -> list[str]:

@@ -1,9 +1,9 @@
 """Works out what a baseline must say after a run. What the run did not show stays as it was."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import chain, product
-from typing import NamedTuple
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -11,17 +11,58 @@ from pbconform.protocol.releases import Installed
 from pbconform.protocol.results import FAILURE_KINDS, CaseResult, FailureKind
 from pbconform.protocol.spans import Versions
 from pbconform.protocol.versions import NEWEST, show_version
-from pbconform.report.baseline import Entry, Variant
+from pbconform.report.baseline import Baseline, Entry, Variant
+from pbconform.report.baseline_text import Revision, write_revision
 from pbconform.report.symptoms import looks_like, pattern_for, symptoms_of
+from pbconform.report.verdict import judge
+
+_LISTED = 5
 
 _Labels = tuple[tuple[str, str], ...]
 _Where = dict[str, str | list[str]]
 
 
-class Revision(NamedTuple):
-    successors: list[list[Entry]]
-    """What takes the place of each old entry: itself, others, or nothing."""
-    added: list[Entry]
+class NoBaselineFits(Exception):
+    """The run shows something that is no known failure, whatever a baseline says."""
+
+
+def update_baseline(
+    baseline: Baseline,
+    results: Sequence[CaseResult],
+    variants: Iterable[Variant],
+    shared_ids: Container[str],
+    target: Installed,
+) -> list[str]:
+    """Returns a line for each change. `shared_ids` are those that several files have."""
+
+    def name_in(baseline: Baseline, result: CaseResult) -> str:
+        case_id = _name_without_labels(result)
+        return baseline.name_of(case_id, Path(result.file), case_id in shared_ids)
+
+    named = [replace(result, id=name_in(baseline, result)) for result in results]
+    revision = revise((entry for _, entry in baseline.entries), named, variants, target)
+    revised = Baseline(baseline.path, list(enumerate(chain(*revision.successors, revision.added))))
+    obstacles = []
+    for result in results:
+        entry = revised.entry_for((name_in(revised, result), result.labels), target)
+        if judge(result, "outside" if result.outside_versions else None, entry).fails_run:
+            obstacles.append(f"{result.id} {_why_inexcusable(result)}")
+    if obstacles:
+        if len(obstacles) > _LISTED:
+            obstacles[_LISTED:] = [f"and {len(obstacles) - _LISTED} more"]
+        raise NoBaselineFits(
+            f"no baseline would let this run pass: {'; '.join(obstacles)}. "
+            "Mend or deselect those cases."
+        )
+    return write_revision(baseline, revision)
+
+
+def _why_inexcusable(result: CaseResult) -> str:
+    if result.observed == "error":
+        return "is an error"
+    if result.outside_versions and result.observed == "passed":
+        return "passed although its 'since' or 'until' excludes the target"
+    return "ran more than once, with different results"
 
 
 def revise(
@@ -39,7 +80,7 @@ def revise(
         cases[name].results[tuple(labels.items())] = None
     full_names: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for result in results:
-        name = name_without_labels(result)
+        name = _name_without_labels(result)
         full_names[name.rpartition("::")[2]][name] = None
         # `since` already says that a case outside its versions gives a wrong answer.
         shown = ("timeout", "crashed") if result.outside_versions else ("passed", *FAILURE_KINDS)
@@ -62,7 +103,7 @@ def revise(
     return Revision(successors, added)
 
 
-def name_without_labels(result: CaseResult) -> str:
+def _name_without_labels(result: CaseResult) -> str:
     return result.id.removesuffix(f"[{'-'.join(result.labels.values())}]")
 
 

@@ -18,14 +18,12 @@ The ends of a range are [inferred](releases.md#what-has-been-run) where those re
 been run, and one that begins at 2.39 may begin earlier. The defects with device tensors were looked
 for on 2.51 alone, and are taken to last until a change that is known to mend them."""
 
-_SECTIONS = {True: "In the newest Triton", False: "Mended"}
-
 
 def render_defects(baseline: Baseline) -> str:
     # The first entry of a defect is the one that shows it best.
     entries = {entry.defect: entry for _, entry in reversed(baseline.entries)}
     parts = [_OPENING]
-    for is_open, heading in _SECTIONS.items():
+    for is_open, heading in ((True, "In the newest Triton"), (False, "Mended")):
         parts.append(f"## {heading}")
         parts += [
             _section(name, defect, entries[name])

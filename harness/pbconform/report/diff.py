@@ -1,12 +1,12 @@
 """Compares what happened in two runs, whatever baselines and `since` made of it."""
 
 from collections.abc import Iterator
-from typing import Literal, get_args
+from typing import Literal
 
 from pbconform.protocol.results import FAILURE_KINDS, CaseResult
-from pbconform.report.merging import alone
+from pbconform.report.merging import join
 from pbconform.report.results_file import Results
-from pbconform.report.table import Catalogue, Row, Table, cells
+from pbconform.report.table import CaseRow, Catalogue, Table, cells
 from pbconform.report.text import gist, one_line
 
 Change = Literal["regressed", "fixed", "changed", "vanished", "new"]
@@ -22,9 +22,9 @@ _HEADINGS: dict[Change, str] = {
 
 class Diff:
     def __init__(self, old: Results, new: Results, catalogue: Catalogue) -> None:
-        self._old, self._new = alone(old), alone(new)
+        self._old, self._new = join([old]), join([new])
         self._table = Table({"old": self._old, "new": self._new}, catalogue)
-        self.rows: dict[Change, list[Row]] = {change: [] for change in get_args(Change)}
+        self.rows: dict[Change, list[CaseRow]] = {change: [] for change in _HEADINGS}
         for row in self._table.rows:
             if change := _change(*row.cells):
                 self.rows[change].append(row)
@@ -101,7 +101,7 @@ def _why_not_compared(old: CaseResult | None, new: CaseResult | None) -> str:
     return ""
 
 
-def _case_lines(row: Row) -> Iterator[str]:
+def _case_lines(row: CaseRow) -> Iterator[str]:
     old, new = (case.observed if case else "absent" for case in row.cells)
     covers = f" [{', '.join(row.covers)}]" if row.covers else ""
     yield f"  {one_line(row.name + covers, 400)}: {old} -> {new}"

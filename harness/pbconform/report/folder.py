@@ -1,10 +1,14 @@
 """The files of a report folder."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
+import msgspec
+
+from pbconform.protocol.results import CaseResult
 from pbconform.report.page import render_page
-from pbconform.report.results_file import Results, write_whole
+from pbconform.report.results_file import NAME, Results, in_order
 from pbconform.report.summary import render_summary
 from pbconform.report.table import Catalogue, Table
 
@@ -12,14 +16,49 @@ PAGE = "report.html"
 SUMMARY = "summary.md"
 
 
-def clear_reports(folder: Path) -> None:
-    """A run that is killed must not leave an earlier run's verdict behind."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in (PAGE, SUMMARY):
-        (folder / name).unlink(missing_ok=True)
-
-
 def write_reports(folder: Path, runs: Mapping[str, Results], catalogue: Catalogue) -> None:
     table = Table(runs, catalogue)
-    write_whole(folder / PAGE, render_page(table).encode())
-    write_whole(folder / SUMMARY, render_summary(table).encode())
+    _write_whole(folder / PAGE, render_page(table).encode())
+    _write_whole(folder / SUMMARY, render_summary(table).encode())
+
+
+def write_results(folder: Path, results: Results) -> None:
+    ordered = msgspec.structs.replace(results, cases=in_order(results.cases))
+    _write_whole(folder / NAME, msgspec.json.format(msgspec.json.encode(ordered)) + b"\n")
+
+
+def _write_whole(path: Path, data: bytes) -> None:
+    """A reader finds the old file or the new one, never a part."""
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_bytes(data)
+    partial.replace(path)
+
+
+class Journal:
+    """A `results.json` that is valid after every case, so that even `kill -9` loses no result.
+
+    The cases come first. One write puts the next where the closing text was, and closes again.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        # If this run is killed, the reports of an earlier one must not be taken for its own.
+        for name in (PAGE, SUMMARY):
+            (folder / name).unlink(missing_ok=True)
+        opening = b'{"format": 1, "cases": ['
+        self._file = os.open(folder / NAME, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+        self._size = self._end_of_cases = os.write(self._file, opening)
+        self._separator = b"\n"
+
+    def update(self, results: Results, case: CaseResult | None = None) -> None:
+        added = b""
+        if case is not None:
+            added, self._separator = self._separator + msgspec.json.encode(case), b",\n"
+        closing = msgspec.json.encode({"target": results.target, "run": results.run})
+        # Spaces cover what is left of a longer closing text.
+        data = (added + b"\n], " + closing[1:]).ljust(self._size - self._end_of_cases)
+        self._size = self._end_of_cases + os.pwrite(self._file, data, self._end_of_cases)
+        self._end_of_cases += len(added)
+
+    def close(self) -> None:
+        os.close(self._file)

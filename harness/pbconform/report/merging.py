@@ -14,12 +14,12 @@ def merge(files: dict[Path, Results]) -> dict[str, Results]:
     groups: list[dict[Path, Results]] = []
     for path, part in files.items():
         for group in groups:
-            if all(_complement(part, other) for other in group.values()):
+            if all(_is_same_target(part, it) and _complement(part, it) for it in group.values()):
                 group[path] = part
                 break
         else:
             groups.append({path: part})
-    runs = [(next(iter(group)), _join(list(group.values()))) for group in groups]
+    runs = [(next(iter(group)), join(list(group.values()))) for group in groups]
     uses = Counter(run.target.label for _, run in runs)
     return {
         run.target.label if uses[run.target.label] == 1 else f"{run.target.label} ({path})": run
@@ -27,27 +27,25 @@ def merge(files: dict[Path, Results]) -> dict[str, Results]:
     }
 
 
-def alone(part: Results) -> Results:
-    """The run as far as this one file shows it. If it is a shard, the others are missing."""
-    return _join([part])
+def _is_same_target(one: Results, other: Results) -> bool:
+    # The whole records may differ, since one machine may have a capability that another lacks.
+    if one.cases and other.cases:
+        return one.target.label == other.target.label
+    # A shard that died before its first case may have recorded nothing but the target's name.
+    return one.target.name == other.target.name
 
 
 def _complement(one: Results, other: Results) -> bool:
-    """Two shards of a run, or two runs on a target that share no case."""
-    # A machine may lack a capability that another has, and a shard may die before it knows.
-    if one.cases and other.cases:
-        if one.target.label != other.target.label:
-            return False
-    elif one.target.name != other.target.name:
-        return False
-    if one.run.shard and other.run.shard:
-        return one.run.shard[1] == other.run.shard[1] and one.run.shard != other.run.shard
-    if one.run.shard or other.run.shard:
-        return False
-    return {case.id for case in one.cases}.isdisjoint(case.id for case in other.cases)
+    """Whether these are two shards of one split, or two unsharded runs that share no case."""
+    ours, theirs = one.run.shard, other.run.shard
+    if ours and theirs:
+        return ours != theirs and ours[1] == theirs[1]
+    ids = {case.id for case in one.cases}
+    return not (ours or theirs) and ids.isdisjoint(case.id for case in other.cases)
 
 
-def _join(parts: list[Results]) -> Results:
+def join(parts: list[Results]) -> Results:
+    """The run as far as these parts show it. Any shard that is not among them counts as missing."""
     runs = [part.run for part in parts]
     missing = {number for run in runs for number in run.missing_shards}
     if shard := runs[0].shard:

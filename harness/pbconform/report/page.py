@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from pbconform.protocol.results import OUTCOMES, CaseResult
-from pbconform.report.table import Table, cells, tally
+from pbconform.protocol.results import CaseResult
+from pbconform.report.table import Table
 
 _LOG_CHARACTERS = 20_000
 
@@ -28,15 +28,11 @@ def render_page(table: Table) -> str:
     jinja = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    counts = [tally(run.cases) for run in table.runs.values()]
     return jinja.from_string(template).render(
         runs=table.runs,
-        counts=counts,
-        outcomes=[outcome for outcome in OUTCOMES if any(outcome in of for of in counts)],
-        families={
-            family: [tally(cells(rows, column)) for column in range(len(counts))]
-            for family, rows in table.families.items()
-        },
+        counts=table.counts,
+        outcomes=table.outcomes,
+        families={family: table.counts_in(family) for family in table.families},
         style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

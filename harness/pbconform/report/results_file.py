@@ -1,7 +1,6 @@
 """`results.json`, from which every report is made."""
 
 import json
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
@@ -177,43 +176,5 @@ def read_results(path: Path) -> Results:
         raise ResultsError(f"{path}: not the results of a pbconform run: {error}") from None
 
 
-def write_results(folder: Path, results: Results) -> None:
-    ordered = msgspec.structs.replace(results, cases=in_order(results.cases))
-    write_whole(folder / NAME, msgspec.json.format(msgspec.json.encode(ordered)) + b"\n")
-
-
 def in_order(cases: Iterable[CaseResult]) -> list[CaseResult]:
     return sorted(cases, key=lambda case: (case.id, case.file))
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """A reader finds the old file or the new one, never a part."""
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(data)
-    partial.replace(path)
-
-
-class Journal:
-    """A `results.json` that is valid after every case, so that even `kill -9` loses no result.
-
-    The cases come first. One write puts the next where the closing text was, and closes again.
-    """
-
-    def __init__(self, folder: Path) -> None:
-        opening = b'{"format": 1, "cases": ['
-        self._file = os.open(folder / NAME, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
-        self._size = self._end_of_cases = os.write(self._file, opening)
-        self._separator = b"\n"
-
-    def update(self, results: Results, case: CaseResult | None = None) -> None:
-        added = b""
-        if case is not None:
-            added, self._separator = self._separator + msgspec.json.encode(case), b",\n"
-        closing = msgspec.json.encode({"target": results.target, "run": results.run})
-        # Spaces cover what is left of a longer closing text.
-        data = (added + b"\n], " + closing[1:]).ljust(self._size - self._end_of_cases)
-        self._size = self._end_of_cases + os.pwrite(self._file, data, self._end_of_cases)
-        self._end_of_cases += len(added)
-
-    def close(self) -> None:
-        os.close(self._file)

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from pbconform.protocol.results import OUTCOMES, CaseResult
-from pbconform.report.table import Row, Table, cells, tally
+from pbconform.protocol.results import CaseResult
+from pbconform.report.results_file import in_order
+from pbconform.report.table import CaseRow, Table, cells
 from pbconform.report.text import count_outcomes, gist, one_line
 
 # GitHub refuses a job summary of more than 1 MiB.
@@ -27,17 +28,13 @@ def _one_run(table: Table) -> Iterator[str]:
     yield f"# pbconform on {_text(label)}{shard}: {run.verdict}"
     yield f"{count_outcomes(run.cases)}." if run.cases else ""
     yield _bullets(_text(line, 600) for line in [*run.remarks, *run.notes])
-    outcomes = list(tally(run.cases))
-    counts = {family: tally(cells(rows, 0)) for family, rows in table.families.items()}
-    yield _grid(
-        ["Family", *outcomes],
-        [[_text(name), *(str(of.get(key, "")) for key in outcomes)] for name, of in counts.items()],
-    )
+    counts = {_text(family): table.counts_in(family)[0] for family in table.families}
+    rows = [[name, *(of.get(key, "") for key in table.outcomes)] for name, of in counts.items()]
+    yield _grid(["Family", *table.outcomes], rows)
 
 
 def _several_runs(table: Table) -> Iterator[str]:
     labels, runs = [_text(label) for label in table.runs], list(table.runs.values())
-    counts = [tally(run.cases) for run in runs]
     stubs = [_text(run.target.stubs) for run in runs]
     yield "# Compatibility"
     yield "Written by `pbconform report` from a run on each target."
@@ -47,11 +44,7 @@ def _several_runs(table: Table) -> Iterator[str]:
             ["Verdict", *(run.verdict for run in runs)],
             *([["Stubs", *stubs]] if any(stubs) else []),
             ["Date", *(_text(run.run.started[:10]) or "unknown" for run in runs)],
-            *(
-                [outcome, *(str(of.get(outcome, "")) for of in counts)]
-                for outcome in OUTCOMES
-                if any(outcome in of for of in counts)
-            ),
+            *([key, *(of.get(key, "") for of in table.counts)] for key in table.outcomes),
         ],
     )
     yield _bullets(
@@ -64,25 +57,21 @@ def _several_runs(table: Table) -> Iterator[str]:
         "Cases that passed, of those that ran, whatever a baseline or `since` excuses. "
         "A dash means that the target ran none."
     )
-    yield _grid(
-        ["Family", *labels],
-        [[_text(name), *_scores(rows)] for name, rows in table.families.items()],
-    )
+    scores = [[_text(name), *_scores(rows)] for name, rows in table.families.items()]
+    yield _grid(["Family", *labels], scores)
     unmet = {name: rows for name, rows in table.requirements.items() if not _met(rows)}
     yield "## Requirements"
     yield (
         f"Of {len(table.requirements)} requirements, {len(table.requirements) - len(unmet)} hold "
         "on every target that ran their cases." + " These do not:" * bool(unmet)
     )
-    yield _grid(
-        ["Requirement", *labels],
-        [[_requirement(table, name), *_scores(rows)] for name, rows in unmet.items()],
-    )
+    scores = [[_requirement(table, name), *_scores(rows)] for name, rows in unmet.items()]
+    yield _grid(["Requirement", *labels], scores)
 
 
 def _failures(table: Table) -> Iterator[str]:
     for label, run in table.runs.items():
-        if failing := sorted((case for case in run.cases if case.fails_run), key=lambda c: c.id):
+        if failing := in_order(case for case in run.cases if case.fails_run):
             yield f"## What fails the run on {_text(label)}"
             yield _bullets(map(_failure, failing))
 
@@ -98,20 +87,20 @@ def _requirement(table: Table, name: str) -> str:
     return f"**{_text(name)}**{level} {_text(table.says(name), 110)}".rstrip()
 
 
-def _scores(rows: list[Row]) -> Iterator[str]:
+def _scores(rows: list[CaseRow]) -> Iterator[str]:
     for column in range(len(rows[0].cells)):
         ran = [case.observed for case in cells(rows, column) if case.observed != "unsupported"]
         score = f"{ran.count('passed')}/{len(ran)}"
         yield "-" if not ran else score if set(ran) == {"passed"} else f"**{score}**"
 
 
-def _met(rows: list[Row]) -> bool:
+def _met(rows: list[CaseRow]) -> bool:
     return all(c.observed in ("passed", "unsupported") for row in rows for c in row.cells if c)
 
 
-def _grid(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def _grid(heads: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     lines = [heads, ["---", *["---:"] * (len(heads) - 1)], *rows] if rows else []
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
 def _bullets(items: Iterable[str]) -> str:

@@ -17,7 +17,7 @@ NO_FAMILY = "other"
 
 
 @dataclass(slots=True)
-class Row:
+class CaseRow:
     name: str
     """The case's id, after its file if another file has that id too."""
     title: str
@@ -35,8 +35,8 @@ class Table:
         self.runs = runs
         self.rows = _rows(list(runs.values()))
         self._catalogue = catalogue
-        families: defaultdict[str, list[Row]] = defaultdict(list)
-        requirements: defaultdict[str, list[Row]] = defaultdict(list)
+        families: defaultdict[str, list[CaseRow]] = defaultdict(list)
+        requirements: defaultdict[str, list[CaseRow]] = defaultdict(list)
         for row in self.rows:
             for family in row.families:
                 families[family].append(row)
@@ -44,6 +44,13 @@ class Table:
                 requirements[name].append(row)
         self.families = dict(sorted(families.items()))
         self.requirements = dict(sorted(requirements.items()))
+        self.counts = [tally(run.cases) for run in runs.values()]
+        self.outcomes = [each for each in OUTCOMES if any(each in of for of in self.counts)]
+        """The outcomes that occur in any of the runs."""
+
+    def counts_in(self, family: str) -> list[dict[Outcome, int]]:
+        """How often each outcome occurs in this family, for each run."""
+        return [tally(cells(self.families[family], column)) for column in range(len(self.runs))]
 
     def says(self, requirement: str) -> str:
         """Empty for one that this release's catalogue does not have."""
@@ -53,7 +60,7 @@ class Table:
         return requirement in self._catalogue and self._catalogue[requirement].level == "should"
 
 
-def cells(rows: Iterable[Row], column: int) -> list[CaseResult]:
+def cells(rows: Iterable[CaseRow], column: int) -> list[CaseResult]:
     return [cell for row in rows if (cell := row.cells[column])]
 
 
@@ -63,7 +70,7 @@ def tally(cases: Iterable[CaseResult]) -> dict[Outcome, int]:
     return {outcome: counts[outcome] for outcome in OUTCOMES if counts[outcome]}
 
 
-def _rows(runs: list[Results]) -> list[Row]:
+def _rows(runs: list[Results]) -> list[CaseRow]:
     # Otherwise the file is left out, since it differs between a checkout and a wheel.
     ambiguous = {
         name
@@ -71,12 +78,12 @@ def _rows(runs: list[Results]) -> list[Row]:
         for name, uses in Counter(case.id for case in run.cases).items()
         if uses > 1
     }
-    rows: dict[str, Row] = {}
+    rows: dict[str, CaseRow] = {}
     for column, run in enumerate(runs):
         for case in run.cases:
             name = f"{case.file}::{case.id}" if case.id in ambiguous else case.id
             if (row := rows.get(name)) is None:
-                row = rows[name] = Row(name, "", [], [None] * len(runs))
+                row = rows[name] = CaseRow(name, "", [], [None] * len(runs))
             row.title = case.title or row.title
             row.covers += [covered for covered in case.covers if covered not in row.covers]
             # Of a case that ran twice, a failure is the one to show.
