@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,7 +13,6 @@ from pbconform.host.core.request import Request as HostRequest
 from pbconform.host.frontend import failure_of
 from pbconform.host.repository.model import Model
 from pbconform.host.server import Host
-from pbconform.ipc.arena import INLINE_LIMIT
 from pbconform.ipc.device import DeviceBlock
 from pbconform.kserve.service import Service
 from pbconform.kserve.status import host_bytes, invalid
@@ -25,7 +24,6 @@ from pbconform.protocol.errors import StatusError
 from pbconform.protocol.parameters import SCHEDULING, Value
 from pbconform.protocol.tensors import pack_strings
 
-_DTYPES: dict[str, DType] = {name: name for name in DTYPES}
 _RESERVED = frozenset((*SCHEDULING, "headers", "binary_data_output"))
 _MAX_CLASSES = 1_000_000
 
@@ -75,14 +73,9 @@ def _put(tensor: m.Tensor, place: Place) -> None:
     place.region.write(place.offset, data)
 
 
-def as_input(view: memoryview) -> Any:
-    """Part of a request, as a tensor's data. The host copies a large one, so this does not."""
-    return view if len(view) > INLINE_LIMIT else bytes(view)
-
-
 def dtype_named(name: str) -> DType:
     """The host refuses one that is unknown, by the name that Triton has for those."""
-    return _DTYPES.get(name, "<invalid>")  # type: ignore[arg-type]
+    return cast(DType, name if name in DTYPES else "<invalid>")
 
 
 def forwarded(pattern: re.Pattern[str], headers: Iterable[tuple[str, str]]) -> dict[str, Value]:

@@ -77,19 +77,16 @@ class GrpcClient(Client):
         return self._pass_on(call, replies(), deliver)
 
     def load(self, model: str, timeout: float) -> None:
-        request = service_pb2.RepositoryModelLoadRequest(model_name=model)
-        self._call(self._stub.RepositoryModelLoad, request, timeout, LoadError)
+        self._ask("RepositoryModelLoad", timeout, LoadError, model_name=model)
 
     def unload(self, model: str, timeout: float) -> None:
-        request = service_pb2.RepositoryModelUnloadRequest(model_name=model)
-        self._call(self._stub.RepositoryModelUnload, request, timeout, LoadError)
+        self._ask("RepositoryModelUnload", timeout, LoadError, model_name=model)
 
     def is_ready(self, model: str, version: int | None) -> bool:
-        request = service_pb2.ModelReadyRequest(name=model, version=_version(version))
-        return bool(self._call(self._stub.ModelReady, request).ready)
+        return bool(self._ask("ModelReady", name=model, version=_version(version)).ready)
 
     def is_server_ready(self) -> bool:
-        return bool(self._call(self._stub.ServerReady, service_pb2.ServerReadyRequest()).ready)
+        return bool(self._ask("ServerReady").ready)
 
     def is_live(self) -> bool:
         try:
@@ -100,30 +97,25 @@ class GrpcClient(Client):
         return True
 
     def server_version(self) -> str:
-        return str(
-            self._call(self._stub.ServerMetadata, service_pb2.ServerMetadataRequest()).version
-        )
+        return str(self._ask("ServerMetadata").version)
 
     def config(self, model: str, version: int | None) -> dict[str, Any]:
-        request = service_pb2.ModelConfigRequest(name=model, version=_version(version))
-        return config_to_json(self._call(self._stub.ModelConfig, request).config)
+        answer = self._ask("ModelConfig", name=model, version=_version(version))
+        return config_to_json(answer.config)
 
     def statistics(self, model: str, version: int | None) -> dict[str, Any]:
-        request = service_pb2.ModelStatisticsRequest(name=model, version=_version(version))
-        return config_to_json(self._call(self._stub.ModelStatistics, request).model_stats[-1])
+        answer = self._ask("ModelStatistics", name=model, version=_version(version))
+        return config_to_json(answer.model_stats[-1])
 
     def index(self) -> list[IndexEntry]:
-        models = self._call(self._stub.RepositoryIndex, service_pb2.RepositoryIndexRequest()).models
+        models = self._ask("RepositoryIndex").models
         return [IndexEntry(m.name, m.version, m.state, m.reason) for m in models]
 
     def register(self, kind: str, name: str, fields: Mapping[str, Any]) -> None:
-        method = f"{kind.title()}SharedMemoryRegister"
-        request = getattr(service_pb2, f"{method}Request")(name=name, **fields)
-        self._call(getattr(self._stub, method), request)
+        self._ask(f"{kind.title()}SharedMemoryRegister", name=name, **fields)
 
     def unregister(self, kind: str, name: str) -> None:
-        method = f"{kind.title()}SharedMemoryUnregister"
-        self._call(getattr(self._stub, method), getattr(service_pb2, f"{method}Request")(name=name))
+        self._ask(f"{kind.title()}SharedMemoryUnregister", name=name)
 
     def _pass_on(
         self,
@@ -144,13 +136,17 @@ class GrpcClient(Client):
         threading.Thread(target=receive, name="pbconform-call", daemon=True).start()
         return call.cancel  # type: ignore[no-any-return]
 
-    def _call(
+    def _ask(
         self,
-        method: Any,
-        request: Any,
+        method: str,
         timeout: float = QUERY_SECONDS,
         failure: type[StatusError] = StatusError,
+        **fields: Any,
     ) -> Any:
+        request = getattr(service_pb2, f"{method}Request")(**fields)
+        return self._call(getattr(self._stub, method), request, timeout, failure)
+
+    def _call(self, method: Any, request: Any, timeout: float, failure: type[StatusError]) -> Any:
         try:
             return method(request, timeout=timeout)
         except grpc.RpcError as error:

@@ -46,11 +46,8 @@ class GrpcFront:
         self._service = service
         self._leaving: asyncio.Future[None] | None = None
         methods = Methods(service)
-        unary = {
-            method.name: _on_messages(method.name, getattr(methods, method.name))
-            for method in _SERVICE.methods
-            if hasattr(methods, method.name)
-        }
+        names = [method.name for method in _SERVICE.methods if hasattr(methods, method.name)]
+        unary = {name: _on_messages(name, getattr(methods, name)) for name in names}
         handlers = {
             name: grpc.unary_unary_rpc_method_handler(self._as_call(handle))
             for name, handle in (unary | {"ModelInfer": self._infer}).items()

@@ -13,6 +13,7 @@ from pbconform.kserve.inbox import Inbox
 from pbconform.kserve.service import Service
 from pbconform.kserve.submission import Submission
 from pbconform.protocol import messages as m
+from pbconform.protocol.client import Request
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.parameters import EMPTY_FINAL, IS_FINAL, Value
 from pbconform.protocol.reply_rules import ReplyState, Rules
@@ -49,7 +50,7 @@ class StreamCall:
             reader = asyncio.ensure_future(self._read(requests))
             reader.add_done_callback(lambda _: inbox.wake())
             try:
-                while self._outgoing or self._turns or not (reader.done() and inbox.is_idle):
+                while self._turns or not (reader.done() and inbox.is_idle):
                     for arrival in await inbox.take():
                         self._receive(*arrival)
                     while self._turns and self._turns[0].is_over:
@@ -79,7 +80,7 @@ class StreamCall:
         submission.request.streaming, submission.request.verbatim = True, self._headers()
         self._inbox.submit(submission)
         wants_empty = submission.request.parameters.get(EMPTY_FINAL)
-        empty_final = _without_tensors(submission, True) if wants_empty else None
+        empty_final = _without_tensors(submission.request, True) if wants_empty else None
         state = ReplyState(self._rules, submission.model.decoupled, empty_final)
         turn = _Turn() if state.waits else None
         self._open[submission] = state, turn
@@ -101,14 +102,12 @@ class StreamCall:
         except StatusError as cause:
             error = self._rules.error(cause.code, cause.message)
         # Only the status that ends a stream can carry a code.
-        return error if error.code else _without_tensors(submission, final, error.message)
+        return error if error.code else _without_tensors(submission.request, final, error.message)
 
 
-def _without_tensors(submission: Submission, final: bool, error: str = "") -> bytes:
+def _without_tensors(request: Request, final: bool, error: str = "") -> bytes:
     flag = {IS_FINAL: service_pb2.InferParameter(bool_param=final)}
-    return _message(
-        error, id=submission.request.id, model_name=submission.model.name, parameters=flag
-    )
+    return _message(error, id=request.id, model_name=request.model, parameters=flag)
 
 
 def _message(error: str, **response: Any) -> bytes:

@@ -24,14 +24,6 @@ _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 _MAX_CHUNKS = 65536
 
 
-class HttpRefusal(Exception):
-    """An answer whose status stands for none of Triton's codes."""
-
-    def __init__(self, status: int, message: str) -> None:
-        self.status = status
-        self.message = message
-
-
 @dataclass(frozen=True)
 class InputLimit:
     size: int
@@ -44,23 +36,17 @@ class InputLimit:
         if size > self.size:
             raise _excess("Decompressed data size", f"value of {self.size} bytes")
 
-    def check_raw_input(self, size: int) -> None:
-        self._check_input("Raw input", size)
-
-    def check_json_input(self, name: str, size: int) -> None:
+    def check_input(self, which: str, size: int) -> None:
         """Each input of an inference request has the whole limit for its decoded data."""
-        self._check_input(f"JSON input '{name}'", size)
+        if size > self.size:
+            what = f"{which} has a byte_size ({size} bytes) that"
+            raise _excess(what, f"value of {self.size} bytes")
 
     def check_generate_input(self, name: str, earlier: int, size: int) -> None:
         """The inputs of a generate request share the limit."""
         if earlier + size > self.size:
             what = f"request size of {earlier} bytes with input '{name}' of size {size} bytes"
             raise _excess(what, f"input size of {self.size}")
-
-    def _check_input(self, which: str, size: int) -> None:
-        if size > self.size:
-            what = f"{which} has a byte_size ({size} bytes) that"
-            raise _excess(what, f"value of {self.size} bytes")
 
 
 def _excess(what: str, limit: str) -> StatusError:

@@ -10,11 +10,11 @@ import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from pbconform.host.metrics import sample_line
-from pbconform.kserve.http.exchange import CHUNKS, SPELT_HEADERS, Exchange, HttpRefusal, InputLimit
+from pbconform.kserve.http.exchange import CHUNKS, SPELT_HEADERS, Exchange, InputLimit
 from pbconform.kserve.http.routes import Routes
 from pbconform.kserve.service import Service
 from pbconform.kserve.settings import Address, show_address
-from pbconform.kserve.status import HTTP_STATUS
+from pbconform.kserve.status import HTTP_STATUS, HttpError
 from pbconform.protocol.errors import StatusError, TargetError
 
 # Triton never closes an idle connection, so its clients do not expect that.
@@ -87,14 +87,13 @@ class HttpFront:
         exchange = Exchange(scope, receive, send, self._limit)
         try:
             await self._dispatch(exchange)
-        except HttpRefusal as refusal:
-            await exchange.fail(refusal.status, refusal.message)
         except StatusError as error:
-            await exchange.fail(HTTP_STATUS[error.code], error.message)
+            status = error.status if isinstance(error, HttpError) else HTTP_STATUS[error.code]
+            await exchange.fail(status, error.message)
 
     async def _metrics(self, exchange: Exchange) -> None:
         if exchange.method != "GET":
-            raise HttpRefusal(405, "Method Not Allowed")
+            raise HttpError(405, "Method Not Allowed")
         settings, page = self._service.settings, ""
         if exchange.path in ("/metrics", "/metrics/"):
             page = self._service.host.metrics(settings.latency_counters)

@@ -11,6 +11,7 @@ from typing import Any, cast
 from pbconform.host.core.input_data import check_size, refusal
 from pbconform.host.frontend import parameters_of
 from pbconform.host.repository.model import Model
+from pbconform.ipc.arena import INLINE_LIMIT
 from pbconform.kserve.http import json_values
 from pbconform.kserve.http.exchange import JSON, Exchange, InputLimit
 from pbconform.kserve.http.json_values import expect, lenient, optional, required
@@ -18,7 +19,7 @@ from pbconform.kserve.inbox import only_response
 from pbconform.kserve.service import Service
 from pbconform.kserve.settings import HEADER_LENGTH
 from pbconform.kserve.status import host_bytes, invalid
-from pbconform.kserve.submission import Submission, as_input, dtype_named, forwarded
+from pbconform.kserve.submission import Submission, dtype_named, forwarded
 from pbconform.modelconfig.declarations import declarations, show_dims
 from pbconform.protocol import messages as m
 from pbconform.protocol.client import Input, Place, Request
@@ -65,7 +66,7 @@ def _read_request(
     request = Request(model.name, [], version=model.version)
     submission = _InferSubmission(model, request)
     if not header_length:
-        limit.check_raw_input(len(body))
+        limit.check_input("Raw input", len(body))
         request.inputs.append(_raw_input(model, body))
         submission.binary_by_default = True
         return submission
@@ -116,7 +117,7 @@ def _read_input(
     name, dtype = required(entry, "name", str), dtype_named(required(entry, "datatype", str))
     dims = required(entry, "shape", list)
     shape = tuple([_dimension(size) for size in dims])
-    data = b""
+    data: Any = b""
     if _REGION in parameters:
         place = _place(service, parameters)
         data = place.region.as_input(place.offset, place.size)
@@ -127,7 +128,8 @@ def _read_input(
                 f"unexpected size for input '{name}', expecting {size - len(rest)} "
                 f"additional bytes for model '{model.name}'"
             )
-        data, rest = as_input(rest[:size]), rest[size:]
+        # The host copies a large input into shared memory, so a view of the body will do.
+        data, rest = rest[:size] if size > INLINE_LIMIT else bytes(rest[:size]), rest[size:]
     elif count := _element_count(name, shape):
         data = _json_data(name, dtype, required(entry, "data", list), count, limit)
     return Input(name, dtype, shape, data), rest
@@ -164,7 +166,8 @@ def _json_data(name: str, dtype: DType, values: list[Any], count: int, limit: In
             f"byte size overflow for input '{name}': element count ({count}) * data type size "
             f"({ITEM_SIZES[dtype]}) exceeds maximum allowed size ({INT64[-1]})"
         )
-    data = json_values.to_bytes(name, dtype, values, count, partial(limit.check_json_input, name))
+    check = partial(limit.check_input, f"JSON input '{name}'")
+    data = json_values.to_bytes(name, dtype, values, count, check)
     if not data:
         raise json_values.unfilled("output buffer unavailable")
     return data

@@ -13,12 +13,12 @@ import msgspec
 
 from pbconform.host.core.log import FORMATS
 from pbconform.kserve.http import json_values
-from pbconform.kserve.http.exchange import TEXT, Exchange, HttpRefusal
+from pbconform.kserve.http.exchange import TEXT, Exchange
 from pbconform.kserve.http.generate import generate, generate_stream
 from pbconform.kserve.http.infer import infer
 from pbconform.kserve.http.json_values import expect, lenient
 from pbconform.kserve.service import Service, refuse_log_file, refuse_repository_name
-from pbconform.kserve.status import invalid, unsupported
+from pbconform.kserve.status import HttpError, invalid, unsupported
 from pbconform.modelconfig import config_to_json
 from pbconform.protocol.errors import StatusError
 
@@ -43,15 +43,15 @@ class Routes:
         ]
         others: list[_Route] = [
             ("GET", "/v2/health/(live|ready)", self._health),
-            ("GET", "/v2", self._metadata),
-            ("GET", "/v2/models/stats()()", self._statistics),
-            ("GET", _MODEL, self._model_metadata),
+            ("GET", "/v2", _as_json(service.metadata)),
+            ("GET", "/v2/models/stats()()", _as_json(service.statistics)),
+            ("GET", _MODEL, _as_json(service.model_metadata)),
             ("GET", _MODEL + "/ready", self._ready),
-            ("GET", _MODEL + "/config", self._config),
-            ("GET", _MODEL + "/stats", self._statistics),
+            ("GET", _MODEL + "/config", _as_json(self._config)),
+            ("GET", _MODEL + "/stats", _as_json(service.statistics)),
             ("POST", _REPOSITORY + "/models/([^/]+)/load", self._load),
             ("POST", _REPOSITORY + "/models/([^/]+)/unload", self._unload),
-            ("GET", _REGION + "/status", self._region_status),
+            ("GET", _REGION + "/status", _as_json(self._region_status)),
             ("POST", _REGION + "/register", self._register),
             ("POST", _REGION + "/unregister", self._unregister),
             ("GET POST", "/v2/logging", self._logging),
@@ -66,35 +66,26 @@ class Routes:
         for methods, path, handle in self._table:
             if found := path.fullmatch(exchange.path):
                 if exchange.method not in methods:
-                    raise HttpRefusal(405, "Method Not Allowed")
+                    raise HttpError(405, "Method Not Allowed")
                 if handle in self._changing_nothing:
                     _check_inference(exchange.headers)
                 elif exchange.method == "POST":
                     _check_control(exchange.headers, self._listening_on)
                 return await handle(exchange, *found.groups(""))
-        raise HttpRefusal(404, "Not Found")
+        raise HttpError(404, "Not Found")
 
     async def _health(self, exchange: Exchange, which: str) -> None:
         service = self._service
         fine = service.is_live() if which == "live" else await service.is_server_ready()
         await exchange.answer(200 if fine else 400, kind=TEXT)
 
-    async def _metadata(self, exchange: Exchange) -> None:
-        await exchange.answer_json(self._service.metadata())
-
-    async def _model_metadata(self, exchange: Exchange, name: str, version: str) -> None:
-        await exchange.answer_json(self._service.model_metadata(name, version))
-
     async def _ready(self, exchange: Exchange, name: str, version: str) -> None:
         if not await self._service.is_ready(name, version):
             raise invalid("Model version not ready")
         await exchange.answer(200, kind=TEXT)
 
-    async def _config(self, exchange: Exchange, name: str, version: str) -> None:
-        await exchange.answer_json(config_to_json(self._service.find(name, version).config))
-
-    async def _statistics(self, exchange: Exchange, name: str, version: str) -> None:
-        await exchange.answer_json(self._service.statistics(name, version))
+    def _config(self, name: str, version: str) -> object:
+        return config_to_json(self._service.find(name, version).config)
 
     async def _index(self, exchange: Exchange, _: str) -> None:
         only_ready = lenient(await exchange.json(b"{}")).get("ready", False)
@@ -123,8 +114,8 @@ class Routes:
         await self._service.unload(name, json_values.optional(given, "unload_dependents", False))
         await exchange.answer(200)
 
-    async def _region_status(self, exchange: Exchange, kind: str, name: str) -> None:
-        await exchange.answer_json(self._service.regions.status(_KINDS[kind], name))
+    def _region_status(self, kind: str, name: str) -> object:
+        return self._service.regions.status(_KINDS[kind], name)
 
     async def _register(self, exchange: Exchange, kind: str, name: str) -> None:
         self._service.require_client_shm()
@@ -167,20 +158,24 @@ class Routes:
         raise unsupported("tracing")
 
 
+def _as_json(query: Callable[..., object]) -> Callable[..., Awaitable[None]]:
+    return lambda exchange, *groups: exchange.answer_json(query(*groups))
+
+
 def _check_inference(headers: Mapping[str, str]) -> None:
     """Pages that this machine serves may infer, as through a development proxy."""
     if "origin" in headers and not _is_local(_host_of(headers["origin"])):
-        raise HttpRefusal(403, "requests from web pages of other machines are not allowed")
+        raise HttpError(403, "requests from web pages of other machines are not allowed")
 
 
 def _check_control(headers: Mapping[str, str], listening_on: str) -> None:
     """For whatever loads code or changes the server."""
     if "origin" in headers or "sec-fetch-site" in headers:
-        raise HttpRefusal(403, "this endpoint does not take requests from web pages")
+        raise HttpError(403, "this endpoint does not take requests from web pages")
     host = _host_of("//" + headers.get("host", "localhost"))
     # Clients are often pointed at 0.0.0.0, which is the address in Triton's log.
     if _is_local(listening_on) and not (_is_local(host) or host == "0.0.0.0"):
-        raise HttpRefusal(403, "this endpoint must be addressed as localhost or 127.0.0.1")
+        raise HttpError(403, "this endpoint must be addressed as localhost or 127.0.0.1")
 
 
 def _host_of(url: str) -> str:
