@@ -1,4 +1,11 @@
-"""What Triton's gRPC front end does with a client's request and with its responses."""
+"""Converts between a client's request or response and the host's, as Triton's gRPC front does.
+
+Every client's request passes through here, whether it came over a network or from this process.
+Triton takes some parameters for itself, such as those for sequences and priorities. They are
+checked and moved to fields of the request, and the others reach the model as JSON text.
+
+Which responses a client is then sent is a matter for `protocol.reply_rules`.
+"""
 
 import json
 from collections.abc import Mapping
@@ -17,8 +24,8 @@ _TYPES = (bool, int, float, str)
 
 
 def to_inference(request: client.Request, arena: Arena) -> tuple[m.Inference, int]:
-    """The request for the model, and its priority. Large inputs are copied to the arena."""
-    # It passes through Triton as a C string, and comes back as one.
+    """Returns the request for the model, and its priority. Large inputs go into the arena."""
+    # Triton keeps the id as a C string, so the response too has it cut at its first NUL.
     request.id = request.id and parameters.as_c_string(request.id)
     wanted = request.outputs[:]
     inference = m.Inference([_to_tensor(i, arena) for i in request.inputs], wanted, id=request.id)
@@ -36,7 +43,7 @@ def to_inference(request: client.Request, arena: Arena) -> tuple[m.Inference, in
                 "following keys starting with 'triton_' are allowed: " + parameters.EMPTY_FINAL,
             )
     sequence = _typed(given, "sequence_id", (int, str), "int64_param or string_param")
-    # The server keeps this number and the next unsigned.
+    # Triton stores a sequence id and a timeout as unsigned, so a negative one wraps round.
     inference.correlation_id = (
         parameters.as_c_string(sequence) if isinstance(sequence, str) else sequence % 2**64
     )
@@ -59,9 +66,10 @@ def to_inference(request: client.Request, arena: Arena) -> tuple[m.Inference, in
 
 
 def check_data(request: client.Request, inference: m.Inference) -> bool:
-    """Check the inputs that were given as raw bytes. Arrays fit their shape by construction.
+    """Checks the size of each input that was given as raw bytes. An array always fits its shape.
 
-    False if one of them has a fault that Triton leaves for the backend to find.
+    Raises StatusError for a fault that Triton's server refuses. Returns False for one that the
+    server lets through, and leaves for the backend to find.
     """
     whole = True
     for given, tensor in zip(reversed(request.inputs), reversed(inference.inputs), strict=True):
@@ -75,6 +83,7 @@ def parameters_of(encoded: str) -> dict[str, parameters.Value]:
 
 
 def failure_of(result: m.Result, model: str) -> m.Failure | None:
+    """Returns the error that the client gets in place of this response, if there is one."""
     outputs = result.outputs
     if len(outputs) > 1 and len({tensor.name for tensor in outputs}) != len(outputs):
         text = f"'{model}' gave two outputs one name, which garbles Triton's response"

@@ -1,4 +1,9 @@
-"""Puts a host on the network. All fronts share one event loop, on a thread of its own."""
+"""Puts a host on the network. All fronts share one event loop, on a thread of its own.
+
+A shutdown follows Triton's order. HTTP closes first and then gRPC, and each waits for its open
+calls while the models still serve. Only then are the models finalized. These steps share the exit
+timeout, and the event loop stops after them.
+"""
 
 import asyncio
 import threading
@@ -21,21 +26,21 @@ try:
 except ModuleNotFoundError as error:
     raise TargetError(f"serving needs {error.name}: pip install 'pbconform[serve]'") from None
 
-# In the order in which Triton starts them, and by the names in its log.
+# Triton starts its fronts in this order, and its log calls them by these names.
 _TITLES = {"grpc": "GRPCInferenceService", "http": "HTTPService", "metrics": "Metrics Service"}
-# In the order in which Triton closes them, with its words for what it then waits for.
+# Triton closes them in this order, and its log says in these words what it is waiting for.
 _AWAITED = {
     "http": "HTTP service connections",
     "grpc": "gRPC service connections and inference handlers",
 }
-# A shutdown polls for the end of the calls, so that no call pays for telling it.
+# A shutdown polls for the end of the open calls, so that a call never has to signal its end.
 _POLL_SECONDS = 0.01
-# Beyond the grace, for the fronts' own clean-up.
+# The fronts get this long for their own clean-up, on top of the time that clients are given.
 _CLOSE_SECONDS = 10
 
 
 class Fronts:
-    """Listening once this is made. Raises TargetError for an address that cannot be had."""
+    """The fronts listen as soon as this is constructed. It raises TargetError if one cannot."""
 
     def __init__(self, host: Host, settings: FrontSettings) -> None:
         self.addresses: dict[str, Address] = {}
@@ -47,7 +52,7 @@ class Fronts:
             target=lambda: uvloop.run(self._run()), name="pbconform-fronts", daemon=True
         )
         self._calls_outlasted = False
-        """Some were still open at the exit timeout, which then counts as expired."""
+        """Some calls were still open at the exit timeout, so the shutdown was not orderly."""
         self._thread.start()
         self._started.result()
 
@@ -60,7 +65,7 @@ class Fronts:
             return "lost" if request.closed and not submission.has_ended else "open"
 
     def shut_down(self) -> bool:
-        """End the fronts and their host in Triton's order. False if the exit timeout expired."""
+        """Ends the fronts and their host. Returns False if the exit timeout expired."""
         host = self._service.host
         orderly = host.shut_down(self._wind_down) and not self._calls_outlasted
         if orderly:
@@ -68,7 +73,7 @@ class Fronts:
         return orderly
 
     def close(self, grace: float = 0) -> None:
-        """For when the host has ended. Clients get this long to fetch what it has delivered."""
+        """Stops the event loop. Clients get `grace` seconds to fetch what was delivered."""
         # Only the first call counts, and a second signal can make two threads come here at once.
         with suppress(InvalidStateError):
             self._grace.set_result(grace)
@@ -101,7 +106,7 @@ class Fronts:
         return work.result(0)
 
     async def _await_calls(self, timeout: float) -> float:
-        """Close HTTP and then gRPC, while the models still serve. Returns the seconds left."""
+        """Closes HTTP and then gRPC, and returns the seconds that are left of the timeout."""
         deadline = clock.monotonic() + timeout
         left = partial(clock.seconds_until, deadline)
         for name in filter(self._fronts.__contains__, _AWAITED):

@@ -1,4 +1,16 @@
-"""Takes a front's requests to the host, and brings the responses back to the event loop."""
+"""Takes a front's requests to the host, and brings the responses back to the event loop.
+
+Each inference call has one inbox. The host delivers into it from whichever thread holds the host's
+lock, and the call's coroutine takes from it on the fronts' event loop. A delivery only appends to a
+deque and wakes the coroutine, because nothing that holds that lock may block.
+
+All calls share the event loop, so none may keep it for long. `take` therefore returns a limited
+portion of the responses, and lets other calls run before it returns the next portion.
+
+Responses that the client has not fetched count towards a `ClientBacklog`. When that is full, the
+model's next `send` waits. If other requests are kept waiting by this, the backlog gives up on the
+client: its requests are cancelled, and the call ends with UNAVAILABLE.
+"""
 
 import asyncio
 from collections import deque
@@ -12,7 +24,8 @@ from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.reply_rules import ReplyState
 
-# The weight of responses that a call encodes in one turn. As JSON, that takes a few milliseconds.
+# A call encodes about this many bytes of responses before it lets another call run. Even as JSON,
+# that takes only a few milliseconds.
 _PORTION = 128 << 10
 _TOO_SLOW = (
     f"a call was cancelled because its client left {CLIENT_LIMIT >> 20} MiB of responses unread "
@@ -21,17 +34,17 @@ _TOO_SLOW = (
 
 
 Arrival = tuple[Submission, m.Result | None, bool]
-"""A response or none, and whether the final flag came with it."""
+"""One step of a request: its response, if there is one, and whether the final flag was set."""
 
 
 class Inbox:
-    """Collects what the host delivers, on whichever thread, for the one coroutine of a call."""
+    """Collects what the host delivers for one call. Only one coroutine may take from it."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
         self._loop = asyncio.get_running_loop()
         self._arrivals: deque[tuple[Arrival, int]] = deque()
-        """Each with its weight in the backlog."""
+        """Each arrival comes with the number of bytes that it has added to the backlog."""
         self._backlog: ClientBacklog | None = None
         self._waiter: asyncio.Future[None] | None = None
         self._woken = self._has_taken = self._closed = False
@@ -43,12 +56,14 @@ class Inbox:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._service.inboxes.discard(self)
-        # Anything but a status of our own means that the call broke, perhaps amid a write.
+        # A StatusError is the call's own answer. Any other exception means that the call broke,
+        # as when its client goes away during a write, so its requests are cancelled.
         if kind is not None and not issubclass(kind, StatusError):
             self.cancel()
         if self._open:
             self._close()
-        # The host's request refers back to its order, and would otherwise wait for the collector.
+        # The host's request refers back to its submission. Only the garbage collector could free
+        # that cycle, so it is broken here.
         for submission in self._open:
             self._forget(submission)
         self._backlog = None
@@ -71,20 +86,21 @@ class Inbox:
         if service.settings.follows_calls:
             submission.mark = take_mark(submission.request)
         service.host.submit(submission.request, deliver, submission.accept)
-        # The host has its own copy.
+        # The host has copied the inputs, so a long stream need not keep them.
         submission.request.inputs = []
         self._open[submission] = None
         if submission.mark:
             service.marked[submission.mark] = submission
-        # An instance that was free may answer before another thread could even wake.
+        # If nothing is queued, the answer may come sooner than the host's thread could wake up.
+        # So this thread looks for it for a moment.
         if not submission.model.counters.pending:
             service.host.poll_until(arrivals.__len__)
 
     async def take(self) -> list[Arrival]:
-        """The next of what has arrived, as much as is quick to encode. Empty only after `wake`."""
+        """Waits for the next portion of arrivals. The list is empty only after a call of `wake`."""
         arrivals = self._arrivals
         if arrivals and self._has_taken:
-            # A write need not wait, so a fast model could keep every other call off the loop.
+            # A write may finish without yielding, so a fast model could starve the other calls.
             await asyncio.sleep(0)
         self._has_taken = True
         while not (arrivals or self._woken or self._closed):
@@ -130,7 +146,10 @@ class Inbox:
         return weight
 
     def _give_up(self) -> None:
-        """The call's coroutine is stuck in a write, and tells the client if that ever ends."""
+        """Drops a client that does not read.
+
+        The call's coroutine is stuck in a write. If that ever ends, `take` raises the error.
+        """
         if self._open and not self._closed:
             self._service.log.write("WARNING", _TOO_SLOW)
             self.cancel()
@@ -138,7 +157,7 @@ class Inbox:
             self._rouse()
 
     def _close(self) -> None:
-        """A model may go on sending after its client has gone, and none of that is kept."""
+        """Discards all deliveries, since a model may go on sending after its client has gone."""
         with self._service.host.lock:
             self._closed = True
             if self._backlog:
@@ -164,7 +183,7 @@ def _finish_wait(waiter: asyncio.Future[None]) -> None:
 async def only_response(
     service: Service, submission: Submission, state: ReplyState[m.Result]
 ) -> m.Result:
-    """Runs a request on a call that needs exactly one response, and raises if there is not."""
+    """Runs a request whose call needs exactly one response. Raises StatusError otherwise."""
     with Inbox(service) as inbox:
         inbox.submit(submission)
         while not state.is_over:

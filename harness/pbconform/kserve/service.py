@@ -1,4 +1,9 @@
-"""What the gRPC and HTTP fronts do alike, apart from inference. It runs on their event loop."""
+"""The logic of the endpoints other than inference, which the gRPC and HTTP fronts share.
+
+Everything here runs on the fronts' event loop, and so must not block. Work that can take long,
+such as a load or a model's own `is_ready`, is given a thread. A refusal is raised as a StatusError,
+which each front turns into a status of its protocol.
+"""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -47,6 +52,7 @@ class Service:
         self.settings = settings
         self.log = host.services.log
         self.stopping = False
+        """A shutdown has reached the gRPC front, or the fronts are closing."""
         self.stopped = False
         """The host will deliver nothing more."""
         self.inboxes: set[Inbox] = set()
@@ -79,7 +85,7 @@ class Service:
         return await self._ask(lambda: self.host.is_ready(name, number))
 
     async def _ask(self, is_ready: Callable[[], bool]) -> bool:
-        """Only a model's own `is_ready` makes the answer wait, and so needs a thread."""
+        """Asks on a thread only if some model defines `is_ready`, as nothing else is slow."""
         with self.host.lock:
             if not any(each.readiness.has_is_ready for each in self.host.services.instances):
                 return is_ready()
@@ -110,7 +116,7 @@ class Service:
         }
 
     def statistics(self, name: str, version: str) -> dict[str, Any]:
-        """Of every model, if none is named."""
+        """Returns the statistics of every model if the name is empty."""
         number = _version(version)
         with self.host.lock:
             self.host.drain()
@@ -135,7 +141,7 @@ class Service:
 
     def change_log(self, changes: Mapping[str, Setting]) -> None:
         with self.host.lock:
-            # Records that a model has already made go by the old settings.
+            # Records that a model has already posted must be logged under the old settings.
             self.host.drain()
             self.log.change(changes)
 
@@ -187,5 +193,5 @@ def _version(text: str) -> int | None:
 
 
 async def _off_loop(work: Callable[[], T]) -> T:
-    """On a thread of its own: in a pool, loads that hang would starve the health checks."""
+    """Runs work on a new thread. In a pool, loads that hang would starve the health checks."""
     return await asyncio.shield(asyncio.wrap_future(in_thread(work)))

@@ -1,4 +1,4 @@
-"""Where and how the fronts listen."""
+"""Where and how the fronts listen. The command line imports this without gRPC or uvicorn."""
 
 import re
 from collections.abc import Mapping
@@ -20,16 +20,16 @@ Address = tuple[str, int]
 @dataclass(frozen=True)
 class FrontSettings:
     addresses: dict[str, Address]
-    """For those of `http`, `grpc` and `metrics` that are wanted. Port 0 is any free one."""
+    """The keys are `http`, `grpc` and `metrics`, or some of them. Port 0 means any free port."""
     http_forwarded: re.Pattern[str] | None = None
     grpc_forwarded: re.Pattern[str] | None = None
     max_http_input: int = MAX_HTTP_INPUT
     allow_client_shm: bool = False
     server_name: str = SERVER_NAME
     follows_calls: bool = False
-    """The client is a test's, which marks its calls so as to ask what has become of them."""
+    """The client is a test's, and may ask what has become of its calls. See `marks`."""
     grpc_options: Mapping[str, int] = field(default_factory=dict)
-    """By gRPC's own names."""
+    """Channel arguments for the server, under the names that gRPC gives them."""
     grpc_compression: str = "none"
     """A level of `--grpc-infer-response-compression-level`."""
     cpu_metrics: bool = True
@@ -37,7 +37,11 @@ class FrontSettings:
 
 
 def header_pattern(text: str) -> re.Pattern[str] | None:
-    """Raises re.error. Python's own syntax has no way to switch a flag off for a whole pattern."""
+    """Compiles a pattern of headers to forward. Raises re.error for an invalid one.
+
+    As on Triton, it ignores case unless it begins with `(?-i)`. Python does not accept that prefix,
+    so it is handled here.
+    """
     exact = text.removeprefix("(?-i)")
     return re.compile(exact, re.IGNORECASE if exact == text else 0) if text else None
 

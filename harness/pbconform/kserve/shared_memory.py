@@ -1,4 +1,11 @@
-"""The memory that clients register, to pass tensors in. Both fronts share one set of regions."""
+"""The shared memory that clients register, so as to pass tensors without sending them.
+
+A region is part of a POSIX shared-memory object, or device memory that is opened by its CUDA IPC
+handle. Both fronts share one set of regions, and the two kinds share one set of names.
+
+Offsets and sizes come from the client, so every read and write checks them against the region. The
+steps of a case use these same classes for the client's side of a region.
+"""
 
 import errno
 import mmap
@@ -20,10 +27,10 @@ _SIZE_MAX = 2**64 - 1
 
 
 class ClientRegion(ABC):
-    """Lasts as long as the object does, so a request in flight outlives an unregistration."""
+    """The memory stays open while this object lives, so unregistering breaks no open request."""
 
     kind: ClassVar[str]
-    """As Triton's messages name it: `system` or `CUDA`."""
+    """Either `system` or `CUDA`, spelt as in Triton's messages."""
 
     def __init__(self, name: str, size: int) -> None:
         self.name = name
@@ -31,7 +38,7 @@ class ClientRegion(ABC):
 
     @abstractmethod
     def status(self) -> dict[str, int | str]:
-        """Its entry in the answer to a status request."""
+        """Returns the region's entry in the answer to a status request."""
 
     def check(self, offset: int, size: int) -> None:
         if not 0 <= offset < self.size:
@@ -52,7 +59,7 @@ class ClientRegion(ABC):
         return self._read(offset, size)
 
     def as_input(self, offset: int, size: int) -> Any:
-        """A tensor's data: bytes, or a block that is still on its device."""
+        """Returns an input's data, as bytes or as a block that is still on its device."""
         return self.read(offset, size)
 
     def write(self, offset: int, data: bytes | memoryview | DeviceBlock) -> None:
@@ -85,7 +92,7 @@ class SystemRegion(ClientRegion):
         failure = f"failed to register shared memory region '{name}': "
         if not stat.S_ISREG(found.st_mode) or offset + size > found.st_size:
             raise invalid(failure + "invalid args")
-        # What Triton could not map.
+        # Triton maps the region, and `mmap` refuses an empty one or an offset inside a page.
         if not size or offset % mmap.PAGESIZE:
             raise invalid(failure + "unable to process address space" + os.strerror(errno.EINVAL))
 
@@ -169,7 +176,7 @@ def check_key(name: str, key: str) -> None:
 
 
 def _open(key: str) -> int:
-    """As `shm_open`: one name in the folder, and never a link."""
+    """Like `shm_open`, this opens only a name directly in /dev/shm, and follows no link."""
     name = key.lstrip("/")
     with suppress(OSError, ValueError):
         if "/" not in name:
@@ -178,7 +185,7 @@ def _open(key: str) -> int:
 
 
 class ClientRegions:
-    """Used on the fronts' event loop alone."""
+    """The registered regions. They need no lock, since only the fronts' event loop uses them."""
 
     def __init__(self) -> None:
         self._regions: dict[str, ClientRegion] = {}
@@ -189,7 +196,7 @@ class ClientRegions:
         self._regions[name] = make()
 
     def unregister(self, kind: str, name: str) -> None:
-        """All of this kind, if no name is given."""
+        """An empty name unregisters every region of this kind."""
         self._regions = {
             known: region
             for known, region in self._regions.items()

@@ -12,7 +12,11 @@ HTTP_STATUS |= {"INTERNAL": 500, "NOT_FOUND": 404, "UNAVAILABLE": 503, "UNSUPPOR
 
 
 class HttpError(InferenceError):
-    """HTTP has one status, 400, for four codes. This calls them all INVALID_ARG."""
+    """An error with an explicit HTTP status.
+
+    The client raises it for every failure, and the server for a status that stands for none of
+    Triton's codes. Four codes share the status 400, and `code` is INVALID_ARG for all of them.
+    """
 
     def __init__(self, status: int, message: str) -> None:
         codes = {number: code for code, number in HTTP_STATUS.items()}
@@ -29,7 +33,7 @@ def unsupported(extension: str) -> StatusError:
 
 
 def host_bytes(data: bytes | Block | DeviceBlock) -> bytes | memoryview:
-    """An output's data in host memory. A download that fails is its request's error."""
+    """Returns data in host memory. If a copy from a device fails, so does the request."""
     try:
         return buffer_of(data)
     except DeviceError as error:

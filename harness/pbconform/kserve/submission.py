@@ -1,4 +1,9 @@
-"""Takes a front's requests to the host, and brings the responses back to the event loop."""
+"""An inference request as a front has decoded it, and what is done to its outputs.
+
+The host returns whole tensors. A client may ask for two things in their place, on either protocol.
+It may have an output written to a region of shared memory that it has registered. Or it may use
+the classification extension, which returns the highest values as `value:index:label` strings.
+"""
 
 import re
 from collections.abc import Iterable
@@ -32,21 +37,27 @@ _labels: WeakKeyDictionary[Model, dict[str, list[bytes]]] = WeakKeyDictionary()
 
 @dataclass(slots=True, eq=False)
 class Submission:
-    """A request, with what its client wants done to the outputs."""
+    """A request, together with what its client wants done to the outputs."""
 
     model: Model
     request: Request
     classes: dict[str, int] = field(default_factory=dict)
+    """For each output that is to be classified, how many classes the client wants."""
     accepted: HostRequest | None = None
+    """The host's own record of the request, for as long as the call may want to cancel it."""
     has_ended: bool = False
     """The host has delivered its final flag."""
     mark: str = ""
+    """The name by which a test's client can ask about the request. See `marks`."""
 
     def accept(self, request: HostRequest) -> None:
         self.accepted = request
 
     def outputs(self, service: Service, result: m.Result) -> list[m.Tensor]:
-        """Raises the response's error. An output that went to a client's region has no data."""
+        """Returns the outputs to send, or raises the response's error as a StatusError.
+
+        An output that has been written to a client's region is returned without its data.
+        """
         if failure := failure_of(result, self.model.name):
             raise StatusError(failure.code, failure.message)
         if not (self.classes or self.request.output_places):
@@ -74,11 +85,12 @@ def _put(tensor: m.Tensor, place: Place) -> None:
 
 
 def dtype_named(name: str) -> DType:
-    """The host refuses one that is unknown, by the name that Triton has for those."""
+    """An unknown name becomes `<invalid>`, which the host then quotes in its refusal."""
     return cast(DType, name if name in DTYPES else "<invalid>")
 
 
 def forwarded(pattern: re.Pattern[str], headers: Iterable[tuple[str, str]]) -> dict[str, Value]:
+    """Returns the headers that match the pattern, as parameters for the model."""
     chosen: dict[str, Value] = {name: value for name, value in headers if pattern.search(name)}
     for name in chosen:
         if name in _RESERVED or name.startswith("triton_"):
@@ -104,7 +116,8 @@ def _classify(host: Host, model: Model, tensor: m.Tensor, count: int) -> m.Tenso
     form = b"%f:%d" if values.dtype.kind == "f" else b"%d:%d"
     classes = []
     for row in rows:
-        # Descending, with the first of equal values first.
+        # This sorts downwards and keeps equal values in their order. Negating the row to that end
+        # would overflow for integers.
         for index in (len(row) - 1 - np.argsort(row[::-1], kind="stable"))[::-1][:count]:
             label = labels[index] if index < len(labels) else b""
             classes.append(form % (row[index], index) + (b":" + label if label else b""))

@@ -16,7 +16,11 @@ QUERY_SECONDS = 60.0
 
 
 class Client(ABC):
-    """Its methods raise StatusError for a refusal, DeadlineError, or CrashError."""
+    """A connection to a server.
+
+    A method raises StatusError if the server refuses, DeadlineError if it does not answer in time,
+    and CrashError if it has gone away.
+    """
 
     @abstractmethod
     def infer(self, request: Request, timeout: float) -> Response: ...
@@ -25,7 +29,7 @@ class Client(ABC):
     def submit(
         self, request: Request, deliver: Callable[[Reply | CrashError], None]
     ) -> Callable[[], object]:
-        """Start a call whose replies go to `deliver`, and return the function that cancels it."""
+        """Starts a call whose replies go to `deliver`, and returns the function that cancels it."""
 
     @abstractmethod
     def load(self, model: str, timeout: float) -> None: ...
@@ -53,7 +57,7 @@ class Client(ABC):
 
     @abstractmethod
     def register(self, kind: str, name: str, fields: Mapping[str, Any]) -> None:
-        """A `system` or `cuda` region, by the fields of gRPC's request."""
+        """Registers a `system` or `cuda` region. The fields are named as in gRPC's request."""
 
     @abstractmethod
     def unregister(self, kind: str, name: str) -> None: ...
@@ -69,7 +73,7 @@ def wire_bytes(given: Input) -> bytes:
 
 @contextmanager
 def decoding() -> Iterator[None]:
-    """A response that makes no sense is a wrong answer, and must not end its reader."""
+    """Reports a malformed response as the server's error, so that the reading thread survives."""
     try:
         yield
     except (KeyError, ValueError) as error:
@@ -80,7 +84,7 @@ def decoding() -> Iterator[None]:
 def read_output(
     request: Request, name: str, dtype: DType, shape: Sequence[int], data: bytes | memoryview
 ) -> Array:
-    """From the data that came with the response, or from the region that it was sent to."""
+    """Builds an output from the response's data, or from the region that it was written to."""
     if place := request.output_places.get(name):
         data = place.region.read(place.offset, place.size)
         if dtype == "BYTES":

@@ -1,4 +1,4 @@
-"""A gRPC client that sends what it is given, where `tritonclient` would refuse some of it first."""
+"""The gRPC client. Each call that is submitted has a thread, which passes its replies on."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -64,7 +64,7 @@ class GrpcClient(Client):
         headers: Mapping[str, str],
         deliver: Callable[[Reply | CrashError], None],
     ) -> Callable[[], object]:
-        """A stream for many requests. Its messages are delivered as they are, with their flags."""
+        """Opens a stream for many requests. Its responses keep the parameter for the final flag."""
         call = self._stub.ModelStreamInfer(map(_encode, requests), metadata=tuple(headers.items()))
 
         def replies() -> Iterator[Response | InferenceError]:
@@ -92,7 +92,7 @@ class GrpcClient(Client):
         try:
             self._stub.ServerLive(service_pb2.ServerLiveRequest(), timeout=QUERY_SECONDS)
         except (grpc.RpcError, ValueError):
-            # ValueError is gRPC's word for a closed channel.
+            # gRPC raises ValueError if the channel has been closed.
             return False
         return True
 
@@ -180,7 +180,8 @@ def _stream_replies(call: Any, request: Request) -> Iterator[Response | Inferenc
         if not item.error_message and item.infer_response.model_version:
             yield _decode(item.infer_response, request)
         elif request.stop_on_error:
-            # After a model's error the stream's status is raised, with the same text and its code.
+            # A model's error may come again as the stream's status, which has its code too. That
+            # status is raised from this loop, and then takes the place of the message.
             withheld = InferenceError(None, item.error_message)
         else:
             yield InferenceError(None, item.error_message)

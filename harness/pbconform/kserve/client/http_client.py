@@ -1,4 +1,4 @@
-"""An HTTP client that sends what it is given. Each request has a connection of its own."""
+"""The HTTP client. Each request has a connection of its own, so that it can hang up alone."""
 
 import base64
 import http.client
@@ -28,7 +28,7 @@ from pbconform.system.threads import in_thread
 class HttpAnswer(NamedTuple):
     status: int
     headers: dict[str, str]
-    """With names in lower case."""
+    """The names are in lower case."""
     body: bytes
 
     def checked(self) -> "HttpAnswer":
@@ -61,7 +61,7 @@ class HttpClient(Client):
         path, body, headers = _encode(request)
         connection = self._begin("POST", path, body, headers, QUERY_SECONDS)
         line, hung_up = connection.sock, threading.Event()
-        # The caller has the deadline, and hangs up when it passes.
+        # The caller keeps the deadline, and hangs up when it passes, so the socket needs none.
         line.settimeout(None)
 
         def receive() -> None:
@@ -152,7 +152,7 @@ def _failure(error: Exception, path: str, timeout: float) -> Exception:
 
 
 def _model_path(model: str, version: int | None, action: str) -> str:
-    """Quoted as by `tritonclient`. Triton does not undo that, so some names are out of reach."""
+    """Quotes the name as `tritonclient` does. Triton never unquotes it, so some names fail."""
     which = "" if version is None else f"/versions/{version}"
     return f"/v2/models/{quote(model)}{which}/{action}"
 

@@ -1,4 +1,8 @@
-"""Triton's gRPC service and the standard health check, on grpc.aio."""
+"""Triton's gRPC service and the standard health check, on grpc.aio.
+
+The handlers take and return encoded bytes. Each parses its own request, so that a malformed one is
+answered with an ordinary status. A handler refuses a call by raising StatusError.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -29,15 +33,17 @@ _OPTIONS = [
     # Otherwise a second server on the same port would start, and take half of the calls.
     ("grpc.so_reuseport", 0),
 ]
-# What gRPC chooses at each of Triton's levels, for a client that accepts every algorithm.
+# Triton sets a level and lets gRPC choose the algorithm. These are its choices for a client that
+# accepts every algorithm.
 _COMPRESSIONS = {
     "low": grpc.Compression.Gzip,
     "medium": grpc.Compression.Deflate,
     "high": grpc.Compression.Deflate,
 }
-# grpc.health.v1.HealthCheckResponse, encoded.
+# These are the two encoded values of grpc.health.v1.HealthCheckResponse.
 _SERVING, _NOT_SERVING = b"\x08\x01", b"\x08\x02"
-# gRPC cancels the open calls after a grace, which `stop` cuts short.
+# gRPC can stop listening only by starting a grace period, after which it cancels the open calls.
+# So we give it a year, and `stop` shortens that later.
 _UNTIL_STOPPED = 365 * 86400
 
 
@@ -80,7 +86,7 @@ class GrpcFront:
         self._leaving = asyncio.ensure_future(self._server.stop(_UNTIL_STOPPED))
 
     def open_calls(self) -> int:
-        """Those for inference. A stream counts until its client ends it, even if it is idle."""
+        """Counts the inference calls. A stream counts until it ends, even while it is idle."""
         return len(self._service.inboxes)
 
     async def stop(self, grace: float) -> None:

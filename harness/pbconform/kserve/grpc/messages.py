@@ -1,4 +1,8 @@
-"""Reads gRPC's inference requests and writes its responses."""
+"""Reads gRPC's inference requests and writes its responses.
+
+An input's data can come in three ways: as raw bytes beside the tensors, as typed `contents` inside
+the tensor, or in a region of shared memory. Outputs are always sent as raw bytes.
+"""
 
 from functools import lru_cache
 from typing import Any
@@ -18,7 +22,7 @@ from pbconform.protocol.dtypes import NUMERIC, DType
 from pbconform.protocol.parameters import IS_FINAL
 from pbconform.protocol.tensors import pack_strings
 
-# Each field of explicit contents: its own type, then the narrower ones that travel in it.
+# For each field of `contents`, this gives its own type and then the narrower ones that it carries.
 _CONTENTS: dict[str, tuple[DType, ...]] = {
     "bool_contents": ("BOOL",),
     "int_contents": ("INT32", "INT16", "INT8"),
@@ -37,7 +41,7 @@ def read_request(service: Service, message: Any) -> Submission:
     submission = Submission(model, request)
     if message.parameters:
         request.parameters = read_parameters(message.parameters)
-    # A slice of a repeated field is made at once, where iterating over it ends in an exception.
+    # Slicing a repeated field is quicker than iterating over it, which ends in an exception.
     raw = message.raw_input_contents[:]
     unread = iter(raw)
     for given in message.inputs[:]:
@@ -119,7 +123,10 @@ def _contents(contents: Any, dtype: DType, subject: str) -> bytes:
 def write_response(
     service: Service, submission: Submission, result: m.Result, final: bool | None = None
 ) -> bytes:
-    """Raises the response's error. Only a message of a stream is told whether it is `final`."""
+    """Encodes a response, or raises its error as a StatusError.
+
+    `final` is None for a unary call. On a stream it says whether the final flag came with it.
+    """
     request, outputs = submission.request, submission.outputs(service, result)
     whole = service_pb2.ModelStreamInferResponse()
     message = whole.infer_response

@@ -21,7 +21,7 @@ _LOG_FIELDS = {
 
 
 class Methods:
-    """Each has its method's name, and returns the fields of the response."""
+    """The front finds each handler by its gRPC name. It returns the fields of the response."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -125,5 +125,5 @@ class Methods:
 
 
 def _by_name(status: Any, regions: Iterable[Fields]) -> Fields:
-    # protobuf 5, which tritonclient 2.63 demands, takes no dict for the message in a map.
+    # tritonclient 2.63 demands protobuf 5, which does not accept a dict for a message in a map.
     return {"regions": {region["name"]: status(**region) for region in regions}}

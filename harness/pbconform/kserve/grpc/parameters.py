@@ -1,4 +1,4 @@
-"""gRPC's maps of typed parameters."""
+"""Converts gRPC's maps of typed parameters to and from dicts, for the front and the client."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +9,7 @@ _FIELDS = {bool: "bool_param", int: "int64_param", float: "double_param"}
 
 
 def read_parameters(given: Any) -> dict[str, Any]:
-    """A parameter without a value is None."""
+    """A parameter that has none of its fields set is read as None."""
     values = {}
     for key, parameter in given.items():
         field = parameter.WhichOneof("parameter_choice")

@@ -1,4 +1,12 @@
-"""One ModelStreamInfer call, which may carry any number of requests."""
+"""One ModelStreamInfer call, which may carry any number of requests to any models.
+
+One task reads the requests and submits them, while the call's own coroutine writes the replies.
+`protocol.reply_rules` decides which replies each request gets, and this module decides their order.
+
+The responses of a decoupled model are written as they come. Requests to other models are answered
+in the order in which they arrived, and so are refusals. Each of those waits in a queue for its
+turn, even if its model has finished.
+"""
 
 import asyncio
 from collections import deque
@@ -24,7 +32,7 @@ Outgoing = bytes | StatusError
 
 @dataclass(slots=True)
 class _Turn:
-    """A request to a model that is not decoupled. Those are answered in the order they came."""
+    """The place of a request in the queue of those that are answered in order."""
 
     reply: Outgoing | None = None
     is_over: bool = False
@@ -45,7 +53,7 @@ class StreamCall:
     async def run(
         self, requests: AsyncIterator[bytes], write: Callable[[bytes], Awaitable[None]]
     ) -> None:
-        """Ends when the client has closed its side and every request has had its final flag."""
+        """Returns when the client has closed its side and every request has had its final flag."""
         with self._inbox as inbox:
             reader = asyncio.ensure_future(self._read(requests))
             reader.add_done_callback(lambda _: inbox.wake())
@@ -71,6 +79,7 @@ class StreamCall:
             try:
                 self._submit(message)
             except StatusError as error:
+                # A refusal is only a message, and leaves even a stopping stream open.
                 self._turns.append(_Turn(_message(error.message, id=message.id), is_over=True))
                 self._inbox.wake()
 

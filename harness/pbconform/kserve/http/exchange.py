@@ -1,4 +1,8 @@
-"""One HTTP request and its answer, on ASGI."""
+"""One HTTP request and its answer, on ASGI, with Triton's limits and compression.
+
+A body is read only when a handler asks for it. Its size is checked as it arrives and again as it is
+decompressed, so that a small request cannot expand without bound.
+"""
 
 import zlib
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -16,9 +20,9 @@ Event = Mapping[str, Any]
 JSON = "application/json"
 TEXT = "text/plain"
 SPELT_HEADERS = "pbconform.headers"
-"""The key in the ASGI scope of the headers as the client spelt them."""
+"""Under this key, the ASGI scope has the headers as the client spelt them."""
 CHUNKS = "pbconform.chunks"
-"""The key in the ASGI scope of how many chunks have begun, the empty last one included."""
+"""Under this key, the ASGI scope counts the chunks that have begun, even the empty last one."""
 
 _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 _MAX_CHUNKS = 65536
@@ -26,6 +30,8 @@ _MAX_CHUNKS = 65536
 
 @dataclass(frozen=True)
 class InputLimit:
+    """`--http-max-input-size`, which does not apply to binary tensors that are not compressed."""
+
     size: int
 
     def check_json(self, size: int) -> None:
@@ -83,7 +89,7 @@ class Exchange:
             yield name.decode("latin-1"), value.decode(errors="replace")
 
     async def json(self, if_empty: bytes = b"") -> Any:
-        """The whole body, parsed. Triton takes no notice of its `Content-Encoding` here."""
+        """Reads and parses the whole body. Like Triton, this ignores its `Content-Encoding`."""
         body = await self._body()
         self.limit.check_json(len(body))
         return json_values.loads(body or if_empty)
@@ -109,7 +115,7 @@ class Exchange:
         await self.answer(status, json_values.dumps(value))
 
     async def fail(self, status: int, message: str) -> None:
-        """In a stream that has begun, the error is its last event."""
+        """Answers with an error. If a stream has already begun, the error is its last event."""
         body = json_values.dumps({"error": message})
         if self.has_begun:
             await self.write(b"data: %s\n\n" % body, last=True)
@@ -117,7 +123,7 @@ class Exchange:
             await self.answer(status, body)
 
     async def answer_compressed(self, body: bytes, kind: str, headers: Mapping[str, str]) -> None:
-        """In the encoding that the client likes best."""
+        """Answers in the encoding that has the highest weight in `Accept-Encoding`."""
         if encoding := _preferred(self.headers.get("accept-encoding", "")):
             packer = zlib.compressobj(wbits=_WINDOW_BITS[encoding])
             body = packer.compress(body) + packer.flush()
@@ -150,7 +156,7 @@ class Exchange:
         return b"".join(pieces)
 
     def _inflate(self, packed: bytes, encoding: str) -> bytes:
-        # As for Triton, either header will do for either name.
+        # Like Triton, this accepts both gzip and zlib data, whichever of them the header names.
         unpacker = zlib.decompressobj(32 + zlib.MAX_WBITS)
         with suppress(zlib.error):
             body = unpacker.decompress(packed, self.limit.size + 1)

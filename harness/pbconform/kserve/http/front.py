@@ -1,4 +1,8 @@
-"""The HTTP service and the Prometheus page, on uvicorn."""
+"""The HTTP service and the Prometheus page, each on a uvicorn server of its own.
+
+The application is a bare ASGI function. Triton's routes are regular expressions over the undecoded
+path, which the routers of web frameworks do not match in the same way.
+"""
 
 import asyncio
 import socket
@@ -102,7 +106,7 @@ class HttpFront:
 
 
 def _render_cpu_metrics() -> str:
-    """The utilization is the mean since the page was last read."""
+    """Renders the machine's gauges. The utilization is the mean since the page was last read."""
     memory = psutil.virtual_memory()
     gauges = (
         ("nv_cpu_utilization", "The busy share of all cores", psutil.cpu_percent() / 100),

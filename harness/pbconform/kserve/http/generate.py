@@ -1,4 +1,9 @@
-"""The generate extension, where one flat JSON object stands for a request or a response."""
+"""The generate extension, where one flat JSON object stands for a request or a response.
+
+The request gives no types or shapes, so they are inferred from the model's config. `generate`
+answers with one object, and `generate_stream` with a server-sent event for each response. In both,
+the first response decides the HTTP status.
+"""
 
 import asyncio
 from collections.abc import Callable
@@ -84,7 +89,7 @@ def _read_request(model: Model, body: Any, limit: InputLimit) -> Submission:
     request.id = json_values.optional(given, "id", "")
 
     def take(key: str, value: Any, earlier: int) -> int:
-        """Gives the bytes that it adds to the `earlier` ones of the same JSON object."""
+        """Adds a member and returns its size. `earlier` is the size of those before it."""
         if key not in declared:
             parameters[key] = json_values.parameter(key, value)
             return 0
@@ -114,7 +119,10 @@ def _read_request(model: Model, body: Any, limit: InputLimit) -> Submission:
 def _to_input(
     name: str, declared: Declared, value: Any, check_size: Callable[[int], None]
 ) -> Input:
-    """Only the outermost list is counted. The last free dimension takes what the others leave."""
+    """Infers an input's shape from the length of its outermost list.
+
+    The last variable dimension takes the elements that the fixed ones leave, and any other is 1.
+    """
     values = value if isinstance(value, list) else [value]
     data = (
         json_values.to_bytes(name, declared.dtype, values, len(values), check_size)
@@ -122,7 +130,7 @@ def _to_input(
         else b""
     )
     if not data:
-        # Triton gives it no dimensions, rather than one of 0.
+        # Triton gives an empty input no dimensions, rather than one dimension of 0.
         return Input(name, declared.dtype, (), data)
     left, remainder = divmod(len(values), abs(prod(declared.outer)))
     shape = []
@@ -138,7 +146,7 @@ def _to_input(
 def _write_response(
     service: Service, submission: Submission, result: m.Result
 ) -> tuple[int, bytes]:
-    """The status that it has as a first response, and its JSON."""
+    """Returns the HTTP status that applies if this response is the first, and its JSON."""
     request = submission.request
     shown: dict[str, Any] = {"id": request.id} if request.id else {}
     shown |= {"model_name": request.model, "model_version": str(request.version)}

@@ -1,4 +1,11 @@
-"""Reads the body of an HTTP inference request, and writes that of its response."""
+"""The HTTP `infer` endpoint, which reads a request's body and writes that of its response.
+
+A body is JSON, followed by the data of any binary tensors. A header says where the JSON ends. If it
+says 0, the whole body is the data of the model's only input. Otherwise each input has its data in
+one of three places: a JSON list, the binary part, or a region of shared memory.
+
+A request may have several faults, and the order of the checks decides which one is reported.
+"""
 
 import re
 import struct
@@ -34,6 +41,7 @@ _TYPED = {"sequence_start": bool, "sequence_end": bool, "priority": int, "timeou
 @dataclass(slots=True, eq=False)
 class _InferSubmission(Submission):
     binary: dict[str, bool] = field(default_factory=dict)
+    """For each output that the client has named, whether it wants binary data or JSON."""
     binary_by_default: bool = False
 
 
@@ -62,7 +70,7 @@ async def infer(service: Service, exchange: Exchange, name: str, version: str) -
 def _read_request(
     service: Service, model: Model, body: bytes, header_length: int, limit: InputLimit
 ) -> _InferSubmission:
-    """The body is JSON of that length, and then binary data."""
+    """The body has `header_length` bytes of JSON, and then binary data."""
     request = Request(model.name, [], version=model.version)
     submission = _InferSubmission(model, request)
     if not header_length:
@@ -136,7 +144,7 @@ def _read_input(
 
 
 def _dimension(given: Any) -> int:
-    """Triton reads it as unsigned, and keeps it as signed."""
+    """Triton reads a dimension as unsigned and stores it as signed, so 2**64 - 1 means -1."""
     size = expect(given, int, "Unable to parse 'shape'")
     return size if size in INT64 else size - 2**64
 
@@ -227,7 +235,7 @@ def _raw_input(model: Model, body: bytes) -> Input:
 
 
 def _write_response(service: Service, submission: _InferSubmission, result: m.Result) -> list[Any]:
-    """The JSON, and then each piece of binary data."""
+    """Returns the JSON, and then the data of each binary output."""
     request, parts, outputs = submission.request, [], []
     for tensor in submission.outputs(service, result):
         entry: dict[str, Any] = {"name": tensor.name, "datatype": tensor.dtype}

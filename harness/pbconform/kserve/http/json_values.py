@@ -1,4 +1,9 @@
-"""JSON as Triton's HTTP front reads and writes it, and with RapidJSON's complaints."""
+"""JSON as Triton's HTTP front reads and writes it.
+
+Triton parses with RapidJSON, so we do too, and a malformed body gets the same complaint at the same
+offset. Triton then reads members through typed accessors, which fail with INTERNAL rather than
+INVALID_ARG. `expect`, `required` and `optional` stand for those accessors, and give their texts.
+"""
 
 import json
 import re
@@ -23,14 +28,15 @@ T = TypeVar("T")
 
 
 class _NotFinite(float):
-    """Written as `NaN` or `Infinity`, where msgspec would write a float as `null`."""
+    """A float that must be written as `NaN` or `Infinity`, where msgspec would write `null`."""
 
 
 _decode = rapidjson.Decoder(number_mode=rapidjson.NM_NATIVE | rapidjson.NM_NAN)
 _encode = msgspec.json.Encoder(enc_hook=lambda number: msgspec.Raw(json.dumps(number))).encode
 
 _WORDS = {str: "string", bool: "boolean", list: "array", dict: "object", int: "unsigned-integer"}
-# For each kind of NumPy type: the JSON types that it takes, the `array` code, and what a misfit is.
+# For each kind of NumPy type, this gives the JSON types that it accepts, the `array` type code that
+# holds them, and Triton's words for an element of any other type.
 _ELEMENTS: dict[str, tuple[set[type], str, str]] = {
     "b": ({bool}, "B", "non-boolean as boolean"),
     "u": ({int}, "Q", "non-unsigned-integer as unsigned-integer"),
@@ -43,13 +49,14 @@ _MAX_DEPTH = 100
 
 
 def loads(body: bytes) -> Any:
-    """Triton takes any bytes for text. Those that are not UTF-8 become lone surrogates."""
+    """Triton accepts any bytes in a string. Here, those that are not UTF-8 become surrogates."""
     body = body.removeprefix(BOM_UTF8)
     try:
         try:
             return _decode(body)
         except UnicodeDecodeError:
-            # Python's parser takes more than RapidJSON does, such as half a surrogate pair.
+            # Only Python's parser can keep such bytes, but it also accepts JSON that RapidJSON
+            # refuses, such as half a surrogate pair. So RapidJSON first checks an ASCII copy.
             _decode(body.decode("ascii", "replace").replace("\ufffd", "?"))
             return json.loads(body.decode(*_ANY_BYTES))
     except (ValueError, RecursionError) as error:
@@ -71,7 +78,7 @@ def fault(context: str, problem: str) -> StatusError:
 
 
 def expect(value: Any, kind: type[T], context: str = "") -> T:
-    """`int` stands for an unsigned one."""
+    """Returns the value if it has this type. `int` means an unsigned integer of 64 bits."""
     if (type(value) is int and not 0 <= value < 2**64) or type(value) is not kind:
         raise fault(context, f"attempt to access JSON non-{_WORDS[kind]} as {_WORDS[kind]}")
     return value
@@ -84,7 +91,7 @@ def members(value: Any, context: str = "") -> dict[str, Any]:
 
 
 def lenient(value: Any) -> dict[str, Any]:
-    """Where Triton only looks members up, any other value has none."""
+    """Treats a value that is no object as an empty one, as Triton does when it looks for a key."""
     return value if isinstance(value, dict) else {}
 
 
@@ -113,9 +120,10 @@ def parameter(key: str, value: Any) -> Value:
 def to_bytes(
     name: str, dtype: DType, data: list[Any], count: int, check_size: Callable[[int], None]
 ) -> bytes:
-    """Nesting is ignored, and a number that is too large for its type wraps round.
+    """Converts an input's JSON data, which should have `count` elements, to the tensor's bytes.
 
-    `check_size` may refuse the size in bytes, which for numbers is that of `count` elements.
+    Nesting is ignored, and a number that is too large for its type wraps round. `check_size` is
+    called with the size in bytes, and raises if that is too large.
     """
     if dtype == "BYTES":
         data, types = _flatten(data, "")
@@ -152,12 +160,12 @@ def to_bytes(
 
 
 def unfilled(problem: str) -> StatusError:
-    """For an input whose `data` has too few elements."""
+    """Returns the error for an input whose `data` has too few elements."""
     return fault("Failed to parse 'data' field", problem)
 
 
 def _flatten(data: list[Any], context: str) -> tuple[list[Any], set[type]]:
-    """The elements at any depth, and their types."""
+    """Returns the elements of nested lists as one list, and the set of their types."""
     depth = 1
     while list in (types := set(map(type, data))):
         depth += 1

@@ -1,4 +1,10 @@
-"""Triton's HTTP routes, and the endpoints that run no model."""
+"""Triton's HTTP routes, and the endpoints that run no model.
+
+Unlike Triton, the routes also keep web pages from using a server on their reader's machine. A page
+can POST to any address, although it cannot read the answer. If it points a host name of its own at
+127.0.0.1, it can read the answer too. Since loading a model runs code, requests that change the
+server are refused if they have a browser's headers, or name a foreign host on a loopback address.
+"""
 
 import base64
 import re
@@ -149,7 +155,7 @@ class Routes:
                 text = f"invalid argument for --log_format, got: {changes['log_format']}"
                 raise StatusError("UNAVAILABLE", text)
             if "log_verbose_level" in changes:
-                # gRPC reports it in 32 bits.
+                # The gRPC front reports the level in 32 bits, so it must fit them.
                 changes["log_verbose_level"] = given["log_verbose_level"] % 2**32
             self._service.change_log(changes)
         await exchange.answer_json(self._service.log.settings)
@@ -163,13 +169,13 @@ def _as_json(query: Callable[..., object]) -> Callable[..., Awaitable[None]]:
 
 
 def _check_inference(headers: Mapping[str, str]) -> None:
-    """Pages that this machine serves may infer, as through a development proxy."""
+    """Only a page that this machine serves may infer, as one behind a development proxy does."""
     if "origin" in headers and not _is_local(_host_of(headers["origin"])):
         raise HttpError(403, "requests from web pages of other machines are not allowed")
 
 
 def _check_control(headers: Mapping[str, str], listening_on: str) -> None:
-    """For whatever loads code or changes the server."""
+    """Guards the endpoints that load code or change the server."""
     if "origin" in headers or "sec-fetch-site" in headers:
         raise HttpError(403, "this endpoint does not take requests from web pages")
     host = _host_of("//" + headers.get("host", "localhost"))
