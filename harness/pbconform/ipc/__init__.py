@@ -1,5 +1,8 @@
-"""Shared-memory rings and arenas between the host and a stub.
+"""How the host and a stub exchange messages and tensors through shared memory.
 
-A stub connects before its model has imported NumPy, so these modules import that only where they
-use it.
+Messages pass through a `channel`, which has a `ring` for each direction. A large tensor lies in a
+block of an `arena`, or of device memory, and `sharing` lets the peer use that block without a copy.
+
+A stub connects before its model has imported NumPy, so these modules import NumPy only inside the
+functions that use it.
 """

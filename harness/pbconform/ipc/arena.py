@@ -1,7 +1,17 @@
-"""Shared memory for large tensors. Only an arena's owner allocates from it or writes to it.
+"""Shared memory for large tensors.
 
-An arena grows at its end and is then mapped anew. A live view keeps the mapping that it was cut
-from, which shows the same pages, so no view ever moves.
+The host and each stub own an arena, which is a file in memory. Only the owner allocates from it or
+writes to it, and other processes map it read-only. The record of what is free stays in the owner's
+private memory, so a model that writes through a bad pointer cannot damage another's allocator. The
+owner fills a block before it shares it, and does not change it afterwards, so readers need no lock.
+
+An arena is one file that grows at its end, and not a list of segments. That keeps its free space
+contiguous, and a peer needs only one file descriptor for it. A process that meets an offset beyond
+its mapping maps the whole file anew. An older view keeps the mapping that it was cut from, which
+shows the same pages, so no view ever moves.
+
+The file is sealed against shrinking, since a read beyond its end would raise SIGBUS. Memory goes
+back to the system through `Arena.trim`, which discards idle pages and leaves the size as it is.
 """
 
 import mmap
@@ -19,30 +29,31 @@ if TYPE_CHECKING:
     from pbconform.ipc.device import DeviceBlock
     from pbconform.protocol.dtypes import Array
 
-# Below this, copying through the ring costs less than the messages that a loan needs.
+# A tensor of up to this many bytes travels in the ring, which costs less than sharing a block.
 INLINE_LIMIT = 16 * 1024
 
-# A buffer goes back to the system once it has been idle for between one and two of these.
+# Arenas are trimmed this often. An idle page goes back to the system after one or two intervals.
 TRIM_SECONDS = 2.0
 
 _INITIAL_SIZE = 1 << 20
-# Idle pages below this are not worth giving back.
+# The first bytes of an arena are never trimmed, since so few are not worth the page faults.
 _ALWAYS_KEPT = 1 << 20
 
 
 class Memory:
-    """One process's mapping of an arena. It is closed when the last block lets go of it."""
+    """One process's mapping of an arena. It owns `fd`, and each of its blocks keeps it alive."""
 
     def __init__(self, fd: int, access: int = mmap.ACCESS_READ) -> None:
         self.fd = fd
         self.id = os.fstat(fd).st_ino
         self._access = access
         self._mapped = memoryview(b"")
-        # A mapping takes a descriptor. If there is none to spare now, `view` tries again.
+        # A mapping needs a file descriptor. If there is none to spare now, `view` tries again.
         with suppress(OSError):
             self._mapped = self._map()
 
     def view(self, offset: int, size: int) -> memoryview:
+        """Raises CorruptionError if the range passes the end of the arena, even as it is now."""
         end = offset + size
         mapped = self._mapped
         if end > len(mapped):
@@ -54,12 +65,17 @@ class Memory:
     def _map(self) -> memoryview:
         return memoryview(mmap.mmap(self.fd, 0, access=self._access))
 
+    # `close` is bound here because `os` may be gone when the interpreter's exit runs this.
     def __del__(self, close: Callable[[int], None] = os.close) -> None:
         close(self.fd)
 
 
 class Block:
-    """Part of an arena that does not change while this object lives."""
+    """A part of an arena, whose bytes are not used for anything else while this object lives.
+
+    Its destructor calls `when_dropped(block_id)`. In the arena's owner that frees the space, and
+    the id is the offset. In a receiver it releases the block, and the id is the sender's.
+    """
 
     __slots__ = ("_id", "_when_dropped", "memory", "offset", "view")
 
@@ -81,7 +97,7 @@ class Block:
         return len(self.view)
 
     def id_for(self, when_dropped: Callable[[int], None]) -> int | None:
-        """The block's block_id, if dropping it would call this very function."""
+        """Return the block's id if `when_dropped` is its callback, which shows who shared it."""
         return self._id if self._when_dropped == when_dropped else None
 
     def __del__(self) -> None:
@@ -89,7 +105,7 @@ class Block:
 
 
 def buffer_of(data: "bytes | Block | DeviceBlock") -> bytes | memoryview:
-    """A tensor's data in host memory, which for a device tensor is a copy."""
+    """Return a tensor's data in host memory. For a device tensor, that is a copy."""
     return data if isinstance(data, bytes) else data.view
 
 
@@ -98,18 +114,18 @@ def new_arena_fd() -> int:
 
 
 class Arena:
-    """Allocates whole pages. Its bookkeeping is private."""
+    """The owner's side of an arena, which allocates blocks in whole pages."""
 
     def __init__(self, fd: int) -> None:
         self.memory = Memory(fd, mmap.ACCESS_WRITE)
         self._holes = Holes(os.fstat(fd).st_size)
         self._lock = Lock()
         self._reach = 0
-        """Where the furthest block ends that was allocated since the last trim."""
+        """The highest end of any block that was allocated since the last trim."""
         self._free_at_last_trim: list[tuple[int, int]] = []
 
     def allocate(self, size: int) -> Block:
-        """A block to be filled before it is lent. Raises OSError if the arena cannot grow."""
+        """Return a block for the caller to fill. Raises OSError if the arena cannot grow."""
         holes, length = self._holes, round_up(size, mmap.PAGESIZE)
         with self._lock:
             while (offset := holes.take(length)) is None:
@@ -125,7 +141,7 @@ class Arena:
         return Block(self.memory, offset, self.memory.view(offset, size), holes.give_back, offset)
 
     def store(self, source: "Array | bytes | memoryview") -> Block:
-        """A copy of the data in row-major order."""
+        """Copy the data into a new block, in row-major order."""
         import numpy as np
 
         array: Any = source if isinstance(source, np.ndarray) else np.frombuffer(source, np.uint8)
@@ -137,9 +153,9 @@ class Arena:
     def trim(self) -> bool:
         """Give the system the pages that have been free ever since the last call.
 
-        Fresh pages cost more than a copy, so those in steady use stay. Blocks are placed as low as
-        they fit, which leaves the unused pages beyond the reach of recent blocks. Returns whether
-        a later call could give back more.
+        Faulting in a fresh page costs more than filling it, so pages that are in steady use stay.
+        A page was unused all along if it was free at the last call and lies above every block that
+        was allocated since. Returns whether a later call could give back more.
         """
         with self._lock:
             held = self._held()
@@ -152,7 +168,7 @@ class Arena:
             self._free_at_last_trim, self._reach = self._holes.free(), 0
             left = self._held()
         if left < held:
-            # The same large tensors have passed through this process's own memory.
+            # Large tensors have stopped coming, so malloc's copies of them are idle too.
             return_freed_memory()
         return left > _ALWAYS_KEPT
 

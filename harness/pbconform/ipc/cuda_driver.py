@@ -1,4 +1,4 @@
-"""The driver interface on CUDA, through CuPy."""
+"""Implements `Driver` on CUDA, through CuPy."""
 
 import ctypes
 from collections.abc import Callable
@@ -22,11 +22,13 @@ _LEGACY_STREAM = 0
 
 
 def _on_device(method: Method) -> Method:
+    """Make the method's device current while it runs, and turn CUDA's errors into DeviceError."""
+
     @wraps(method)
     def call(self: Any, device: int, *args: Any) -> Any:
         try:
             current = runtime.getDevice()
-            # Also on the same device: a new thread has no context until it is set.
+            # Set it even if it is current, since a new thread has no context until then.
             runtime.setDevice(device)
             try:
                 return method(self, device, *args)
@@ -51,7 +53,7 @@ class CudaDriver(Driver):
 
     @_on_device
     def allocate(self, device: int, size: int) -> tuple[int, bytes]:
-        # Not from CuPy's pool: only the base of a cudaMalloc allocation has a handle.
+        # CuPy's pool would not do, since only the base of a cudaMalloc allocation has a handle.
         address = runtime.malloc(size)
         try:
             return address, runtime.ipcGetMemHandle(address)
@@ -65,7 +67,7 @@ class CudaDriver(Driver):
 
     @_on_device
     def open(self, device: int, handle: bytes) -> tuple[int, int]:
-        # CuPy would read past the end of a shorter one.
+        # CuPy would read past the end of a shorter handle.
         if len(handle) != _HANDLE_SIZE:
             raise DeviceError(f"a CUDA IPC handle has {_HANDLE_SIZE} bytes, not {len(handle)}")
         address = runtime.ipcOpenMemHandle(handle)

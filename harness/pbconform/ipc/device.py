@@ -1,9 +1,8 @@
-"""Device memory: the few calls that the reference needs of CUDA, and blocks of that memory."""
+"""Blocks of device memory, and the interface of the few CUDA calls that the reference needs."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
 
 from pbconform.protocol.errors import TargetError
 from pbconform.protocol.options import DeviceKind
@@ -13,36 +12,28 @@ class DeviceError(Exception):
     """A call to the driver failed, or there is no driver to call."""
 
 
-class Driver(ABC):
-    """No call changes the thread's current device. Each may raise DeviceError."""
+class Driver(Protocol):
+    """No method changes the thread's current device, and each may raise DeviceError."""
 
-    @abstractmethod
     def count(self) -> int: ...
 
-    @abstractmethod
     def allocate(self, device: int, size: int) -> tuple[int, bytes]:
-        """An address, and the handle by which other processes can open it."""
+        """Return an address, and the handle by which other processes can open the allocation."""
 
-    @abstractmethod
     def free(self, device: int, address: int) -> None:
-        """Only once no other process has it open."""
+        """Free an allocation. No other process may still have it open."""
 
-    @abstractmethod
     def open(self, device: int, handle: bytes) -> tuple[int, int]:
-        """The address of another process's allocation, and its size as the driver knows it."""
+        """Open another process's allocation, and return its address and its true size."""
 
-    @abstractmethod
     def close(self, device: int, address: int) -> None: ...
 
-    @abstractmethod
     def copy(self, device: int, target: int, source: int, size: int) -> None:
-        """Either address may be the host's. It waits for blocking streams, then for the copy."""
+        """Wait for the blocking streams, then copy. Either address may be in host memory."""
 
-    @abstractmethod
     def capsule_of(self, device: int, producer: Any) -> object:
         """Call `__dlpack__`, and wait for the work that the producer has pending."""
 
-    @abstractmethod
     def wait(self, device: int) -> None:
         """Wait for all of this process's work on a device."""
 
@@ -60,7 +51,7 @@ def driver_for(kind: DeviceKind) -> Driver:
 
 @cache
 def count_gpus(kind: DeviceKind) -> int:
-    """Raises TargetError, with the cause, if there is none."""
+    """Raises TargetError, which gives the cause, if no GPU can be used."""
     try:
         count = driver_for(kind).count()
     except DeviceError as error:
@@ -71,7 +62,7 @@ def count_gpus(kind: DeviceKind) -> int:
 
 
 class DeviceBlock:
-    """Memory on a device. `home` keeps it valid, and knows how to let it go."""
+    """Memory on a device. It is valid while `home` lives, whose destructor gives it up."""
 
     __slots__ = ("address", "device", "driver", "has_readers", "home", "size")
 
@@ -82,14 +73,14 @@ class DeviceBlock:
         self.size = size
         self.home = home
         self.has_readers = False
-        """Others than its next receiver still need it, so that receiver must get a copy."""
+        """Whether others still need these bytes. The next receiver may write, so it gets a copy."""
 
     def __len__(self) -> int:
         return self.size
 
     @property
     def view(self) -> memoryview:
-        """A copy in host memory."""
+        """Unlike the view of an arena's block, this is a copy in host memory."""
         import numpy as np
 
         copy = np.empty(self.size, np.uint8).data
@@ -97,7 +88,7 @@ class DeviceBlock:
         return copy
 
     def part(self, offset: int, size: int) -> "DeviceBlock":
-        """The caller has checked the bounds."""
+        """Return a part of this block. The caller must have checked the bounds."""
         return DeviceBlock(self.driver, self.device, self.address + offset, size, self)
 
     def read_into(self, target: memoryview) -> None:
@@ -110,14 +101,14 @@ class DeviceBlock:
         if not self.size:
             return
         if isinstance(source, DeviceBlock):
-            # On the source's device, where the work that makes it is queued.
+            # The copy runs on the source's device, so that it waits for the work that fills it.
             self.driver.copy(source.device, self.address, source.address, self.size)
         else:
             self.driver.copy(self.device, self.address, _address_of(source), self.size)
 
 
-class Mapping:
-    """An allocation as this process sees it, given up when the last block in it goes."""
+class DeviceMapping:
+    """An allocation as this process sees it. It is given up when its last block is dropped."""
 
     def __init__(
         self, device: int, address: int, size: int, give_up: Callable[[int, int], None]
@@ -128,6 +119,7 @@ class Mapping:
         self._give_up = give_up
 
     def __del__(self) -> None:
+        # `suppress` may be gone when the interpreter's exit runs this.
         try:  # noqa: SIM105
             self._give_up(self.device, self.address)
         except Exception:
@@ -135,8 +127,8 @@ class Mapping:
             pass
 
 
-def open_mapping(driver: Driver, device: int, handle: bytes) -> Mapping:
-    return Mapping(device, *driver.open(device, handle), driver.close)
+def open_mapping(driver: Driver, device: int, handle: bytes) -> DeviceMapping:
+    return DeviceMapping(device, *driver.open(device, handle), driver.close)
 
 
 def _address_of(buffer: bytes | memoryview) -> int:

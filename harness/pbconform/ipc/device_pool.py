@@ -1,32 +1,45 @@
-"""Device memory that crosses processes. The host owns all of it, so that it outlives any stub.
+"""Device memory that passes between processes.
 
-Each device has a pool, which a stub opens once. A block that does not fit gets an allocation and a
-handle of its own, which a stub closes before it releases the block.
+The host allocates all of it, even for a tensor that a model makes. A CUDA allocation ends with its
+process, and a response must stay valid after the stub that sent it has died. So a stub asks the
+host for a block, copies its tensor into it, and hands the block back.
+
+A stub reaches a block by opening the CUDA IPC handle of its allocation, which is slow. So each
+device has one pool, as on Triton, which a stub opens once and keeps open. A block that does not fit
+in the pool gets an allocation and a handle of its own.
+
+Two rules govern the end of a block. CUDA leaves it undefined to free memory that another process
+has open, so a stub closes a block's own handle before it releases the block. And a model's kernels
+may still be queued when it drops a tensor, so a stub that has exported a block waits for the device
+before it releases it.
+
+Unlike an arena, device memory cannot be opened read-only. So the host shares a block only when
+nobody else still needs its bytes, and otherwise shares a copy.
 """
 
 from collections.abc import Callable
 from threading import Lock
 from weakref import WeakSet
 
-from pbconform.ipc.device import DeviceBlock, DeviceError, Driver, Mapping, open_mapping
+from pbconform.ipc.device import DeviceBlock, DeviceError, DeviceMapping, Driver, open_mapping
 from pbconform.ipc.holes import Holes, round_up
 from pbconform.protocol.errors import CorruptionError
 from pbconform.protocol.messages import DeviceSpan
 
-# What cudaMalloc guarantees, and so what kernels may assume.
+# cudaMalloc guarantees this alignment, so kernels may assume it.
 _ALIGNMENT = 256
 # CUDA packs smaller allocations together, and a handle would expose the neighbours.
 _GRANULE = 2 << 20
 
 
-class _Allocation(Mapping):
+class _Allocation(DeviceMapping):
     def __init__(self, driver: Driver, device: int, size: int) -> None:
         address, self.handle = driver.allocate(device, round_up(size, _GRANULE))
         super().__init__(device, address, size, driver.free)
 
 
 class _Claim:
-    """A stretch of a pool, or with no `holes` a whole allocation."""
+    """The host's hold on a block: a part of a pool, or a whole allocation if `holes` is None."""
 
     def __init__(self, allocation: _Allocation, offset: int, holes: Holes | None) -> None:
         self.allocation, self.offset, self.holes = allocation, offset, holes
@@ -37,7 +50,7 @@ class _Claim:
 
 
 class DevicePools:
-    """The owner's side."""
+    """The host's side, which allocates. `on_overflow` hears of each block that no pool holds."""
 
     def __init__(
         self, driver: Driver, count: int, pool_size: int, on_overflow: Callable[[int], None]
@@ -46,7 +59,7 @@ class DevicePools:
         self.count = count
         self._on_overflow = on_overflow
         for device in range(count):
-            # This makes its context, which is too slow to leave to a request.
+            # The first call creates the device's context, which is too slow to leave to a request.
             driver.wait(device)
         self._pools = {
             device: (_Allocation(driver, device, pool_size), Holes(pool_size))
@@ -75,7 +88,7 @@ class DevicePools:
             return pooled + sum(allocation.size for allocation in self._overflow)
 
     def close(self) -> None:
-        """A pool is freed once the last block in it has gone too."""
+        """Let go of the pools. Each is freed once its last block has been dropped too."""
         self._pools.clear()
 
     def _from_pool(self, device: int, size: int) -> _Claim | None:
@@ -87,28 +100,26 @@ class DevicePools:
 
 
 def is_shareable(block: DeviceBlock) -> bool:
-    """Whether it came from `DevicePools`, and is its next receiver's to write to."""
+    """Whether a stub can have the block itself: the host owns it, and nobody else reads it."""
     return not block.size or (isinstance(block.home, _Claim) and not block.has_readers)
 
 
 def describe(block: DeviceBlock, block_id: int) -> DeviceSpan:
-    claim: _Claim | None = block.home if block.size else None
-    if claim is None:
+    if not block.size:
         return DeviceSpan(block_id, block.device, b"", False, 0, 0)
-    pooled = claim.holes is not None
-    return DeviceSpan(
-        block_id, block.device, claim.allocation.handle, pooled, claim.offset, block.size
-    )
+    claim: _Claim = block.home
+    handle, pooled = claim.allocation.handle, claim.holes is not None
+    return DeviceSpan(block_id, block.device, handle, pooled, claim.offset, block.size)
 
 
 class DeviceHold:
-    """A borrower's hold on a block."""
+    """A stub's hold on a block, whose destructor releases the block. `number` is its id."""
 
     def __init__(self, number: int, driver: Driver, release: Callable[[int], None]) -> None:
         self.number = number
-        self.mapping: Mapping | None = None
+        self.mapping: DeviceMapping | None = None
         self.exported = False
-        """A consumer has had its address, and may have queued work that uses it."""
+        """Whether a DLPack consumer has had the address, and so may have queued work on it."""
         self._driver = driver
         self._release = release
 
@@ -119,22 +130,22 @@ class DeviceHold:
         except DeviceError:
             # The model's own kernel has failed, which its next CUDA call reports.
             pass
-        # Closed first: freeing memory that another process has open is undefined.
+        # Close the mapping first, since the host may free the memory as soon as it is released.
         self.mapping = None
         self._release(self.number)
 
 
 class DeviceReceiver:
-    """A stub's side."""
+    """A stub's side, which opens the blocks that the host shares."""
 
     def __init__(self, get_driver: Callable[[], Driver], release: Callable[[int], None]) -> None:
         self._get_driver = get_driver
         self._release = release
-        self._pools: dict[bytes, Mapping] = {}
+        self._pools: dict[bytes, DeviceMapping] = {}
         self._lock = Lock()
 
     def receive(self, span: DeviceSpan) -> DeviceBlock:
-        """Raises CorruptionError or DeviceError, having released the block."""
+        """If this raises CorruptionError or DeviceError, it has released the block."""
         try:
             driver = self._get_driver()
             mapping = self._mapping(driver, span) if span.size else None
@@ -146,13 +157,14 @@ class DeviceReceiver:
         address = mapping.address + span.offset if mapping else 0
         return DeviceBlock(driver, span.device, address, span.size, hold)
 
-    def _mapping(self, driver: Driver, span: DeviceSpan) -> Mapping:
+    def _mapping(self, driver: Driver, span: DeviceSpan) -> DeviceMapping:
         with self._lock:
             mapping = self._pools.get(span.handle) or open_mapping(driver, span.device, span.handle)
             if span.pooled:
                 self._pools[span.handle] = mapping
         end = span.offset + span.size
         if end > mapping.size or span.device != mapping.device:
+            # The traceback would keep the mapping open after the block has been released.
             del mapping
             raise CorruptionError(f"Attempted to access out of bounds device address {end:#x}")
         return mapping

@@ -1,4 +1,8 @@
-"""The bookkeeping of a first-fit allocator. It touches no memory and takes no lock."""
+"""The bookkeeping of a first-fit allocator, for arenas and for pools of device memory.
+
+A hole is a range of free bytes. This module touches no memory and takes no lock, so its caller must
+hold one around every call except `give_back`.
+"""
 
 from bisect import bisect
 from collections import deque
@@ -9,18 +13,18 @@ class Holes:
         self.size = size
         self._holes = [(0, size)]
         self._lengths: dict[int, int] = {}
-        # The collector may drop a block while its owner's lock is held, so it only queues here.
+        # Destructors call `give_back`, and the collector may run one while this thread holds the
+        # owner's lock. So it only queues the offset, and the next other call frees the space.
         self._dropped: deque[int] = deque()
         self.give_back = self._dropped.append
 
     def take(self, length: int) -> int | None:
-        """The offset of a free stretch, if there is one."""
+        """Allocate from the lowest hole that is long enough, and return the offset, or None."""
         self._reclaim()
         for index, (start, end) in enumerate(self._holes):
             if end - start >= length:
-                self._holes[index : index + 1] = (
-                    [(start + length, end)] if end - start > length else []
-                )
+                rest = [(start + length, end)] if end - start > length else []
+                self._holes[index : index + 1] = rest
                 self._lengths[start] = length
                 return start
         return None
@@ -34,7 +38,7 @@ class Holes:
         return sum(self._lengths.values())
 
     def free(self) -> list[tuple[int, int]]:
-        """The start and the end of each free stretch."""
+        """Return the start and the end of each hole, in order."""
         self._reclaim()
         return self._holes.copy()
 
@@ -44,6 +48,7 @@ class Holes:
             self._add(start, start + self._lengths.pop(start))
 
     def _add(self, start: int, end: int) -> None:
+        """Add a hole, and join it to the holes that it touches."""
         holes = self._holes
         first = last = bisect(holes, (start, end))
         if first and holes[first - 1][1] == start:

@@ -1,4 +1,19 @@
-"""Passes blocks to a peer by descriptor, and keeps each alive until the peer releases it."""
+"""Lets a peer use a block without a copy, and keeps the block alive for as long as it does.
+
+To share a block, a side gives it an id, keeps a reference to it under that id, and sends a span,
+which says where the block lies. The receiver checks the span, and makes a block of its own over the
+same memory. When the last reference to that block goes, its destructor sends `Release` with the id,
+and the sender drops its reference. So Python's reference counts decide a block's life, across
+processes. The host can share a block that it received with the next model, and the stub that wrote
+it gets the space back only when both have dropped it.
+
+Every span that arrives must be released exactly once, even one that is refused. Otherwise the
+sender would keep its block until the channel closes.
+
+A stub may send back a tensor that it received. It then sends `Returned` with the host's id, and the
+host takes the block that it already has. That is safe because a channel keeps its order: the
+`Release` for that id can only come later.
+"""
 
 from collections.abc import Callable
 from itertools import count
@@ -13,7 +28,7 @@ from pbconform.protocol.messages import DeviceSpan, Returned, Span, Tensor
 
 
 class SharedBlocks:
-    """One side's record of the blocks that it has lent over a channel, and its way to borrow."""
+    """One side of a channel: it shares its own blocks, and receives those of the peer."""
 
     def __init__(
         self,
@@ -21,8 +36,12 @@ class SharedBlocks:
         release: Callable[[int], None],
         devices: DeviceReceiver | None = None,
     ) -> None:
-        """`release` runs in a destructor, so it must never wait for a lock."""
+        """`release` must tell the peer that this side has dropped the block with that id.
+
+        It runs in a destructor, so it must never wait for a lock. Only a stub has `devices`.
+        """
         self.shared: dict[int, Block | DeviceBlock] = {}
+        """The blocks that the peer has not released yet, by their ids."""
         self._ids = count()
         self._find_arena = find_arena
         self._release = release
@@ -39,12 +58,12 @@ class SharedBlocks:
         return describe(block, block_id)
 
     def hand_back(self, block: Block) -> Returned | None:
-        """The descriptor of a block that was borrowed over this channel."""
+        """If the block came from this peer, name it by the id that the peer gave it."""
         block_id = block.id_for(self._release)
         return None if block_id is None else Returned(block_id)
 
     def accept(self, tensors: list[Tensor]) -> None:
-        """Replace descriptors by blocks, and check that each tensor's size fits its shape."""
+        """Replace spans by blocks, and check that each tensor's size fits its shape."""
         problem = None
         for tensor in tensors:
             # Go on after a bad tensor, so that the blocks of the others are released too.
@@ -63,24 +82,24 @@ class SharedBlocks:
         if problem:
             raise CorruptionError(problem)
 
-    def _receive(self, descriptor: Span | DeviceSpan | Returned) -> Block | DeviceBlock:
-        if isinstance(descriptor, Returned):
-            if descriptor.block_id not in self.shared:
-                raise CorruptionError(f"block {descriptor.block_id} is not shared")
-            return self.shared[descriptor.block_id]
-        if isinstance(descriptor, DeviceSpan):
+    def _receive(self, span: Span | DeviceSpan | Returned) -> Block | DeviceBlock:
+        if isinstance(span, Returned):
+            if span.block_id not in self.shared:
+                raise CorruptionError(f"block {span.block_id} is not shared")
+            return self.shared[span.block_id]
+        if isinstance(span, DeviceSpan):
             if self._devices is None:
                 raise CorruptionError("only the host shares device memory")
-            return self._devices.receive(descriptor)
+            return self._devices.receive(span)
         try:
-            memory = self._find_arena(descriptor.arena)
+            memory = self._find_arena(span.arena)
             if memory is None:
-                raise CorruptionError(f"arena {descriptor.arena} is unknown")
-            view = memory.view(descriptor.offset, descriptor.size)
+                raise CorruptionError(f"arena {span.arena} is unknown")
+            view = memory.view(span.offset, span.size)
         except CorruptionError:
-            self._release(descriptor.block_id)
+            self._release(span.block_id)
             raise
         except OSError as error:
-            self._release(descriptor.block_id)
+            self._release(span.block_id)
             raise CorruptionError(f"Failed to map shared memory: {error.strerror}") from None
-        return Block(memory, descriptor.offset, view, self._release, descriptor.block_id)
+        return Block(memory, span.offset, view, self._release, span.block_id)

@@ -1,7 +1,7 @@
-"""The driver interface on host memory, which tests the logic around CUDA where there is no GPU.
+"""Implements `Driver` on host memory, so that the logic around CUDA can be tested without a GPU.
 
-A device address is a host address with a bit set that no process can map. So code that reads one
-directly crashes here, as it would on hardware.
+A device address is a host address with one high bit set, which puts it where no process has
+memory. So code that reads a device address directly crashes here, as it would on hardware.
 """
 
 import ctypes

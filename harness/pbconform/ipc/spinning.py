@@ -1,4 +1,4 @@
-"""How long a reader polls before it sleeps.
+"""Decides how long a reader polls before it sleeps.
 
 Waking a process costs more than a short wait, so a reader first yields its core and looks again.
 That pays only while whoever takes the core soon gives it back. A busy process keeps it for a whole
@@ -18,14 +18,14 @@ from pbconform.system.linux import yield_cpu
 
 # A reply to a small request comes well within this.
 _SPIN_SECONDS = 200e-6
-# With a GPU a reply may wait for a change of context and a copy, of about 200 µs each.
+# With a GPU, a reply may wait for a switch of context and for a copy, of about 200 µs each.
 _GPU_SPIN_SECONDS = 1e-3
-# The longest gap that counts as steady traffic. A gRPC echo of 1 MiB takes about 2 ms.
+# Traffic is steady while its gaps are shorter than this. A gRPC echo of 1 MiB takes about 2 ms.
 _STEADY_SECONDS = 4e-3
-# Linux's shortest default time slice is 700 µs.
+# A yield that takes longer than this is a stall. Linux's shortest default time slice is 700 µs.
 _STALL_SECONDS = 500e-6
 _SHORTEST_REST = 1e-3
-# Against a stall of a few milliseconds for each new try.
+# Each new try may cost a stall of a few milliseconds, which is little beside a rest of this length.
 _LONGEST_REST = 0.5
 
 
@@ -33,12 +33,15 @@ class Spinner:
     def __init__(self, device: DeviceKind, patient: bool = False) -> None:
         self._seconds = _GPU_SPIN_SECONDS if device == "gpu" else _SPIN_SECONDS
         self._patience = _STEADY_SECONDS if patient else 0
-        # When the latest long wait began, and the one before it.
+        # These are the times at which the latest two long waits began.
         self._latest = self._earlier = -inf
         self._rest, self._resumes = _SHORTEST_REST, -inf
 
     def pause(self, since: float) -> bool:
-        """Let others run for a moment. False if a reader, idle since then, should now sleep."""
+        """Let others run for a moment, or return False if the reader should sleep instead.
+
+        `since` is the `perf_counter` time at which the reader began to wait.
+        """
         now = perf_counter()
         if now < self._resumes or (now - since > self._seconds and not self._is_steady(since, now)):
             return False

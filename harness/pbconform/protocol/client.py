@@ -25,6 +25,8 @@ class SharedBytes(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Place:
+    """A range of a client's shared memory, which holds an input or is to receive an output."""
+
     region: SharedBytes
     offset: int
     size: int
@@ -43,9 +45,9 @@ class Input:
     dtype: DType
     shape: tuple[int, ...]
     data: Array | bytes
-    """Bytes are sent as they are, whether or not they fit the shape."""
+    """Data that is given as bytes is sent as it is, whether or not it fits the shape."""
     place: Place | None = None
-    """Where the data already is. Only a target with client regions looks at this."""
+    """The data is already there. Only a target that supports client regions looks at this."""
 
 
 @dataclass(slots=True)
@@ -58,7 +60,7 @@ class Request:
     version: int | None = None
     streaming: bool = False
     stop_on_error: bool = False
-    """End a stream at its first error, which then has a code. gRPC's `triton_grpc_error`."""
+    """End a stream at its first error, which then has a code, as `triton_grpc_error` does."""
     output_places: Mapping[str, Place] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
     verbatim: Mapping[str, Value] = field(default_factory=dict)
@@ -89,6 +91,6 @@ class Response(Mapping[str, Array]):
 
 
 Reply = Response | InferenceError | None
-"""What a call yields next. None is its end."""
+"""A call yields these one after another. None means that it has ended."""
 
 CANCELLED_TEXT = "Locally cancelled by application!"

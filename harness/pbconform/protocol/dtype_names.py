@@ -25,6 +25,6 @@ DTYPES: tuple[DType, ...] = get_args(DType)
 
 ITEM_SIZES: dict[DType, int] = {
     "BOOL": 1,
-    # Every other name of a fixed size ends in its number of bits.
+    # The name of every other type of a fixed size ends in its number of bits.
     **{name: int(bits) // 8 for name in DTYPES if (bits := name.lstrip(ascii_uppercase))},
 }

@@ -8,7 +8,8 @@ from pbconform.protocol.dtype_names import DTYPES as DTYPES
 from pbconform.protocol.dtype_names import ITEM_SIZES as ITEM_SIZES
 from pbconform.protocol.dtype_names import DType as DType
 
-# Not numpy.typing's name for it. That import would let a model use `np.typing` without its own.
+# `numpy.typing.NDArray` is avoided. If the stub imported it, a model could use `np.typing` without
+# importing it, which fails on Triton.
 Array = np.ndarray[Any, np.dtype[Any]]
 
 NUMERIC: dict[DType, np.dtype[Any]] = {
@@ -19,12 +20,12 @@ _NAMES = {dtype: name for name, dtype in NUMERIC.items()}
 
 
 def native_name(dtype: np.dtype[Any]) -> DType | None:
-    """The wire name of a dtype that the backend accepts from a model."""
+    """Return the wire name of a dtype, or None if the backend does not accept it from a model."""
     return _NAMES.get(dtype) or ("BYTES" if dtype.kind in "OS" else None)
 
 
 def client_name(dtype: np.dtype[Any]) -> DType | None:
-    """The wire name of a dtype that a client can send, which includes text and bfloat16."""
+    """Like `native_name`, but for a client, which can also send text and bfloat16."""
     if name := native_name(dtype):
         return name
     if dtype.kind == "U":

@@ -26,7 +26,7 @@ class StatusError(Exception):
     """
 
     details = ""
-    """From the reference: the traceback of the exception in model code that caused it."""
+    """If an exception in model code caused this error, the reference puts its traceback here."""
 
     def __init__(self, code: Code | None, message: str) -> None:
         super().__init__(code, message)
@@ -38,12 +38,18 @@ class StatusError(Exception):
         return f"{text.rstrip()}\n\n{self.details}" if self.details else text
 
 
-class InferenceError(StatusError):
-    """The server refused a request, or the model failed it."""
+class _Escaped(Exception):
+    """An error whose text may quote a model or a log, and so is escaped to be safe on a terminal.
+
+    Python prints that text if nobody catches the error. The error's fields stay as they were given.
+    """
 
     def __str__(self) -> str:
-        # Python prints this if nobody catches the error. `message` stays Triton's exact text.
         return escape_controls(super().__str__())
+
+
+class InferenceError(_Escaped, StatusError):
+    """The server refused a request, or the model failed it."""
 
 
 class LoadError(StatusError):
@@ -56,19 +62,12 @@ class LoadError(StatusError):
         return escape_controls(f"{super().__str__().rstrip()}\n{self.log}".rstrip())
 
 
-class DeadlineError(TimeoutError):
+class DeadlineError(_Escaped, TimeoutError):
     """A wait reached its deadline."""
 
-    def __str__(self) -> str:
-        return escape_controls(super().__str__())
 
-
-class TargetError(Exception):
+class TargetError(_Escaped):
     """A target cannot be found, prepared or started."""
-
-    def __str__(self) -> str:
-        # It may quote the server's log.
-        return escape_controls(super().__str__())
 
 
 class CrashError(TargetError):
@@ -76,4 +75,4 @@ class CrashError(TargetError):
 
 
 class CorruptionError(Exception):
-    """Something read from shared memory breaks its bounds."""
+    """Something that was read from shared memory is out of bounds or malformed."""

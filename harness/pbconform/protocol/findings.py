@@ -1,4 +1,9 @@
-"""What the reference records where Triton would do harm without saying why."""
+"""What the reference can say about a model's troubles, and Triton does not.
+
+A finding records that a model did something which would do harm on Triton, such as leaving a
+request unanswered. An origin ties an error's text to the code that caused it, and may name a flaw
+in that code. `pbconform check` uses origins to decide whether the model or its input is to blame.
+"""
 
 import textwrap
 from collections.abc import Iterable
@@ -40,7 +45,7 @@ class Finding(Struct, frozen=True):
     where: str = ""
     """The line or stack of model code, when one is known."""
     hangs: bool = False
-    """Some request will never be answered because of it."""
+    """Whether some request will never be answered because of it."""
 
     def __str__(self) -> str:
         return self.message
@@ -61,11 +66,13 @@ class FindingError(Exception):
 
 
 Excuse = Literal["none", "path", "values", "sizes", "data"]
-"""How a request's data might be to blame for an error.
+"""How far a request's data, and not the model, might be to blame for an error.
 
-With "none" it cannot be, and with "data" it may well be. With "path" it can only have led to the
-mistake, which a model that takes some request has a way around. With "values" or "sizes" it is not
-to blame if all requests fail alike, though they differ in those.
+- "none": the data cannot be to blame.
+- "path": the data can only have led the code to the mistake. If the model answers some other
+  request, it has a way around that mistake.
+- "values" or "sizes": the data is not to blame if requests that differ in those all fail alike.
+- "data": the data may well be to blame.
 """
 
 
@@ -75,26 +82,31 @@ class Flaw(Struct, frozen=True):
     summary: str
     excuse: Excuse
     unless_declared: tuple[str, frozenset[str]] | None = None
-    """An output and the models called. One that declares it may give it for other data."""
+    """The name of a missing output, and the models that were called.
+
+    If one of those models declares that output, it may give it for other data.
+    """
 
 
 class Origin(Struct, frozen=True):
+    """Where an error came from, which Triton's text for it does not say."""
+
     text: str
-    """Of the error. It is empty for an exception that no client was told of."""
+    """The error's text. It is empty for an exception that no client was told of."""
     traceback: str = ""
     flaw: Flaw | None = None
     callee_error: str = ""
-    """The text of a BLS call's error, which this one stands for in other words."""
+    """If the model reported a failed BLS call in its own words, this is that call's error."""
 
 
 class Diagnosis(Struct, frozen=True):
     """What the reference knows of its models' troubles, without asking their stubs."""
 
     findings: list[tuple[Finding, int]]
-    """Each with the number of times that it has come up."""
+    """Each finding comes with the number of times that it has come up."""
     origins: list[tuple[str, Origin]]
-    """Those of the latest errors, each with its model."""
+    """The origins of the latest errors, each with the name of its model."""
     origin_count: int
-    """How many there have been in all."""
+    """The number of origins so far, including those that are no longer in the list."""
     stuck: bool
-    """A stub still has a request that it will never end."""
+    """Whether a stub still has a request that it will never end."""

@@ -1,4 +1,4 @@
-"""Triton's log lines."""
+"""Formats log lines as Triton does."""
 
 import time
 from functools import lru_cache
@@ -10,19 +10,19 @@ _MARKS: dict[Level, str] = {"INFO": "I", "WARNING": "W", "ERROR": "E", "VERBOSE"
 
 
 def log_line(now: float, pid: int, level: Level, file: str, line: int, text: str) -> bytes:
-    """As the server writes it: the text is cut at a NUL, and quoted."""
+    """Format a line as the server does, which cuts the text at a NUL and quotes it."""
     return _line(now, pid, level, file, line, encode_basestring(text.partition("\0")[0]))
 
 
 def iso_line(now: float, pid: int, level: Level, file: str, line: int, text: str) -> bytes:
-    """`log_line` in the format that the setting ISO8601 asks for."""
+    """Format a line as the server does when its log format is ISO8601."""
     stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(now))
     rest = log_line(now, pid, level, file, line, text).split(b" ", 2)[2]
     return f"{stamp} {_MARKS[level]} ".encode() + rest
 
 
 def stub_line(now: float, pid: int, level: Level, file: str, line: int, text: str) -> bytes:
-    """As a stub writes it before it can reach the server's log: the text as it is."""
+    """Format a line as a stub does before it can reach the server's log, with the text as it is."""
     return _line(now, pid, level, file, line, " " + text)
 
 

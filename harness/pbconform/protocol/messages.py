@@ -1,4 +1,11 @@
-"""Everything that the host and a stub say to each other."""
+"""Everything that the host and a stub say to each other.
+
+A message derives from `ToStub` or `ToHost`, and a channel refuses one that travels the wrong way.
+Both sides always run the same copy of this module, so the encoding may change freely.
+
+Most messages get no reply. When a stub needs one, it puts a number of its own in the field `call`,
+and the reply repeats that number, so several of the model's threads can wait at once.
+"""
 
 from functools import reduce
 from operator import or_
@@ -23,13 +30,13 @@ NO_PARAMETERS = "{}"
 SEQUENCE_START = 1
 SEQUENCE_END = 2
 HOST = -1
-"""Stands for host memory among the numbers of devices."""
-# About what the Python objects take that stand for one message, or for one tensor.
+"""Where a device's number is expected, this stands for host memory."""
+# The Python objects for one message, or for one tensor, take about this many bytes.
 _OBJECTS_SIZE = 320
 
 
 class Record(Struct, array_like=True, gc=False):
-    """Encoded by position. Records never form cycles, so the collector can skip them."""
+    """Fields are encoded by position. Records never form cycles, so the collector skips them."""
 
 
 class Message(Record, tag=True):
@@ -45,7 +52,7 @@ class ToHost(Message):
 
 
 class Span(Message):
-    """A block of an arena, lent to the receiver until it releases it."""
+    """Says where a block lies in an arena. The receiver may read it until it sends `Release`."""
 
     block_id: int
     arena: int
@@ -54,25 +61,25 @@ class Span(Message):
 
 
 class DeviceSpan(Message):
-    """A block of the host's device memory, lent like a span."""
+    """Says where a block lies in the host's device memory. It is released as a `Span` is."""
 
     block_id: int
     device: Size
     handle: bytes
     pooled: bool
-    """Other blocks have this handle too, so it is worth keeping open."""
+    """Whether other blocks have this handle too, which makes it worth keeping open."""
     offset: Size
     size: Size
 
 
 class Returned(Message):
-    """A block that the receiver itself shared under this id."""
+    """Names a block that the receiver itself shared under this id."""
 
     block_id: int
 
 
 if TYPE_CHECKING:
-    # In memory, a descriptor is replaced by the block that it stands for.
+    # Only the encoded message holds a span. Before and after that, the field holds the block.
     Payload = Any
 else:
     Payload = bytes | Span | DeviceSpan | Returned
@@ -112,7 +119,7 @@ class Result(Record):
 
 
 def weight_of(tensors: list[Tensor]) -> int:
-    """Roughly the bytes that a message with these tensors takes up, once they are accepted."""
+    """Estimate the bytes that a message with these tensors holds, once its spans are blocks."""
     weight = _OBJECTS_SIZE
     for tensor in tensors:
         weight += _OBJECTS_SIZE + len(tensor.data)
@@ -125,12 +132,12 @@ def weight_of_result(result: Result) -> int:
 
 
 class Release(ToStub, ToHost):
-    """Either side has dropped a block that it borrowed."""
+    """The sender has dropped a block that the receiver shared with it."""
 
     block_id: int
 
 
-# From the host.
+# What the host sends.
 
 
 class Measure(Record):
@@ -165,6 +172,8 @@ class Start(ToStub):
 
 
 class Job(Record):
+    """One request of a batch. Later messages name the request by its key."""
+
     key: int
     cancel_slot: Size
     inference: Inference
@@ -175,7 +184,7 @@ class Execute(ToStub):
 
 
 class Answer(ToStub):
-    """A response to a BLS call, or with no result its bare final flag."""
+    """A response to a BLS call. If it has no result, it carries only the final flag."""
 
     call: int
     result: Result | None
@@ -183,7 +192,7 @@ class Answer(ToStub):
 
 
 class Outcome(ToStub):
-    """The reply to any other question."""
+    """The reply to a message with a `call` number, other than `Call` and `Reserve`."""
 
     call: int
     value: bool | int | float | None = None
@@ -191,6 +200,8 @@ class Outcome(ToStub):
 
 
 class Reserved(ToStub):
+    """The reply to `Reserve`."""
+
     call: int
     buffers: list[DeviceSpan]
     error: str | None = None
@@ -201,13 +212,13 @@ class Probe(ToStub):
 
 
 class Forget(ToStub):
-    """The owner of an arena is gone."""
+    """The owner of an arena has gone, so the stub can let go of its mapping."""
 
     arena: int
 
 
 class RefuseSend(ToStub):
-    """The host cannot take the next send. Sends are not round trips, so it says so ahead."""
+    """Makes the next send fail. A send waits for no reply, so the host must say so beforehand."""
 
     reason: str
 
@@ -228,24 +239,28 @@ class Trim(ToStub):
 
 
 class Finalize(ToStub):
-    pass
+    """Run `finalize`, and end."""
 
 
-# From a stub.
+# What a stub sends.
 
 
 class Started(ToHost):
+    """The reply to `Start`."""
+
     error: str | None = None
     config: str = ""
     has_is_ready: bool = False
 
 
 class Sent(ToHost):
+    """The model has called `send` for the request with this key."""
+
     key: int
     result: Result | None
     final: bool
     aside: bool = False
-    """It comes from another thread than the one that runs `execute`."""
+    """Whether it comes from a thread other than the one that runs `execute`."""
 
 
 class Executed(ToHost):
@@ -257,7 +272,7 @@ class Executed(ToHost):
 
 
 class Raised(ToHost):
-    """What is behind an error text that is about to be sent."""
+    """Gives the origin of an error whose text is about to be sent."""
 
     origin: Origin
 
@@ -270,11 +285,11 @@ class Death(Record):
 
 
 class Died(ToHost):
-    """Sent at once, so that a deadline can be explained without the stub's help."""
+    """A worker has died. This is sent at once, so the host can explain a later timeout alone."""
 
     death: Death
     keys: list[int]
-    """Of the open requests that the worker had."""
+    """The keys of the open requests that the worker had."""
 
 
 class Dropped(ToHost):
@@ -286,25 +301,29 @@ class Dropped(ToHost):
 
 
 class Orphaned(ToHost):
-    """A sender is still open, and since a worker died nothing that can run is able to reach it."""
+    """A worker has died and left a sender open, which no code that can still run can reach."""
 
     key: int
     death: Death
 
 
 class Examined(ToHost):
+    """The reply to `Examine`."""
+
     blocked: bool
-    """Only a reply from the host can get `execute` going again."""
+    """Whether only a reply from the host can get `execute` going again."""
     may_answer: bool
-    """A thread that is free to run can reach the sender of an awaited request."""
+    """Whether a thread that is free to run can reach the sender of an awaited request."""
     stacks: str
 
 
 class Audited(ToHost):
-    pass
+    """The reply to `Audit`. Any findings have been sent before it."""
 
 
 class Call(ToHost):
+    """A BLS request. Each `Answer` to it has the same `call` number."""
+
     call: int
     model: str
     version: int
@@ -320,7 +339,7 @@ class Reserve(ToHost):
 
     call: int
     buffers: list[tuple[Size, Size]]
-    """The device and size of each."""
+    """The device and the size of each buffer."""
 
 
 class CancelCall(ToHost):
@@ -337,7 +356,7 @@ class Taken(ToHost):
 
 
 class Probed(ToHost):
-    """Why the instance is not ready, if it is not."""
+    """The reply to `Probe`. It has a reason only if the instance is not ready."""
 
     reason: str | None
 
@@ -418,11 +437,11 @@ class Spawn(Struct):
     environment: dict[bytes, bytes]
     directory: bytes
     descriptor_limit: int
-    """The soft one."""
+    """The soft limit on open file descriptors."""
     command: list[str] | None
-    """Starts a new interpreter, for a model that a fork would not serve faithfully."""
+    """The command of a new interpreter, if the model could tell that its stub was forked."""
 
 
-# What the fork server writes to a lifeline, between the stub's pid and its exit status.
+# The fork server may write these to a stub's lifeline, after its pid and before its exit status.
 STOPPED = b"stopped"
 CONTINUED = b"continued"

@@ -7,16 +7,19 @@ from msgspec import Struct
 DeviceKind = Literal["cpu", "gpu", "simulated"]
 CUDA_POOL_SIZE = 64 << 20
 BACKEND_REGION_PREFIX = "triton_python_backend_shm_region_"
-"""How the names of the Python backend's regions begin, unless its config says otherwise."""
+"""The names of the Python backend's regions begin with this, unless its config says otherwise."""
 
 
 class ServerOptions(Struct, frozen=True, kw_only=True):
     repositories: tuple[str, ...]
     overlay: str | None = None
-    """A folder of changes to the first repository, which need not exist yet. `<model>/config.pbtxt`
-    stands for that model's config, and with a version folder beside it, for the whole model."""
+    """A folder of changes to the first repository. The folder need not exist yet.
+
+    `<model>/config.pbtxt` in it replaces that model's config. If a version folder lies beside that
+    file, the whole model is replaced.
+    """
     backend_config: dict[str, str | None] = {}
-    """The Python backend's `--backend-config` settings. None insists on Triton's default."""
+    """The Python backend's `--backend-config` settings. None asks for Triton's own default."""
     environment: dict[str, str] = {}
     log_verbose: int = 0
     strict_readiness: bool = True

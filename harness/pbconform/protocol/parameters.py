@@ -11,7 +11,7 @@ from pbconform.protocol.messages import NO_PARAMETERS
 Value = bool | int | float | str
 
 SCHEDULING = ("sequence_id", "sequence_start", "sequence_end", "priority", "timeout")
-"""The server takes these for itself."""
+"""The server uses these parameters itself, and does not pass them on to the model."""
 EMPTY_FINAL = "triton_enable_empty_final_response"
 IS_FINAL = "triton_final_response"
 
@@ -26,7 +26,7 @@ _LONE_LOW_SURROGATE = re.compile("[\udc00-\udfff]")
 
 
 def compact(parameters: Mapping[str, Value]) -> str:
-    """The JSON text that a model reads from a request, or from a BLS response."""
+    """Return the JSON text that a model reads from a request, or from a BLS response."""
     if not parameters:
         return NO_PARAMETERS
     members = (f"{_literal(key)}:{_literal(value)}" for key, value in parameters.items())
@@ -34,7 +34,7 @@ def compact(parameters: Mapping[str, Value]) -> str:
 
 
 def read(text: str) -> tuple[dict[str, Value], str | None]:
-    """The parameters that Triton takes from a model's JSON text, and why it stopped short."""
+    """Return the parameters that Triton takes from a model's JSON, and the error that stops it."""
     taken: dict[str, Value] = {}
     if text == NO_PARAMETERS:
         return taken, None
@@ -47,7 +47,7 @@ def read(text: str) -> tuple[dict[str, Value], str | None]:
         if isinstance(value, int) and value not in INT64:
             return taken, "Unsupported value type on parameters"
         if _LONE_LOW_SURROGATE.search(f"{key}{value}"):
-            # Triton passes it on, and it is the reader that fails.
+            # Triton passes such a string on, and whoever reads the response then fails.
             return taken, "A lone low surrogate is not valid UTF-8"
         taken[as_c_string(key)] = as_c_string(value) if isinstance(value, str) else value
     return taken, None

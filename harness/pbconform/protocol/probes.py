@@ -32,7 +32,7 @@ class IndexEntry(Struct, frozen=True):
 
 
 class Fault(Struct, frozen=True):
-    """Damage to do to one instance. All but a ring's take effect on its next message."""
+    """Damage to do to one instance. It hits the next message, or for "ring-index" hits at once."""
 
     kind: Literal[
         "ring-index", "tensor-size", "bytes-length", "bytes-tail", "send-refused", "buffers-refused"
@@ -42,7 +42,7 @@ class Fault(Struct, frozen=True):
 
 
 def count_pending(metrics: str, model: str) -> float:
-    """How many requests wait for a model's `execute`, in all versions, by the Prometheus page."""
+    """Read from the Prometheus page how many requests wait for a model, in all its versions."""
     series = f'nv_inference_pending_request_count{{model="{model}",'
     lines = [line for line in metrics.splitlines() if line.startswith(series)]
     return sum(float(line.rpartition(" ")[2]) for line in lines)

@@ -23,7 +23,7 @@ class Event(Struct):
     """An entry of a case's timeline."""
 
     seconds: float
-    """Since the case began. A reply is timed when the case reads it."""
+    """The time since the case began. A reply is timed when the case reads it."""
     kind: Literal["step", "sent", "received", "omitted"]
     text: str
     line: int = 0
@@ -61,7 +61,7 @@ class CaseResult(Attempt, kw_only=True):
     labels: dict[str, str] = {}
     """The variant's label on each axis."""
     outside_versions: bool = False
-    """Its `since` or `until` excludes the target."""
+    """Whether the case's `since` or `until` excludes the target."""
     source: list[Excerpt] = []
     command: str = ""
-    """Runs this case again."""
+    """A command that runs this case again."""

@@ -1,7 +1,8 @@
-"""What a response sender allows, as a table.
+"""The rules of a response sender, as a table of states.
 
-A step is (sends a response, sets the final flag). It leads to the next state or to a refusal.
-A returned response is the step (True, True).
+Each call of `send` is a step, which is a pair: whether it sends a response, and whether it sets the
+final flag. A response that `execute` returns is the step (True, True). In each state, a step leads
+either to the next state or to a refusal, whose text is the one that Triton raises.
 """
 
 from typing import Literal
@@ -37,19 +38,19 @@ _UNBOUND = Refusal(
 )
 
 TRANSITIONS: dict[State, dict[Step, State | Refusal]] = {
-    # A decoupled model.
+    # These are the states of a decoupled model's sender.
     "streaming": {_RESPONSE: "streaming", _LAST_RESPONSE: "ended", _BARE_FLAG: "ended"},
     "ended": {_RESPONSE: _CLOSED, _LAST_RESPONSE: _CLOSED, _BARE_FLAG: _CLOSED},
-    # Any other model. Triton counts responses before it looks whether the sender is closed.
+    # These are any other model's. Triton counts responses before it checks for a closed sender.
     "unanswered": {_RESPONSE: "answered", _LAST_RESPONSE: "done", _BARE_FLAG: _EARLY_FLAG},
     "answered": {_RESPONSE: _SECOND, _LAST_RESPONSE: _SECOND, _BARE_FLAG: "done"},
     "done": {_RESPONSE: _SECOND, _LAST_RESPONSE: _SECOND, _BARE_FLAG: _CLOSED},
     "failed": {_RESPONSE: _CLOSED, _LAST_RESPONSE: _CLOSED, _BARE_FLAG: _EARLY_FLAG},
-    # A request that model code built itself.
+    # This is the state of a request that model code built itself.
     "unbound": {_RESPONSE: _UNBOUND, _LAST_RESPONSE: _UNBOUND, _BARE_FLAG: _UNBOUND},
 }
 
-# The states that still owe a final flag, and where each goes when `execute` fails.
+# These states still owe a final flag. Each maps to the state that follows if `execute` fails.
 AFTER_FAILURE: dict[State, State] = {
     "streaming": "ended",
     "unanswered": "failed",

@@ -21,7 +21,7 @@ _MANY = 512
 
 
 def pack_strings(array: Array) -> bytes:
-    """Each element in row-major order, behind its length. Other objects go as their str()."""
+    """Encode each element after its length, in row-major order. Non-bytes go as their str()."""
     items = array.ravel().tolist()
     if list(map(type, items)).count(bytes) != len(items):
         items = [item if type(item) is bytes else str(item).encode() for item in items]
@@ -37,7 +37,7 @@ def pack_strings(array: Array) -> bytes:
 
 
 def _pack_short(items: list[bytes]) -> bytes | None:
-    """None unless every length fits one byte."""
+    """Pack the items with NumPy, or return None unless every length fits in one byte."""
     try:
         lengths = np.frombuffer(bytes(map(len, items)), np.uint8)
     except ValueError:
@@ -49,9 +49,10 @@ def _pack_short(items: list[bytes]) -> bytes | None:
 
 
 def _split_words(data: bytes, count: int) -> list[bytes] | None:
-    """None unless `data` is `count` elements of 1 to 255 bytes, none of them NUL.
+    """Split `data` quickly, or return None unless it is `count` words.
 
-    The only zeros are then the three that end each length field, so no walk is needed to find them.
+    A word has 1 to 255 bytes, and none of them is NUL. The only zeros in the data are then the
+    three that end each length field, so NumPy can find all the fields at once.
     """
     octets = np.frombuffer(data, np.uint8)
     zeros = np.flatnonzero(octets == 0)
@@ -67,7 +68,7 @@ def _split_words(data: bytes, count: int) -> list[bytes] | None:
 
 
 def unpack_strings(data: bytes, count: int) -> Array:
-    """The `count` elements that fill `data`, as a flat object array."""
+    """Decode `count` elements into a flat array. Raises CorruptionError unless they fill `data`."""
     # A scan of every byte pays only where the elements are short.
     if count >= _MANY and len(data) < 48 * count and (words := _split_words(data, count)):
         return np.fromiter(words, object, count)
@@ -93,7 +94,7 @@ def unpack_strings(data: bytes, count: int) -> Array:
 
 
 def count_strings(data: bytes | memoryview) -> tuple[int, int, int]:
-    """How many length fields `data` holds, the last of them, and where its element would end."""
+    """Return the number of length fields, the last length, and where its element would end."""
     count = last = end = 0
     length, limit = _LENGTH.unpack_from, len(data) - 4
     while end <= limit:
@@ -108,11 +109,11 @@ def to_bytes(dtype: DType, array: Array) -> bytes:
 
 
 def to_array(dtype: DType, shape: Sequence[int], data: Any) -> Array:
-    """A private, writable array from a buffer of the right size."""
+    """Copy a buffer, which must have the right size, into a private and writable array."""
     try:
         if dtype == "BYTES":
             return unpack_strings(bytes(data), prod(shape)).reshape(shape)
         return np.ndarray(shape, to_numpy(dtype), data).copy()
     except ValueError as error:
-        # Too many dimensions, or vast ones beside a zero.
+        # NumPy refuses too many dimensions, and also huge ones in an array that is empty.
         raise CorruptionError(f"no array has the shape {list(shape)}: {error}") from None

@@ -1,4 +1,4 @@
-"""What stubs borrow from the process that starts them: its terminal, and its coverage run.
+"""The terminal and the coverage run of the user's process, which its stubs share.
 
 The pytest plugin imports this in every project, so it needs only the standard library.
 """
@@ -11,13 +11,13 @@ terminal = [0, 1, 2]
 """The user's input, output and error streams. A test runner that captures them puts copies here."""
 
 has_started_a_server = False
-"""From then on, whatever a test runner reports may hold a model's words."""
+"""Once this is true, a test runner's reports may hold text that a model wrote."""
 
 first_directory = os.getcwd()
-"""What relative paths in the settings of a coverage run mean."""
+"""Relative paths in the settings of a coverage run start from this folder."""
 
 
 def coverage_run() -> Any:
-    """The `coverage.Coverage` that is measuring this process, if any."""
+    """Return the `coverage.Coverage` that is measuring this process, if any."""
     coverage = sys.modules.get("coverage")
     return coverage and coverage.Coverage.current()

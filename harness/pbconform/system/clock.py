@@ -1,4 +1,4 @@
-"""The time that deadlines count. It stands still while a model is at a debugger's prompt.
+"""The clock that every deadline reads. It stands still while a model is at a debugger's prompt.
 
 There is one clock for the process, as there is one terminal and one user.
 """
@@ -6,13 +6,14 @@ There is one clock for the process, as there is one terminal and one user.
 import time
 from collections.abc import Callable
 
-# The seconds left out so far, and the reading at which it stands. One value, to be read at once.
+# This holds the seconds that the clock has left out so far, and its reading if it is stopped. They
+# are one tuple so that a thread can read both without a lock.
 _state: tuple[float, float | None] = (0.0, None)
-# A wait that is nearly over must not spin while the clock stands.
+# No sleep is shorter than this while the clock is stopped, so that a wait does not spin.
 _STOPPED_WAIT = 0.05
 
 NO_LIMIT = 86_400.0
-"""Seconds to give a connection, whose own timeout never stands still, if we keep the deadline."""
+"""The timeout to give a connection when we keep the deadline, since its own timer cannot stop."""
 
 
 def monotonic() -> float:
@@ -31,13 +32,16 @@ def resume() -> None:
 
 
 def seconds_until(deadline: float) -> float:
-    """How long to sleep before looking again. Zero once the deadline has come."""
+    """Return how long to sleep before looking again, which is zero once the deadline has come."""
     left = max(0.0, deadline - monotonic())
     return max(left, _STOPPED_WAIT) if left and _state[1] is not None else left
 
 
 def wait(attempt: Callable[[float], object], timeout: float) -> bool:
-    """Give a wait that counts real seconds, and says whether it succeeded, `timeout` of ours."""
+    """Call `attempt` until it succeeds, or until `timeout` seconds have passed on this clock.
+
+    `attempt` is a wait such as `Event.wait`: it takes real seconds, and says whether it succeeded.
+    """
     deadline = monotonic() + timeout
     while not attempt(timeout):
         if not (timeout := seconds_until(deadline)):

@@ -17,7 +17,7 @@ def model_folders(repositories: Iterable[str | Path]) -> list[Path]:
 
 
 def overlaid(folder: Path, overlay: str | None) -> tuple[Path, Path]:
-    """The folder to serve for a model, and its config file. See `ServerOptions.overlay`."""
+    """Return the folder and the config file to serve for a model. See `ServerOptions.overlay`."""
     if overlay is None or not (changes := Path(overlay, folder.name)).is_dir():
         return folder, folder / CONFIG_FILE
     is_whole = any(child.is_dir() for child in changes.iterdir())
@@ -25,10 +25,13 @@ def overlaid(folder: Path, overlay: str | None) -> tuple[Path, Path]:
 
 
 def fingerprint(folder: Path, config: Path | None = None) -> frozenset[tuple[str, int, int]]:
-    """`config` is a file elsewhere that stands for the folder's own config."""
+    """Return a value that changes when a model's files do.
+
+    `config` may be a file elsewhere that replaces the folder's own config.
+    """
     found = set()
     if config is not None and config.parent != folder:
-        # By content, since it can be rewritten within one tick of the file system's clock.
+        # Hash its content, since a test can rewrite it within one tick of the file system's clock.
         found.add((str(folder / CONFIG_FILE), hash(config.read_bytes()), -1))
     for parent, children, files in os.walk(folder, followlinks=True):
         children[:] = [child for child in children if child != "__pycache__"]

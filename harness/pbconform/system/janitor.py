@@ -1,4 +1,15 @@
-"""Clears up even if this process is killed, as a cancelled CI job is."""
+"""Removes temporary files and ends servers even if we are killed, as a cancelled CI job is.
+
+No code of ours runs after SIGKILL, so the work is left to a janitor. That is a small Python process
+with one duty, which it carries out once its parent has gone. It runs in a session of its own, so
+that Ctrl-C, or a signal to our process group, does not end it too. It watches its parent's pid and
+not a pipe, because any child that we fork would keep a pipe open.
+
+A duty lasts for a `with` block. Leaving the block in the ordinary way kills the janitor before it
+has done anything, so the block's own code must clean up in that case. Blocks with the same duty
+share one janitor. That is why temporary files get their names from `own_prefix`: one pattern then
+covers all of them in a folder, those that do not exist yet included, and none of another run's.
+"""
 
 import glob
 import os
@@ -12,13 +23,12 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-# It watches its parent and not a pipe, which a child that we fork would keep open.
 _AWAIT_OUR_END = """\
 import posix, sys, time
 while posix.getppid() == int(sys.argv[1]):
     time.sleep(0.1)
 """
-# The pause is for our other processes to end, which may still be writing there.
+# The pause lets our other processes end, since they may still be writing to these files.
 _REMOVE = """\
 import glob, os, shutil
 time.sleep(0.3)
@@ -27,16 +37,16 @@ for path in glob.glob(sys.argv[2]):
 """
 _KILL = "posix.killpg(int(sys.argv[2]), 9)"
 
-# A pid alone may be another container's too.
+# A process in another container may have the same pid, and share the folder.
 _RANDOM = os.urandom(4).hex()
 _janitors: dict[tuple[str, str], "subprocess.Popen[bytes]"] = {}
 _users: Counter[tuple[str, str]] = Counter()
-# Re-entrant, since the collector may close a folder at any point.
+# The lock is re-entrant, since the collector may close a folder while this thread holds it.
 _lock = threading.RLock()
 
 
 def own_prefix() -> str:
-    """How the names of this process's temporary files begin."""
+    """Return the text with which the names of this process's temporary files begin."""
     return f"pbconform-{os.getpid()}-{_RANDOM}-"
 
 
@@ -50,13 +60,13 @@ def temporary_folder() -> Iterator[Path]:
 
 
 def removed_if_killed(parent: str | Path) -> AbstractContextManager[None]:
-    """Covers the names in `parent` that have our prefix."""
+    """If we are killed within the block, remove what in `parent` has a name with our prefix."""
     return _if_killed(_REMOVE, glob.escape(os.path.join(parent, own_prefix())) + "*")
 
 
 @contextmanager
 def adopted(folder: Path) -> Iterator[None]:
-    """Remove a folder of another process's making, after the block or if we are killed."""
+    """Remove a folder that another process made, after the block or if we are killed."""
     with _if_killed(_REMOVE, glob.escape(str(folder))):
         try:
             yield
@@ -70,7 +80,7 @@ def ended_if_killed(process_group: int) -> AbstractContextManager[None]:
 
 @contextmanager
 def _if_killed(code: str, argument: str) -> Iterator[None]:
-    """Leaving the block in the ordinary way does nothing. Equal duties share one process."""
+    """Have a janitor run `code` if this process ends within the block."""
     duty = code, argument
     try:
         with _lock:

@@ -1,6 +1,7 @@
-"""Work on threads that a caller can walk away from.
+"""Runs work on threads that the caller need not wait for.
 
-Unlike an executor's, they do not hold up the interpreter's exit, which must follow Ctrl-C at once.
+The interpreter waits at its exit for the threads of a `ThreadPoolExecutor`. These are daemon
+threads instead, so that Ctrl-C ends the process at once.
 """
 
 import os
@@ -14,7 +15,7 @@ from typing import Any, TypeVar
 S = TypeVar("S")
 T = TypeVar("T")
 
-# More than the cores, since a load also waits: for files, a device or another model.
+# This is more than the cores, since a load also waits for files, a device or another model.
 _LOADS_AT_ONCE = 2 * (os.cpu_count() or 1)
 
 
@@ -36,7 +37,7 @@ class Pool:
         return outcome
 
     def cancel(self) -> None:
-        """Drop what has not begun."""
+        """Cancel the work that has not begun."""
         with self._lock:
             while self._waiting:
                 self._waiting.pop()[1].cancel()
@@ -61,7 +62,7 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
 def side_by_side(
     work: Callable[[S], T], items: Sequence[S], at_once: int = _LOADS_AT_ONCE
 ) -> list[T]:
-    """Every item is finished before the first failure is raised."""
+    """Work on the items in parallel. If any fail, raise the first failure once all are over."""
     if len(items) < 2:
         return [work(item) for item in items]
     pool = Pool(at_once)
