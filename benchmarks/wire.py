@@ -23,7 +23,8 @@ from tritonclient.utils import np_to_triton_dtype, shared_memory
 from wide import IMAGE, MANY, WORDS
 
 from pbconform.kserve.settings import show_address
-from pbconform.targets.interface import START_SECONDS, wait_until
+from pbconform.targets.interface import wait_until
+from pbconform.targets.parts import START_SECONDS
 from pbconform.targets.server_process import ServerProcess
 
 LOAD = ("echo", "items")
@@ -63,7 +64,9 @@ def serving():
 @contextmanager
 def triton(name):
     with servers.running(name, LOAD, CONFIGS) as server:
-        addresses = (show_address(server.session.addresses[front]) for front in ("grpc", "http"))
+        addresses = (
+            show_address(server.session.client.addresses[front]) for front in ("grpc", "http")
+        )
         yield Listening(*addresses, lambda: servers.has_crashed(server))
 
 

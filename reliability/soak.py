@@ -47,7 +47,7 @@ def memory(server):
 
 def soak(server, requests, seed):
     clients = [Client(server, number, Random(f"{seed}/{number}")) for number in range(CLIENTS)]
-    idle = server.session.levels()
+    idle = server.session.process.levels()
     made, laps = Counter(), []
     with ThreadPoolExecutor(CLIENTS) as pool:
         for _ in range(LAPS):
@@ -68,7 +68,7 @@ def soak(server, requests, seed):
     # A cancel that comes after execute has returned is lost on Triton, and so is a finding.
     findings = [found for found in server.findings() if found.kind != "cancel-ignored"]
     require(not findings, f"findings: {findings}")
-    held = lambda: server.session.shared_memory_in_use() - idle.shared_memory  # noqa: E731
+    held = lambda: server.session.process.shared_memory_in_use() - idle.shared_memory  # noqa: E731
     require(wait_until(lambda: not held(), 10), f"{held()} bytes of shared memory are still held")
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 import pbconform
-from pbconform.targets.wire import WireSession
 
 MODELS = Path(__file__).parent / "models"
 SERVING = ["echo", "batched", "count", "relay"]
@@ -52,7 +51,7 @@ class Client:
             responses = list(stream)
             require(len(responses) == 1, f"{len(responses)} responses to one request")
             answered.append((inputs, responses[0]))
-        if isinstance(self.server.session, WireSession):
+        if self.server.session.client.addresses:
             # Each is a gRPC call of its own, and those may arrive in any order.
             answered.sort(key=lambda pair: pair[1]["SERIAL"].item())
         for inputs, response in answered:

@@ -14,7 +14,7 @@ from pbconform.kserve.settings import HEADER_LENGTH, LOOPBACK, FrontSettings
 from pbconform.protocol.dtypes import to_numpy
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.tensors import to_bytes
-from pbconform.targets.reference.in_process import ReferenceTarget
+from pbconform.targets.reference.target import ReferenceTarget
 
 from .damage import EDGES, damaged, number
 
@@ -48,7 +48,9 @@ def bodies():
         closing(ReferenceTarget()) as target,
         closing(target.start(options)) as session,
         closing(
-            Fronts(session.host, FrontSettings({"http": (LOOPBACK, 0)}, allow_client_shm=True))
+            Fronts(
+                session.process.host, FrontSettings({"http": (LOOPBACK, 0)}, allow_client_shm=True)
+            )
         ) as fronts,
         closing(HTTPConnection(*fronts.addresses["http"])) as connection,
     ):

@@ -10,9 +10,9 @@ from pbconform.cases.loading import SUFFIX, load_cases
 from pbconform.cases.requirements import requirements
 from pbconform.protocol.releases import FEATURES
 from pbconform.protocol.versions import show_version
-from pbconform.targets.reference.served import ServedTarget
+from pbconform.targets.reference.target import ReferenceTarget
 
-REFERENCE = ServedTarget("reference:grpc")
+REFERENCE = ReferenceTarget("reference:grpc")
 # What --pb-device gpu adds.
 REFERENCE.capabilities |= {"gpu", "cuda"}
 

@@ -16,18 +16,16 @@ from pbconform.cli import main
 from pbconform.fuzz.case_text import case_text
 from pbconform.fuzz.features import shared_features
 from pbconform.protocol.errors import CrashError, TargetError
-from pbconform.targets.reference.in_process import ReferenceTarget
+from pbconform.targets.reference.target import ReferenceTarget
 from pbconform.text.yaml_files import read_yaml
 
 
 class Flawed(ReferenceTarget):
     """The reference, but each request first passes through `flaw`."""
 
-    name = "flawed"
-
     def __init__(self, flaw):
         super().__init__()
-        self.flaw = flaw
+        self.name, self.flaw = "flawed", flaw
 
     def start(self, options):
         session = super().start(options)

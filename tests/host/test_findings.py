@@ -95,11 +95,11 @@ def test_a_separate_final_flag_after_a_cancel_is_recorded_for_a_release_that_it_
     body = "send = request.get_response_sender().send; send(answer(1)); send(flags=1)"
     repository = write_model("m", body)
     with pbconform.start(repository) as server:
-        server.session.submit_cancelled(Request("m", []))
+        server.session.client.submit_cancelled(Request("m", []))
         server.infer("m")
         assert server.findings() == []
     with pbconform.start(repository, triton_version="25.02") as server:
-        server.session.submit_cancelled(Request("m", []))
+        server.session.client.submit_cancelled(Request("m", []))
         finding = first_finding(server)
     assert (finding.kind, "for a cancelled call" in str(finding)) == ("crashes-triton", True)
 

@@ -37,7 +37,7 @@ def servers(repository):
     with ExitStack() as stack:
         triton = stack.enter_context(closing(open_target("triton:2.51").start(options)))
         ours = stack.enter_context(serving(repository, *flags, "--triton-version=2.51"))
-        yield [{k: show_address(a) for k, a in triton.addresses.items()}, vars(ours)]
+        yield [{k: show_address(a) for k, a in triton.client.addresses.items()}, vars(ours)]
 
 
 @pytest.fixture

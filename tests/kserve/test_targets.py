@@ -63,7 +63,7 @@ def test_a_triton_without_model_control_serves_what_it_has(run_cases):
         load_at_start=("board", "count"),
     )
     with closing(open_target("triton:2.51").start(options)) as triton:
-        name = f"grpc://{show_address(triton.addresses['grpc'])}"
+        name = f"grpc://{show_address(triton.client.addresses['grpc'])}"
         assert open_target(name).baseline_name == "triton"
         assert passed(run_cases(CASES, f"--pb-target={name}")[1]) == {"streams"}
         with pytest.raises(pbconform.LoadError, match="does not serve 'add_sub'"):

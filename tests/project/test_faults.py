@@ -1,7 +1,5 @@
 """Short runs of the fault rounds and the soak. Only the full runs judge time."""
 
-import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +8,6 @@ import pytest
 
 import pbconform
 from pbconform.system.threads import side_by_side
-from pbconform.targets.triton.env_folder import environments_folder
 
 RELIABILITY = Path(__file__).parents[2] / "reliability"
 
@@ -66,15 +63,3 @@ def test_a_failure_does_not_stop_the_loads_that_wait_their_turn():
     with pytest.raises(ZeroDivisionError):
         side_by_side(load, range(20), at_once=1)
     assert begun == list(range(20))
-
-
-@pytest.mark.triton
-@pytest.mark.parametrize("crashes", [False, True])
-def test_a_killed_triton_leaves_no_environments_folder(write_model, crashes):
-    with pbconform.start(write_model("plain", "return [answer(1)]"), "triton:2.51") as server:
-        folder = environments_folder(server.session.pid, started=0)
-        assert folder.is_dir()
-        if crashes:
-            os.kill(server.session.pid, signal.SIGKILL)
-        server.close(force=True)
-    assert not folder.exists()

@@ -10,7 +10,7 @@ from pbconform.cli import main
 from pbconform.protocol.results import OUTCOMES, Mismatch
 from pbconform.report.baseline import read_baseline
 from pbconform.report.results_file import Journal, read_results
-from pbconform.targets.reference.in_process import ReferenceTarget
+from pbconform.targets.reference.target import ReferenceTarget
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 

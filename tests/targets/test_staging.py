@@ -2,7 +2,7 @@
 
 import pytest
 
-from pbconform.targets.triton.staging import StagedRepository, stage, stage_model
+from pbconform.targets.staging import StagedRepository, stage, stage_model
 
 LARGE = 9 << 20
 

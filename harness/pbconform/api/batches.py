@@ -30,7 +30,7 @@ def submitted(server: "Server", requests: list[Request], timeout: float) -> Iter
     rows = _count_rows(config, requests)
     for request in requests:
         request.streaming = config.model_transaction_policy.decoupled
-    if calls := session.submit_batch(requests):
+    if calls := session.client.submit_batch(requests):
         yield calls
         return
     if server.repository.overlay.is_stand_in(model) or len(requests) == 1:

@@ -204,4 +204,6 @@ class Repository:
             return []
         from pbconform.targets.triton.stub_python import why_packages_are_hidden
 
-        return [why_packages_are_hidden(self._session.stub_python) or _HOW_TO_REPLACE]
+        return [
+            why_packages_are_hidden(self._session.require_process().stub_python) or _HOW_TO_REPLACE
+        ]

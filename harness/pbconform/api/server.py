@@ -204,7 +204,7 @@ class Server:
 
     def regions(self) -> list[Region]:
         """Each instance's shared memory: its `size`, which never shrinks, and the bytes `used`."""
-        return self.session.regions()
+        return self.session.regions() if self.session.process else []
 
     def metrics(self) -> str:
         """The Prometheus page."""
@@ -242,7 +242,8 @@ class Server:
             try:
                 if not (force or self._watch.stuck) and self._session.exit_status() is None:
                     self.cancel_streams()
-                    self._session.stop()
+                    if self._session.process:
+                        self._session.stop()
             finally:
                 self.repository.closed = True
                 self._last_log = self._session.logs()

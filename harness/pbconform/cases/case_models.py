@@ -11,7 +11,7 @@ from pbconform.cases.scene import Scene
 from pbconform.cases.schema import ModelSpec
 from pbconform.modelconfig import ModelConfig, parse_config_text
 from pbconform.protocol.errors import StatusError
-from pbconform.targets.triton.staging import stage_model
+from pbconform.targets.staging import stage_model
 
 
 def write_model(folder: Path, spec: ModelSpec, repository: Path, scene: Scene) -> None:

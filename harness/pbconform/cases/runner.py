@@ -3,6 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import closing
 
 from pbconform.cases.case_models import write_model
 from pbconform.cases.loading import Case
@@ -13,16 +14,17 @@ from pbconform.cases.scripts import ScriptError
 from pbconform.cases.servers import RunningServer, ServerKey, server_key
 from pbconform.cases.steps import all_steps, run_steps
 from pbconform.cases.steps.base import SETTLE_SECONDS
-from pbconform.cases.steps.processes import stop_and_look
+from pbconform.cases.steps.processes import left_behind
 from pbconform.cases.steps.requests import check_all_read, check_companions
 from pbconform.cases.zoo import zoo_models_of
 from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError, TargetError
 from pbconform.protocol.results import Attempt, Mismatch
-from pbconform.targets.interface import Levels, Target, wait_until
+from pbconform.targets.interface import Session, Target, wait_until
+from pbconform.targets.parts import Levels
 from pbconform.text.yaml_files import Mistake
 
 _LOG_LIMIT = 100_000
-# Triton takes over a second for each instance in turn, and a stub that has used CUDA several.
+# A server may end a model's stubs one by one, and a stub that has used CUDA takes seconds to exit.
 _UNLOAD_SECONDS = 30.0
 _CLEAN_STOP = {"status": 0, "regions": [], "processes": 0}
 
@@ -65,7 +67,7 @@ class Runner:
             problem = f"the server did not start: {error}"
             return Attempt(observed="error", problem=problem, problem_line=case.line)
         running.allowed.update(case.spec.allow)
-        attempt, reusable = _CaseRun(case, running, self._target).run()
+        attempt, reusable = _CaseRun(case, running).run()
         if races or not reusable:
             self._servers.pop(key).close()
         elif attempt.observed != "passed":
@@ -94,31 +96,29 @@ class Runner:
         return running
 
     def _stop(self, key: ServerKey, line: int) -> None:
-        running = self._servers.pop(key)
-        try:
-            if running.is_tainted:
-                return
-            excused = self._target.regions_kept_by_defects(running.session)
-            left = stop_and_look(running.session)
-            # The exit timeout gives status 1, and leaves the region of each model that was kept.
-            is_known = left["status"] == 1 and set() < set(left["regions"]) <= excused
-            if left != _CLEAN_STOP and not is_known:
-                log = running.session.logs()[-2000:]
-                raise Failed(
-                    [Mismatch(line, "the server's stop", str(_CLEAN_STOP), f"{left}\n{log}")]
-                )
-            if running.setup:
-                check_after_stop(running.server, running.allowed, line)
-        finally:
-            running.close()
+        with closing(self._servers.pop(key)) as running:
+            if not running.is_tainted:
+                _check_stop(running.session, line)
+                if running.setup:
+                    check_after_stop(running.server, running.allowed, line)
+
+
+def _check_stop(session: Session, line: int) -> None:
+    """Stop a server that we have started, and fail if it leaves anything behind."""
+    if session.process is None:
+        return
+    status, left = session.stop(), left_behind(session.process)
+    if left != _CLEAN_STOP and not session.workarounds.excuses_stop(status, set(left["regions"])):
+        seen = f"{left}\n{session.logs()[-2000:]}"
+        raise Failed([Mismatch(line, "the server's stop", str(_CLEAN_STOP), seen)])
 
 
 class _CaseRun:
-    def __init__(self, case: Case, running: RunningServer, target: Target) -> None:
+    def __init__(self, case: Case, running: RunningServer) -> None:
         self._case = case
-        self._kept_per_stub = target.kept_per_stub
         self._running = running
         self._session = running.session
+        self._process = running.session.process
         self._scene = Scene(running, case.spec.timeout, case.on_device)
         self._before: Levels | None = None
         self._stubs_before: set[str] = set()
@@ -146,7 +146,7 @@ class _CaseRun:
 
     def _play(self) -> None:
         spec = self._case.spec
-        self._before = self._session.levels()
+        self._before = self._process.levels() if self._process else None
         self._stubs_before = self._instances()
         check_names(self._case)
         self._scene.model_names.update(spec.models, spec.unknown_models)
@@ -190,14 +190,16 @@ class _CaseRun:
             require(self._leaks())
 
     def _instances(self) -> set[str]:
-        return {stub.instance for stub in self._session.stubs()}
+        return {stub.instance for stub in self._process.stubs()} if self._process else set()
 
     def _leaks(self) -> list[Mismatch]:
-        assert self._before is not None
-        memory = self._before.shared_memory + self._kept_per_stub * self._before.processes
+        if not (self._process and self._before):
+            return []
+        kept_per_stub = self._session.workarounds.kept_per_stub
+        memory = self._before.shared_memory + kept_per_stub * self._before.processes
         memory += self._case.spec.server.shm_slack if self._case.spec.server else 0
         allowed = self._before._replace(shared_memory=memory)
-        levels = zip(Levels._fields, allowed, self._session.levels(), strict=True)
+        levels = zip(Levels._fields, allowed, self._process.levels(), strict=True)
         return [
             Mismatch(
                 self._case.line,

@@ -4,29 +4,30 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pbconform.bundled import bundled
 from pbconform.cases.matching import Matcher
 from pbconform.cases.scripts import Board, ScriptError
 from pbconform.cases.timeline import Timeline
 from pbconform.protocol.client import Reply, SharedBytes
-from pbconform.protocol.errors import CrashError, DeadlineError
+from pbconform.protocol.errors import CrashError, DeadlineError, TargetError
 from pbconform.protocol.results import Mismatch
 from pbconform.system import clock
 from pbconform.system.threads import in_thread
-from pbconform.targets.interface import Call, wait_until
+from pbconform.targets.interface import Call, ProcessPart, wait_until
 from pbconform.text.yaml_files import Mistake, nearest
 
 if TYPE_CHECKING:
     from pbconform.cases.servers import RunningServer
-    from pbconform.targets.wire import WireSession
+    from pbconform.targets.wire import OpenStream, WireClient
 
 T = TypeVar("T")
 
 # How often a wait looks up to see whether a script or the server has failed meanwhile.
 _GLANCE_SECONDS = 0.05
-# A response that is on its way takes milliseconds, but Triton's batcher can oversleep by 0.5 s.
+# Cancelling a request to a user's model can cause a finding, which the next case would be blamed
+# for. So a request that such a case has left open gets this long to end by itself.
 _ENDING_SECONDS = 0.75
 
 
@@ -45,13 +46,13 @@ class Scene:
         self.server = running.server
         self.timeline = Timeline()
         self.session = session = self.timeline.watch(running.session)
-        self.wire = cast("WireSession", session)
-        """For steps that need a capability which only such a session has."""
         self.capabilities = running.target.capabilities
         self.start_another = running.start_another
         self.log_start = session.log_size()
         self.calls: dict[str, Call] = {}
         """By the name that a step gave it, or by a number."""
+        self.streams: dict[str, OpenStream] = {}
+        """The calls that `open` steps have started, on which further requests can be sent."""
         self.unread: dict[Call, tuple[str, int]] = {}
         """The calls that no step has read or cancelled, each with its name and line."""
         self.model_names = set(running.in_repository)
@@ -85,6 +86,20 @@ class Scene:
             if self._board is None:
                 self._board = Board(self.session, self._timeout, self._on_device)
             return self._board
+
+    @property
+    def process(self) -> ProcessPart:
+        """The session's process, for a step that needs `process-control`."""
+        return self.session.require_process()
+
+    @property
+    def wire(self) -> "WireClient":
+        """The client, for a step whose `needs` only a client on the network can meet."""
+        from pbconform.targets.wire import WireClient
+
+        if not isinstance(client := self.session.client, WireClient):
+            raise TargetError("this step needs a target that is reached over the network")
+        return client
 
     def remaining(self) -> float:
         return max(clock.seconds_until(self._deadline), 0.001)
@@ -175,9 +190,11 @@ class Scene:
         self.timeline.end()
         if self._board is not None:
             self._board.close()
-        # A cancellation that meets a request's last response can make Triton keep the request for
-        # ever, or abort. So only a call that shows no sign of ending is cancelled.
-        deadline = clock.monotonic() + _ENDING_SECONDS
+        # An open stream ends only once our side is closed.
+        while self.streams:
+            self.streams.popitem()[1].send(None)
+        grace = _ENDING_SECONDS if self.tests_models else 0
+        deadline = clock.monotonic() + max(grace, self.session.workarounds.ending_seconds)
         endless = [c for c in list(self.timeline.unfinished.values()) if not _ends(c, deadline)]
         # The latest first, since it may be waiting only for an earlier one.
         for call in reversed(endless):
@@ -192,9 +209,6 @@ class Scene:
 
 
 def _ends(call: Call, deadline: float) -> bool:
-    if send := getattr(call, "send", None):
-        # A stream from an `open` step ends only once our side is closed.
-        send(None)
     with suppress(DeadlineError):
         while (left := deadline - clock.monotonic()) > 0:
             if call.next(left) is None:

@@ -51,7 +51,7 @@ class RunningServer:
             if case.setup or not spec.exit_on_error:
                 self.models &= self.ready_models()
             # A server that was started elsewhere has models of its own, which must stay.
-            self.foreign = set() if "server-flags" in target.capabilities else self.ready_models()
+            self.foreign = set() if self.session.process else self.ready_models()
             self.close = undo.pop_all().close
 
     @contextmanager

@@ -6,18 +6,17 @@ array, which may be large or may pin shared memory that the case is about to cou
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
+from copy import copy
+from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from pbconform.cases.operators import show
 from pbconform.protocol.client import Reply, Request, Response
 from pbconform.protocol.dtypes import Array
 from pbconform.protocol.results import Event
 from pbconform.targets.interface import Call, Session
-
-if TYPE_CHECKING:
-    from pbconform.targets.wire import WireSession
 
 _EVENTS = 200
 _ELEMENTS = 8
@@ -33,13 +32,20 @@ class Timeline:
         self._entries: deque[tuple[int, float, Any, int, Callable[..., str], Any]]
         self._entries = deque(maxlen=_EVENTS)
         self._numbers = count()
+        self._requests = count(1)
         self._ended = False
         self.unfinished: dict[int, Call] = {}
         """The calls whose end has not been read, by their number."""
 
     def watch(self, session: Session) -> Session:
-        """The session, with its requests and their replies recorded."""
-        return cast(Session, _WatchedSession(session, self))
+        """A copy of the session, whose `submit` records requests and their replies."""
+        watched = copy(session)
+        watched.submit = partial(self._submit, session.submit)
+        return watched
+
+    def follow(self, call: Call) -> Call:
+        """Record the replies of a call that was not started through `submit`."""
+        return _WatchedCall(call, next(self._requests), self)
 
     def add(self, kind: str, word: Callable[..., str], *values: Any, line: int = 0) -> None:
         if not self._ended:
@@ -65,26 +71,12 @@ class Timeline:
             events.insert(0, Event(0.0, "omitted", f"{dropped} earlier entries"))
         return events
 
-
-class _WatchedSession:
-    def __init__(self, session: Session, timeline: Timeline) -> None:
-        self._watched = session
-        self._timeline = timeline
-        self._requests = count(1)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._watched, name)
-
-    def submit(self, request: Request) -> Call:
+    def _submit(self, submit: Callable[[Request], Call], request: Request) -> Call:
         number = next(self._requests)
         inputs = _glimpses((tensor.name, tensor.data) for tensor in request.inputs)
         what = f"#{number} {'stream' if request.streaming else 'request'} to {request.model}"
-        self._timeline.add("sent", _word_tensors, what, inputs, request.parameters)
-        return _WatchedCall(self._watched.submit(request), number, self._timeline)
-
-    def open_stream(self, headers: Mapping[str, str]) -> Call:
-        stream = cast("WireSession", self._watched).open_stream(headers)
-        return _WatchedCall(stream, next(self._requests), self._timeline)
+        self.add("sent", _word_tensors, what, inputs, request.parameters)
+        return _WatchedCall(submit(request), number, self)
 
 
 class _WatchedCall(Call):
@@ -94,8 +86,8 @@ class _WatchedCall(Call):
         self._timeline = timeline
         timeline.unfinished[number] = self
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._watched, name)
+    def is_lost(self) -> bool:
+        return self._watched.is_lost()
 
     def next(self, timeout: float) -> Reply:
         reply = self._watched.next(timeout)

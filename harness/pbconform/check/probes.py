@@ -184,7 +184,7 @@ class Probes:
             self._model, sample.inputs, sample.parameters, (), "", self._version
         )
         request.streaming = True
-        server.session.submit_cancelled(request)
+        server.session.client.submit_cancelled(request)
         if self._streams and self._accepted[0][1]:
             stream = server.stream(self._model, sample.inputs, **self._options(sample))
             _read(stream, 1)

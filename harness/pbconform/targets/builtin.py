@@ -1,4 +1,7 @@
-"""The built-in targets, added through the same hook as a plugin's. Each is imported when opened."""
+"""Adds the built-in targets through the hook that plugins use.
+
+Each target's module is imported only when it is opened, since most runs need just one of them.
+"""
 
 from pbconform.hooks import hookimpl
 from pbconform.targets import TargetChoice, TargetKind
@@ -9,8 +12,8 @@ from pbconform.targets.interface import Capability, Target
 def pbconform_targets() -> list[TargetKind]:
     return [
         TargetKind("reference", "The reference, in this process", _reference),
-        TargetKind("reference:grpc", "The reference, through its gRPC front", _served),
-        TargetKind("reference:http", "The reference, through its HTTP front", _served),
+        TargetKind("reference:grpc", "The reference, through its gRPC front", _reference),
+        TargetKind("reference:http", "The reference, through its HTTP front", _reference),
         TargetKind("triton", "Triton on PATH or in /opt/tritonserver", _triton, takes_backend=True),
         TargetKind(
             "triton:<version, tag or folder>",
@@ -23,7 +26,7 @@ def pbconform_targets() -> list[TargetKind]:
 
 
 def usual_capabilities(kind: TargetKind) -> frozenset[Capability]:
-    """What every target of a kind has, for the kinds that cannot be opened at no cost."""
+    """What every target of a kind can do, for the kinds that are too costly to open just to ask."""
     from pbconform.targets.remote import RemoteTarget
     from pbconform.targets.triton.target import TritonTarget
 
@@ -33,15 +36,9 @@ def usual_capabilities(kind: TargetKind) -> frozenset[Capability]:
 
 
 def _reference(choice: TargetChoice) -> Target:
-    from pbconform.targets.reference.in_process import ReferenceTarget
+    from pbconform.targets.reference.target import ReferenceTarget
 
-    return ReferenceTarget()
-
-
-def _served(choice: TargetChoice) -> Target:
-    from pbconform.targets.reference.served import ServedTarget
-
-    return ServedTarget(choice.name)
+    return ReferenceTarget(choice.name)
 
 
 def _remote(choice: TargetChoice) -> Target:

@@ -1,4 +1,8 @@
-"""A server that someone else has started, such as Triton's container."""
+"""A server that someone else has started, such as Triton's container.
+
+Its sessions have only a client. The server is shared with others and outlives the run, so the
+client unloads at the end the models that it has loaded, and no others.
+"""
 
 import os
 import uuid
@@ -12,30 +16,29 @@ from pbconform.kserve.client.grpc_client import GrpcClient
 from pbconform.kserve.settings import Address, show_address
 from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError, TargetError
 from pbconform.protocol.options import ServerOptions
-from pbconform.protocol.probes import Region, StubInfo
 from pbconform.protocol.versions import NEWEST
-from pbconform.targets.interface import Capability, Levels, Session, Target, read_version
+from pbconform.targets.interface import Session, Target, Workarounds, capabilities_of, read_version
 from pbconform.targets.triton.cache import cache_dir
-from pbconform.targets.wire import WireSession
+from pbconform.targets.triton.workarounds import FOR_ANY_TRITON
+from pbconform.targets.wire import WireClient
 
-_FURTHER: dict[str, Capability] = {"http": "http", "metrics": "metrics"}
-# Another worker may have all the rest of the matrix to run.
+# A worker waits this long for its turn, since another may have most of the matrix still to run.
 _TURN_SECONDS = 3600
 
 
 class RemoteTarget(Target):
-    capabilities = frozenset(("grpc", "grpc-rules", "streaming"))
+    capabilities = capabilities_of(["grpc"])
 
     def __init__(self, name: str, backend_version: str | None) -> None:
         self.name = name
         self._addresses = _addresses(name)
-        self.capabilities |= {_FURTHER[key] for key in _FURTHER.keys() & self._addresses}
+        self.capabilities = capabilities_of(self._addresses)
         with closing(GrpcClient(show_address(self._addresses["grpc"]))) as client:
             try:
                 reported = client.server_version()
             except (CrashError, DeadlineError, StatusError) as error:
                 raise TargetError(f"no Triton answers at {name}: {error}") from None
-            # Unloading a model that does not exist changes nothing, where it is allowed at all.
+            # Unloading a model that does not exist shows whether that is allowed, and does no harm.
             with suppress(LoadError):
                 client.unload(f"pbconform-{uuid.uuid4().hex}", QUERY_SECONDS)
                 self.capabilities |= {"model-control"}
@@ -45,20 +48,18 @@ class RemoteTarget(Target):
         if backend_version:
             self.backend_version = read_version(backend_version)
         self.baseline_name = "reference" if is_reference else "triton"
+        self._workarounds = Workarounds() if is_reference else FOR_ANY_TRITON
 
     def start(self, options: ServerOptions) -> Session:
         if options.backend_config:
             raise TargetError(f"{self.name} already runs, so its backend config cannot be set")
-        return _RemoteSession(options, self._addresses, "model-control" in self.capabilities)
+        has_control = "model-control" in self.capabilities
+        client = _RemoteClient(self._addresses, has_control, options.exit_timeout)
+        return Session(options, client, workarounds=self._workarounds)
 
 
-class _RemoteSession(WireSession):
-    """It leaves loaded the models that it found so, and no others of its own."""
-
-    def __init__(
-        self, options: ServerOptions, addresses: dict[str, Address], has_control: bool
-    ) -> None:
-        super().__init__(options)
+class _RemoteClient(WireClient):
+    def __init__(self, addresses: dict[str, Address], has_control: bool, timeout: float) -> None:
         self._has_control = has_control
         self._ours: set[str] = set()
         self._cleanup = ExitStack()
@@ -67,12 +68,9 @@ class _RemoteSession(WireSession):
             path = cache_dir() / f"remote-{show_address(addresses['grpc'])}.lock"
             lock = filelock.FileLock(path, _TURN_SECONDS, thread_local=False, is_singleton=True)
             self._cleanup.enter_context(lock)
-        self.connect(addresses)
-        self._cleanup.callback(self.hang_up)
-
-    @property
-    def pid(self) -> int:
-        raise TargetError("a server that was started elsewhere shows no processes")
+        super().__init__(addresses)
+        self._cleanup.callback(self.main.close)
+        self._cleanup.callback(self._unload_ours, timeout)
 
     def load(self, model: str, timeout: float) -> None:
         states = {line.state for line in self.index() if line.name == model}
@@ -84,33 +82,22 @@ class _RemoteSession(WireSession):
         if self._has_control:
             super().load(model, timeout)
 
-    def stubs(self) -> list[StubInfo]:
-        return []
+    def close(self) -> None:
+        self._cleanup.close()
 
-    def regions(self) -> list[Region]:
-        return []
-
-    def levels(self) -> Levels:
-        return Levels(0, 0, 0)
-
-    def exit_status(self) -> int | None:
-        return None
-
-    def stop(self) -> int:
-        return 0
-
-    def release(self) -> None:
-        with self._cleanup, suppress(CrashError, DeadlineError, LoadError):
+    def _unload_ours(self, timeout: float) -> None:
+        with suppress(CrashError, DeadlineError, LoadError):
+            # All the unloads begin before any is waited for, so that they overlap.
             for model in self._ours:
-                self.client.unload(model, QUERY_SECONDS)
+                self.main.unload(model, QUERY_SECONDS)
             for model in self._ours:
-                self.unload(model, self.options.exit_timeout)
+                self.unload(model, timeout)
 
 
 def _addresses(name: str) -> dict[str, Address]:
     with suppress(ValueError):
         url = urlsplit(name)
         ports = {key: int(port) for key, port in parse_qsl(url.query, keep_blank_values=True)}
-        if url.hostname and url.port and url.path in ("", "/") and ports.keys() <= _FURTHER.keys():
+        if url.hostname and url.port and url.path in ("", "/") and {*ports} <= {"http", "metrics"}:
             return {key: (url.hostname, port) for key, port in (ports | {"grpc": url.port}).items()}
     raise TargetError(f"{name!r} is not of the form grpc://host:8001[?http=8000&metrics=8002]")

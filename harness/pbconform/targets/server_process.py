@@ -1,4 +1,4 @@
-"""A server in a process of its own, which cannot outlive ours."""
+"""Runs a server in a process that cannot outlive ours, and follows the processes that it starts."""
 
 import os
 import signal
@@ -8,6 +8,8 @@ import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+
+import psutil
 
 from pbconform.protocol.errors import DeadlineError, TargetError
 from pbconform.system import linux
@@ -19,7 +21,8 @@ from pbconform.system.processes import (
     stays_stopped,
 )
 
-# Run in a fresh interpreter before the exec, since preexec_fn is unsafe beside gRPC's threads.
+# A fresh interpreter runs this and then execs the server, since preexec_fn is unsafe in a process
+# that has gRPC's threads.
 _PREPARE = """\
 import os, resource, runpy, signal, sys
 helpers, parent, descriptor_limit, file_size_limit, *command = sys.argv[1:]
@@ -32,7 +35,8 @@ if file_size_limit:
 os.execv(command[0], command)
 """
 
-# Beyond the exit timeout: Triton polls once a second, and takes one more to close its services.
+# A server gets this much longer than its exit timeout. Triton polls once a second, and takes one
+# more second to close its services.
 _EXIT_MARGIN_SECONDS = 10
 
 
@@ -48,12 +52,12 @@ class ServerProcess:
     ) -> None:
         self.status: int | None = None
         self.ending = ""
-        """How it ended, in words."""
+        """How the process ended, in words."""
         prepare = [sys.executable, "-ISc", _PREPARE, linux.__file__, str(os.getpid())]
         started: Future[subprocess.Popen[bytes]] = Future()
 
         def keep() -> None:
-            # The kernel ties the child's life to this thread, so it lasts as long as the child.
+            # The kernel kills the child when this thread ends, so the thread waits for the child.
             try:
                 process = subprocess.Popen(
                     [*prepare, str(given_limit()), str(file_size_limit or ""), *command],
@@ -68,7 +72,7 @@ class ServerProcess:
                 started.set_exception(TargetError(f"cannot start {command[0]}: {error}"))
                 return
             started.set_result(process)
-            # Not reaped until `kill`, so that its pid and group id stay ours to signal.
+            # The child is not reaped yet, so that its pid and group id cannot be reused.
             status = await_exit(process.pid, lambda: kill_if_it_stays_stopped(process.pid))
             self.ending, self.status = self.ending or how_it_ended(status), status
 
@@ -104,3 +108,45 @@ class ServerProcess:
                 os.killpg(self.pid, signal.SIGKILL)
             self._keeper.join(_EXIT_MARGIN_SECONDS)
             self._process.wait(_EXIT_MARGIN_SECONDS)
+
+
+class ProcessFamily:
+    """Follows some processes and their descendants.
+
+    `psutil.Process.children` reads every process on the machine, which takes longer than most cases
+    do. This class reads only the processes that have appeared since it last looked.
+    """
+
+    def __init__(self) -> None:
+        self._members: dict[int, psutil.Process] = {}
+        self._examined: set[int] = set()
+        self._lock = threading.Lock()
+
+    def members(self, roots: set[int]) -> list[psutil.Process]:
+        """The live roots and descendants, including those whose parent has since gone."""
+        with self._lock:
+            present = set(psutil.pids())
+            newcomers = {}
+            for pid in (present - self._examined | roots) - self._members.keys():
+                with suppress(psutil.NoSuchProcess):
+                    process = psutil.Process(pid)
+                    newcomers[process] = process.ppid()
+            self._examined = present
+            self._members = {pid: p for pid, p in self._members.items() if _is_alive(p)}
+            while joining := [
+                process
+                for process, parent in newcomers.items()
+                if process.pid in roots or parent in self._members
+            ]:
+                for process in joining:
+                    del newcomers[process]
+                    if _is_alive(process):
+                        self._members[process.pid] = process
+            return list(self._members.values())
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        # Reuse of the pid is not checked for, since the pids would have to wrap between two looks.
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False

@@ -13,7 +13,8 @@ from pbconform.protocol.errors import DeadlineError, InferenceError, StatusError
 from pbconform.protocol.findings import Finding, FindingError, FindingKind
 from pbconform.system import clock
 from pbconform.system.threads import in_thread
-from pbconform.targets.interface import Call, Session, no_answer, only_response
+from pbconform.targets.interface import Call, Session, no_answer
+from pbconform.targets.parts import only_response
 
 __tracebackhide__ = True
 
@@ -29,7 +30,7 @@ class Watch:
 
     def __init__(self, session: Session, allow: Iterable[str] = ()) -> None:
         self._session = session
-        self._passive = session.diagnosis() is None
+        self._passive = session.inspector is None
         self._dealt_with: _Counts = {}
         """Replaced and never changed, so that each wait can keep it as it was at its start."""
         self.allow(allow)

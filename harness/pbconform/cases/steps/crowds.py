@@ -73,14 +73,15 @@ class Crowd(Step, kw_only=True):
             call = scene.calls[name] = scene.session.submit(request)
             require(self._read(scene, call, name, number % len(inputs), cuts.get(number)))
 
-        before = 0 if self.may_keep is None else scene.session.shared_memory_in_use()
+        process = None if self.may_keep is None else scene.session.process
+        before = process.shared_memory_in_use() if process else 0
         scene.side_by_side([partial(follow, number) for number in range(self.streams)])
 
         def leaks() -> list[Mismatch]:
-            kept, line = scene.session.shared_memory_in_use() - before, self.line("may_keep")
+            kept, line = scene.process.shared_memory_in_use() - before, self.line("may_keep")
             return scene.compare({"at_most": self.may_keep}, kept, "shared memory kept", line)
 
-        if self.may_keep is not None:
+        if process:
             scene.eventually(leaks, SETTLE_SECONDS)
 
     def _inputs(self, scene: Scene, index: int) -> list[Input]:

@@ -63,7 +63,7 @@ class MakeEnvironment(Step, kw_only=True):
             os.utime(path, (self.modified, self.modified))
 
     def _build(self, root: Path, scene: Scene) -> None:
-        executable, version, numpy = _describe(scene.session.stub_python)
+        executable, version, numpy = _describe(scene.process.stub_python)
         packages = root / f"lib/python{version}/site-packages"
         packages.mkdir(parents=True)
         (root / "pyvenv.cfg").write_text(

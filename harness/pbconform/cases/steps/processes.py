@@ -14,7 +14,7 @@ from pbconform.cases.steps.expectations import ExpectedFailure
 from pbconform.protocol import probes
 from pbconform.protocol.errors import StatusError, TargetError
 from pbconform.protocol.results import Mismatch
-from pbconform.targets.interface import Capability, Session, wait_until
+from pbconform.targets.interface import Capability, ProcessPart, wait_until
 from pbconform.text.yaml_files import Mistake
 
 SignalName = Literal[
@@ -33,19 +33,21 @@ def find_stub(scene: Scene, step: Step, instance: str) -> probes.StubInfo:
     raise Failed([Mismatch(step.line(), "running stubs", f"one named {instance}", names)])
 
 
-def stop_and_look(session: Session) -> dict[str, Any]:
-    """Shut the server down, and report what it left behind."""
-    return _look(session, session.stop())
-
-
-def _look(session: Session, status: int | None) -> dict[str, Any]:
+def left_behind(process: ProcessPart) -> dict[str, Any]:
+    """The exit status of a server that has ended, and the regions and processes that remain."""
     # A stub that was not finalized notices its server's end only at its next poll.
-    wait_until(lambda: not session.processes(), SETTLE_SECONDS)
+    wait_until(lambda: not process.processes(), SETTLE_SECONDS)
     return {
-        "status": status,
-        "regions": [region.name for region in session.regions()],
-        "processes": len(session.processes()),
+        "status": process.exit_status(),
+        "regions": [region.name for region in process.regions()],
+        "processes": len(process.processes()),
     }
+
+
+def _inject(scene: Scene, step: Step, instance: str, fault: probes.Fault) -> None:
+    if scene.session.inspector is None:
+        raise TargetError("this target cannot inject faults")
+    scene.session.inspector.inject(find_stub(scene, step, instance).instance, fault)
 
 
 def _can_be_reaped(pid: int) -> bool:
@@ -146,7 +148,7 @@ class RunStub(Probe, kw_only=True):
     run_stub: list[str]
 
     def observe(self, scene: Scene) -> Any:
-        status, output = scene.session.run_stub(self.run_stub)
+        status, output = scene.process.run_stub(self.run_stub)
         return {"status": status, "output": output}
 
 
@@ -172,7 +174,7 @@ class Kill(Step, kw_only=True):
             raise Mistake(self.line(), "to signal the server, give it 'own_process: true'")
         elif self.signal not in ("SIGSTOP", "SIGCONT"):
             scene.check_health()
-            session.processes()
+            scene.process.processes()
             scene.ended_server = True
 
         def gone() -> bool:
@@ -226,7 +228,8 @@ class Stop(Probe, kw_only=True):
     def observe(self, scene: Scene) -> Any:
         scene.check_health()
         scene.ended_server = True
-        return stop_and_look(scene.session)
+        scene.session.stop()
+        return left_behind(scene.process)
 
 
 class Exited(Probe, kw_only=True):
@@ -238,16 +241,17 @@ class Exited(Probe, kw_only=True):
     exited: Literal["server"]
 
     def observe(self, scene: Scene) -> Any:
-        session = scene.session
+        process = scene.process
         if not scene.ended_server:
             raise Mistake(self.line(), "'exited' must follow a 'kill: server' step")
-        session.hang_up()
+        scene.session.client.close()
+        process.hang_up()
         scene.wait_for(
-            lambda timeout: wait_until(lambda: session.exit_status() is not None, timeout),
+            lambda timeout: wait_until(lambda: process.exit_status() is not None, timeout),
             "the server did not exit",
         )
-        session.reap()
-        return _look(session, session.exit_status())
+        process.reap()
+        return left_behind(process)
 
 
 class Corrupt(Step, kw_only=True):
@@ -258,8 +262,7 @@ class Corrupt(Step, kw_only=True):
     direction: Literal["to-stub", "to-host"]
 
     def run(self, scene: Scene) -> None:
-        stub = find_stub(scene, self, self.instance)
-        scene.session.inject(stub.instance, probes.Fault(self.corrupt, self.direction))
+        _inject(scene, self, self.instance, probes.Fault(self.corrupt, self.direction))
 
 
 class RefuseSend(Step, kw_only=True):
@@ -271,8 +274,7 @@ class RefuseSend(Step, kw_only=True):
     message: str = ""
 
     def run(self, scene: Scene) -> None:
-        stub = find_stub(scene, self, self.refuse_send)
-        scene.session.inject(stub.instance, probes.Fault("send-refused", message=self.message))
+        _inject(scene, self, self.refuse_send, probes.Fault("send-refused", message=self.message))
 
 
 class RefuseBuffers(Step, kw_only=True):
@@ -284,6 +286,5 @@ class RefuseBuffers(Step, kw_only=True):
     message: str | None = ""
 
     def run(self, scene: Scene) -> None:
-        stub = find_stub(scene, self, self.refuse_buffers)
         fault = probes.Fault("buffers-refused", message=self.message or "")
-        scene.session.inject(stub.instance, fault)
+        _inject(scene, self, self.refuse_buffers, fault)

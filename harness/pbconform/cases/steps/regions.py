@@ -87,7 +87,7 @@ class Register(Refusable, kw_only=True):
         self._tell(scene, "cuda", raw_handle=handle, device_id=0)
 
     def _tell(self, scene: Scene, kind: str, **fields: object) -> None:
-        client = scene.wire.client
+        client = scene.wire.main
         scene.cleanup.callback(client.unregister, kind, self.register)
         fields["byte_size"] = self.size if self.claim is None else self.claim
         self.attempt(scene, lambda: client.register(kind, self.register, fields))
@@ -100,7 +100,7 @@ class Unregister(Step, kw_only=True):
 
     def run(self, scene: Scene) -> None:
         region = _named(self, scene, self.unregister)
-        scene.wire.client.unregister(region.kind.lower(), region.name)
+        scene.wire.main.unregister(region.kind.lower(), region.name)
 
 
 class Peek(Probe, kw_only=True):

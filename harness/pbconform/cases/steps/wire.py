@@ -46,15 +46,16 @@ class Open(Step, kw_only=True):
     headers: dict[str, str] = {}
 
     def run(self, scene: Scene) -> None:
-        call = scene.calls[self.open] = scene.wire.open_stream(self.headers)
+        stream = scene.streams[self.open] = scene.wire.open_stream(self.headers)
+        call = scene.calls[self.open] = scene.timeline.follow(stream)
         scene.unread[call] = self.open, self.line()
 
 
 def _send(step: Step, scene: Scene, stream: str, request: Any) -> None:
-    send = getattr(named_call(step, scene, stream), "send", None)
-    if send is None:
+    named_call(step, scene, stream)
+    if stream not in scene.streams:
         raise Mistake(step.line(), f"'{stream}' is a request, and not a stream from an 'open' step")
-    send(request)
+    scene.streams[stream].send(request)
 
 
 class Write(Sending, kw_only=True):

@@ -1,1 +1,1 @@
-"""The reference as a target."""
+"""The reference as a target, with its host in this process or in a child."""

@@ -2,36 +2,33 @@
 
 import hashlib
 import os
-import re
 import shutil
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from pbconform.host.repository.runtime import linked_python
 from pbconform.protocol.errors import TargetError
 from pbconform.protocol.options import DeviceKind, ServerOptions
-from pbconform.protocol.releases import DEFECTS, FEATURES, Packages
+from pbconform.protocol.releases import FEATURES, Packages
 from pbconform.protocol.versions import NEWEST, Version, parse_version, show_release, show_version
 from pbconform.system.janitor import temporary_folder
-from pbconform.targets.interface import LOCAL_CAPABILITIES, Build, Session, Target, read_version
+from pbconform.targets.interface import Build, Session, Target, capabilities_of, read_version
 from pbconform.targets.triton import cache
-from pbconform.targets.triton.build_copies import BACKEND_FILES, refuse_other_copies
-from pbconform.targets.triton.session import Installation, TritonSession
+from pbconform.targets.triton.installation import BACKEND_FILES, Installation, refuse_other_copies
+from pbconform.targets.triton.process import FRONTS, TritonProcess
 from pbconform.targets.triton.stub_python import (
     Interpreter,
     describe,
     find_interpreter,
     stub_environment,
 )
-from pbconform.targets.wire import WIRE_CAPABILITIES
+from pbconform.targets.triton.workarounds import workarounds_for
 
-_FAILED_EXECUTE = re.compile(r"Failed to process the request\(s\) for model '(.*?)'")
 _FETCHABLE = ", ".join(show_release(parse_version(release)) for release in cache.WHEELS)
 
 
 class TritonTarget(Target):
-    capabilities = LOCAL_CAPABILITIES | WIRE_CAPABILITIES | {"triton-binary"}
+    capabilities = capabilities_of(FRONTS, TritonProcess)
     baseline_name = "triton"
 
     def __init__(
@@ -42,55 +39,57 @@ class TritonTarget(Target):
         root, release = _find(where)
         self.name = f"triton:{show_version(release)}" if release else name
         self.backends = frozenset(folder.name for folder in (root / "backends").iterdir())
-        # A wheel keeps its libraries apart. An installation has no such folder, which is harmless.
-        libraries = [root / "lib", root.parent.parent / "nvidia_pytriton.libs"]
-        self._installation = Installation(root, libraries)
+        # A wheel keeps its libraries here. Other installations lack the folder, which is harmless.
+        wheel_libraries = root.parent.parent / "nvidia_pytriton.libs"
+        self._installation = installation = Installation(root, [root / "lib", wheel_libraries])
         self.server_version = release or self._ask_version()
-        # The server reports its own version whatever backend runs in it, so it is not believed.
+        # A build does not tell its version, and the server's says nothing about it.
         self.backend_version = declared if build else self.server_version
-        if "--trace-config" in self._installation.usage():
+        # The usage text lacks the flags of the features that were left out of the build.
+        if "--trace-config" in installation.run(installation.server, ["--help"])[1]:
             self.capabilities |= {"tracing"}
         if FEATURES["client-shm-flag"].is_on(self):
-            self._installation = replace(self._installation, flags=("--allow-client-shm=true",))
-        if not FEATURES["latest-message-freed"].is_on(self):
-            self.kept_per_stub = 80
+            installation.flags = ("--allow-client-shm=true",)
+        source, python = (build, None) if build else self._own_backend(root)
         with ExitStack() as undo:
-            # A copy, so that a rebuild during the run cannot change what its checksum stands for.
-            backend = undo.enter_context(temporary_folder()) / "python"
-            self._choose_python(root, build, backend)
-            # A wheel has renamed the server's library, which a build asks for by its usual name.
-            for renamed in libraries[1].glob("libtritonserver-*.so") if build else ():
-                (backend.parent / "libtritonserver.so").symlink_to(renamed)
-                searched = [*self._installation.libraries, backend.parent]
-                self._installation = replace(self._installation, libraries=searched)
+            # Servers run a copy, so that a rebuild cannot change what the checksum stands for.
+            installation.backend = backend = undo.enter_context(temporary_folder()) / "python"
+            _copy_backend(source, backend)
+            self._choose_python(source, python, is_build=bool(build))
             if build:
-                refuse_other_copies(self._installation)
+                # A wheel has renamed the server's library, and a build asks for the usual name.
+                for renamed in wheel_libraries.glob("libtritonserver-*.so"):
+                    (backend.parent / "libtritonserver.so").symlink_to(renamed)
+                    installation.libraries.append(backend.parent)
+                refuse_other_copies(installation)
+                self.build = Build(str(backend_dir), _checksum(backend))
             self._cleanup = undo.pop_all()
-        if build:
-            self.build = Build(str(backend_dir), _checksum(backend))
 
-    def _choose_python(self, root: Path, build: Path | None, copy: Path) -> None:
-        """Puts the backend into `copy`, and sets up the environment that its stubs will have."""
-        source, python = build or root / "backends/python", None
-        if not build and (root / "python_backend_stubs").is_dir():
-            wheel = cache.WHEELS.get(show_version(self.server_version))
-            stubs = sorted(os.listdir(root / "python_backend_stubs"))
-            python = find_interpreter(wheel.pythons if wheel else stubs)
-            source = cache.backend_with_stub(root, python.version)
-        _copy_backend(_checked_backend(source), copy)
-        self._installation = replace(self._installation, backend=copy)
-        linked = _python_of(source / cache.STUB)
+    def _own_backend(self, root: Path) -> tuple[Path, Interpreter | None]:
+        """The folder of the server's own backend, and the Python for which its stub was picked.
+
+        Only a wheel leaves a choice, since it brings a stub for each of several Python versions.
+        """
+        if not (root / "python_backend_stubs").is_dir():
+            return _checked_backend(root / "backends/python"), None
+        wheel = cache.WHEELS.get(show_version(self.server_version))
+        stubs = sorted(os.listdir(root / "python_backend_stubs"))
+        python = find_interpreter(wheel.pythons if wheel else stubs)
+        return _checked_backend(cache.backend_with_stub(root, python.version)), python
+
+    def _choose_python(self, source: Path, python: Interpreter | None, is_build: bool) -> None:
+        """Decide which Python and which packages the stubs of this backend will have."""
+        if not (linked := linked_python(stub := source / cache.STUB)):
+            raise TargetError(f"{stub} names no libpython, so its Python version is unknown")
         self._needs_numpy_1 = not FEATURES["numpy-2"].is_on(self)
         self._embedded: Interpreter | None = None
         # In a container the first python3 on PATH is the one with the packages that models need.
-        stubs_python = None if build or self._needs_numpy_1 else describe("python3")
+        stubs_python = None if is_build or self._needs_numpy_1 else describe("python3")
         if not (stubs_python and stubs_python.version == linked and stubs_python.numpy):
             self._embedded = python or find_interpreter([linked])
             environment = stub_environment(self._embedded, self._needs_numpy_1)
-            libraries = [Path(self._embedded.library_dir), *self._installation.libraries]
-            self._installation = replace(
-                self._installation, libraries=libraries, stub_environment=environment
-            )
+            self._installation.stub_environment = environment
+            self._installation.libraries.insert(0, Path(self._embedded.library_dir))
             stubs_python = describe(str(environment / "bin/python3"))
         if stubs_python is None:
             raise TargetError(
@@ -104,48 +103,35 @@ class TritonTarget(Target):
         if device == "simulated":
             raise TargetError("only the reference can run on the simulated device")
         super().use_device(device)
-        if device == "gpu":
-            # The message that shares the CUDA pool with a stub.
-            self.kept_per_stub += 224
         if device == "gpu" and self._embedded:
             from cupy.cuda import runtime
 
             cuda = runtime.runtimeGetVersion() // 1000
             environment = stub_environment(self._embedded, self._needs_numpy_1, cuda)
-            self._installation = replace(self._installation, stub_environment=environment)
+            self._installation.stub_environment = environment
 
     def start(self, options: ServerOptions) -> Session:
         if options.tracing and "tracing" not in self.capabilities:
             raise TargetError(f"{self.name} was built without tracing")
         if self.build:
-            # A later repository holds a case's own models, which may test just such a copy.
+            # Only the first repository is checked. A case's own models may have a copy on purpose.
             refuse_other_copies(self._installation, *map(Path, options.repositories[:1]))
-        return TritonSession(self._installation, options)
-
-    def regions_kept_by_defects(self, session: Session) -> set[str]:
-        assert isinstance(session, TritonSession)
-        stubs, models = session.stubs(), set()
-        if DEFECTS["failed-execute-keeps-model"].is_on(self):
-            failed = set(_FAILED_EXECUTE.findall(session.logs()))
-            models |= {stub.model for stub in stubs if stub.instance in failed}
-        if DEFECTS["cancelled-call-keeps-model"].is_on(self):
-            models |= session.cancelled_models
-        return {stub.region for stub in stubs if stub.model in models}
+        process = TritonProcess(self._installation, options)
+        client = process.start()
+        return Session(options, client, process, None, workarounds_for(self, client, process))
 
     def close(self) -> None:
         self._cleanup.close()
 
     def _ask_version(self) -> Version:
         with temporary_folder() as empty:
-            session = TritonSession(self._installation, ServerOptions(repositories=(str(empty),)))
-            try:
-                return read_version(session.grpc.server_version().removesuffix("dev"))
-            finally:
-                session.close()
+            process = TritonProcess(self._installation, ServerOptions(repositories=(str(empty),)))
+            with closing(process), closing(process.start()) as client:
+                return read_version(client.grpc.server_version().removesuffix("dev"))
 
 
 def _find(where: str) -> tuple[Path, Version | None]:
-    """The folder that holds `bin/tritonserver`, and its version if that is known unasked."""
+    """The folder that holds `bin/tritonserver`, and its version if `where` names a release."""
     if not where:
         on_path = shutil.which("tritonserver")
         where = os.path.realpath(on_path) + "/../.." if on_path else "/opt/tritonserver"
@@ -174,9 +160,9 @@ def _checked_backend(folder: Path) -> Path:
 
 
 def _copy_backend(source: Path, copy: Path) -> None:
-    """Only the files, since a build folder also holds the sources and objects of its libraries.
+    """Copy the folder's files, and its Python packages, which models can import.
 
-    A Python package beside them is kept, because models can import it.
+    Other folders are left out, since in a build they hold the sources and objects of libraries.
     """
     copy.mkdir()
     for entry in source.iterdir():
@@ -193,10 +179,3 @@ def _checksum(backend: Path) -> str:
     for name in BACKEND_FILES:
         digest.update((backend / name).read_bytes())
     return digest.hexdigest()
-
-
-def _python_of(stub: Path) -> str:
-    """The Python version that a stub is linked against."""
-    if python := linked_python(stub):
-        return python
-    raise TargetError(f"{stub} names no libpython, so its Python version is unknown")
