@@ -11,7 +11,7 @@ from pbconform.protocol.results import OUTCOMES, Mismatch
 from pbconform.report.baseline import read_baseline
 from pbconform.report.folder import Journal
 from pbconform.report.results_file import read_results
-from pbconform.targets.reference.in_process import ReferenceTarget
+from pbconform.targets.reference.target import ReferenceTarget
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
