@@ -1,4 +1,9 @@
-"""Scripts at the two ends of a BLS call, and what else a client's request may do."""
+"""Draws the scripts at the two ends of a BLS call.
+
+A `Caller` is the script of a client's request, which may call other models, and may be cancelled.
+A `Callee` is the script of a request that a caller makes. As in `scripts`, both avoid what is known
+to break Triton.
+"""
 
 from collections.abc import Callable
 
@@ -40,7 +45,7 @@ class Callee(ScriptWriter):
 class Caller(ScriptWriter):
     def moves(self) -> list[Callable[[], None]]:
         moves = [*super().moves(), self.call, self.in_threads]
-        # The actor keeps Triton's clean-up thread off an iterator only while its request is open.
+        # Triton forbids `is_cancelled` after the final flag, and reading a stream may need it too.
         return moves if self.closed else [*moves, self.read_stream, self.ask_cancelled]
 
     def ask_cancelled(self) -> None:
@@ -51,7 +56,7 @@ class Caller(ScriptWriter):
         self.actions.append({"call": "request.is_cancelled", "until": True})
 
     def send_late(self) -> None:
-        """A thread that outlives the request."""
+        """Adds a thread that sends after the request has ended."""
         specs = [{"outputs": {"OUT": [1]}}, {"final": True}, {"outputs": {}, "final": True}]
         chosen = self._draw(st.lists(st.sampled_from(specs), min_size=1, max_size=2))
         sends = [self.note({"send": spec}, "late") for spec in chosen]
@@ -61,7 +66,7 @@ class Caller(ScriptWriter):
         self.do({"bls": self._bls(streaming=False), "as": self._new_response()})
 
     def in_threads(self) -> None:
-        """Calls side by side, and beside them one send: two at once garble Triton's stream."""
+        """Makes calls side by side, with at most one send, since two garble Triton's stream."""
         branches = []
         for _ in range(self._draw(st.integers(1, 3))):
             call = {"bls": self._bls(streaming=False)}
@@ -77,16 +82,23 @@ class Caller(ScriptWriter):
         if self._state.features.full_bls_streams:
             uses.append({"call": "stream.cancel"})
         if self._draw(st.booleans()):
-            self.do({"next": "stream", "as": self._new_response()})
-        # Always to its end, since Triton leaks an iterator that is dropped earlier.
+            self._use_stream({"next": "stream", "as": self._new_response()})
+        # The stream is always read to its end, since Triton leaks an iterator dropped earlier.
         for use in (*self._draw(st.lists(st.sampled_from(uses), max_size=3)), uses[1]):
-            self.do(use)
+            self._use_stream(use)
+
+    def _use_stream(self, action: Node) -> None:
+        self.do(action)
+        if not self._state.features.safe_iterators:
+            # Such a stub corrupts its heap if its clean-up thread is the last to hold a finished
+            # iterator. That thread also answers this call, but only after it has let go.
+            self.actions.append({"call": "request.is_cancelled"})
 
     def _bls(self, streaming: bool) -> Node:
         draw = self._draw
         decoupled = streaming != rarely(draw, 8)
         spec: Node = {"model": "actor_decoupled" if decoupled else "actor"}
-        spec |= values.request_contents(draw, values.parameters)
+        spec |= values.contents(draw, values.parameters)
         if self._inputs and rarely(draw, 2):
             spec["inputs"] = {name: {"ref": f"inputs.{name}"} for name in self._inputs}
         if rarely(draw, 4):

@@ -1,4 +1,18 @@
-"""Looks for programs on which two targets disagree, and shrinks each into a case."""
+"""Looks for programs on which two targets disagree, and shrinks each into a case.
+
+One target is under test, and the other is the oracle. They disagree if a step observes different
+things on them, or if either crashes or hangs. Disagreements are sorted into kinds by where they
+first differ, and only the first of each kind is shrunk, since one bug shows in many programs.
+
+A campaign is a series of Hypothesis searches. Each draws programs until one shows a new kind, and
+then shrinks it for a limited time. Only the programs drawn before that count towards the total.
+The smallest disagreement that the search met is kept, with the oracle's answers as what it expects.
+
+Hypothesis needs a test that gives the same answer each time, but real servers have races. So the
+outcome for each program is remembered, and Hypothesis gets that if it asks again. A disagreement is
+tried a second time when it is first found. If it does not come back, it is reported as such, and is
+not shrunk.
+"""
 
 import hashlib
 import re
@@ -47,14 +61,14 @@ class _Enough(BaseException):
 @dataclass
 class Disagreement:
     summary: str
-    """The first difference."""
+    """The first difference between the targets, in one line."""
     case: Node
     """The program with the oracle's answers or, if the oracle gave none, the target's."""
     log: str
 
     @property
     def kind(self) -> str:
-        """Equal for most disagreements that have one cause."""
+        """The summary without its values and indices, which is mostly the same for one cause."""
         return re.sub(r"\.\d+(?=\.|$)", ".N", self.summary.partition(": ")[0])
 
     def save(self, folder: Path) -> Path:
@@ -74,7 +88,6 @@ class Campaign:
         self._strategy = programs(shared_features(target.target, oracle.target))
         self._file = scratch / "program.cases.yaml"
         self._shrink_seconds = shrink_seconds
-        # Each program runs once. Hypothesis would give up on one that fails only sometimes.
         self._compared: dict[bytes, Disagreement | None] = {}
 
     def run(self, total: int, seed: int, progress: Callable[[], None]) -> Iterator[Disagreement]:
@@ -84,40 +97,38 @@ class Campaign:
                 return
             if found := self._search(total, Random(f"{seed}/{search}"), progress):
                 smallest = min(found, key=lambda each: len(repr(each.case)))
-                # Shrinking may have slipped to another kind.
+                # Shrinking may have led to another kind, which need not be looked for again.
                 self.kinds.setdefault(smallest.kind, 0)
                 yield smallest
 
     def _search(
         self, total: int, random: Random, progress: Callable[[], None]
     ) -> list[Disagreement]:
-        """The first disagreement of a new kind, and those met while shrinking it."""
+        """Returns the first disagreement of a new kind, and those met while shrinking it."""
         known = set(self.kinds)
-        found_so_far: list[Disagreement] = []
+        met: list[Disagreement] = []
         deadline = 0.0
 
         def shows_new_kind(program: Node) -> bool:
             nonlocal deadline
-            enough = time.monotonic() >= deadline if found_so_far else self.programs_run >= total
+            enough = time.monotonic() >= deadline if met else self.programs_run >= total
             if enough:
                 raise _Enough
             if (key := _key(program)) not in self._compared:
-                self._compared[key] = (
-                    self._compare(program) if found_so_far else self._count(program)
-                )
-                if not found_so_far:
+                self._compared[key] = self._compare(program) if met else self._count(program)
+                if not met:
                     progress()
             found = self._compared[key]
             if found is None or found.kind in known:
                 return False
-            if not found_so_far and not found.summary.startswith(_UNSTEADY):
+            if not met and not found.summary.startswith(_UNSTEADY):
                 deadline = time.monotonic() + self._shrink_seconds
-            found_so_far.append(found)
+            met.append(found)
             return True
 
         with suppress(NoSuchExample, _Enough):
             hypothesis.find(self._strategy, shows_new_kind, settings=_SETTINGS, random=random)
-        return found_so_far
+        return met
 
     def _count(self, program: Node) -> Disagreement | None:
         self.programs_run += 1
@@ -144,7 +155,7 @@ class Campaign:
             return None
         filled = _filled(program, seen if wanted.problem else wanted)
         if problems:
-            # What crashes or hangs a server must not share it with other cases.
+            # A case that crashes or hangs its server must not share that server with other cases.
             models = sorted(zoo_models_of(case.spec, case.steps))
             steps = [*filled.pop("steps"), {"kill": "server"}]
             filled |= {"server": {"load": models, "own_process": True}, "steps": steps}
@@ -162,18 +173,19 @@ def _differences(place: str, ours: Any, theirs: Any) -> Iterator[tuple[str, Any,
     elif isinstance(ours, list) and isinstance(theirs, list) and len(ours) == len(theirs):
         for index, pair in enumerate(zip(ours, theirs, strict=True)):
             yield from _differences(f"{place}.{index}", *pair)
-    # By repr, so that NaN equals itself and 1 is not true.
+    # Values are compared by their repr, so that NaN equals itself and 1 differs from True.
     elif repr(ours) != repr(theirs):
         yield place, ours, theirs
 
 
 def _filled(program: Node, transcript: Transcript) -> Node:
+    """The program as a case that expects what one target did."""
     steps = [
         step if expected is None else {**step, "expect": expected}
         for step, expected in zip_longest(program["steps"], transcript.expected)
     ]
     for step in steps:
-        # The stream ended before its first reply, which 'then: more' would leave unchecked.
+        # If the stream ended before its first reply, `then: more` would leave nothing to check.
         if step.get("expect") == []:
             step.pop("then", None)
     return {**program, "steps": steps}

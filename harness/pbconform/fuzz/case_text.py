@@ -1,4 +1,8 @@
-"""Writes a case as YAML that `yaml_files` reads back unchanged."""
+"""Writes what a target did as a case file.
+
+An expectation leaves out whatever may differ between two right answers, such as the frames of a
+traceback. The YAML is written so that `yaml_files` reads back exactly the same values.
+"""
 
 import re
 from typing import Any
@@ -12,9 +16,10 @@ from pbconform.protocol.client import Response
 from pbconform.protocol.dtypes import Array, client_name
 from pbconform.protocol.errors import StatusError
 
-# Frames hold each target's paths, and pybind11's signatures are not imitated.
+# A message is compared only up to its frames, which hold each target's own paths, or up to
+# pybind11's list of signatures, which the reference does not imitate.
 _FRAMES = "\n\nAt:\n"
-_OWN_WORDS = re.compile(f"(?={_FRAMES})|(?<=incompatible function arguments)")
+_END_OF_COMPARED = re.compile(f"(?={_FRAMES})|(?<=incompatible function arguments)")
 
 
 class _Dumper(yaml.CSafeDumper):
@@ -49,7 +54,7 @@ def expected_reply(reply: Response | StatusError) -> Node:
 
 
 def expected_value(value: Any) -> Any:
-    if isinstance(value, str) and (end := _OWN_WORDS.search(value)):
+    if isinstance(value, str) and (end := _END_OF_COMPARED.search(value)):
         return {"starts_with": value[: end.start()] or _FRAMES}
     if isinstance(value, list):
         return [expected_value(item) for item in value]

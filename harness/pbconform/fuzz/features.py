@@ -1,4 +1,7 @@
-"""What programs may use, given the targets that have to run them."""
+"""Decides what programs may use, given the targets that have to run them.
+
+It asks `protocol/releases.py` about features and defects by name, and knows no release numbers.
+"""
 
 from typing import NamedTuple
 
@@ -10,9 +13,11 @@ from pbconform.targets.interface import Target
 class Features(NamedTuple):
     response_parameters: bool
     full_bls_streams: bool
-    """`cancel()`, errors anywhere in a stream, and a callee's error code."""
+    """A BLS stream has `cancel()`, may have an error anywhere, and passes on the error's code."""
     awaited_streams: bool
     stop_on_error: bool
+    safe_iterators: bool
+    """A script may read a BLS stream without then waiting for the stub's clean-up thread."""
 
 
 def shared_features(*targets: Target) -> Features:
@@ -36,4 +41,5 @@ def shared_features(*targets: Target) -> Features:
         full_bls_streams=all_have("bls-cancel", "bls-error-code", "bls-stream-error"),
         awaited_streams=none_has("awaited-stream-use-after-free"),
         stop_on_error=all_have("grpc-error-header") and none_has("stream-freed-at-error"),
+        safe_iterators=none_has("iterator-freed-without-gil"),
     )

@@ -1,4 +1,4 @@
-"""Runs programs on one target, and fills in their expectations with what it did."""
+"""Runs programs on one target, and records what each step observed, in the form of an `expect`."""
 
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from pbconform.targets.interface import Target, wait_until
 
 class Transcript(NamedTuple):
     expected: list[Any]
-    """For each step, its `expect`, or None."""
+    """The `expect` of each step that ran, or None for a step that observes nothing."""
     problem: str = ""
     """Why the program did not reach its end."""
     log: str = ""
@@ -31,7 +31,7 @@ class Player:
     def play(self, case: Case) -> Transcript:
         if self._running is None:
             self._running = RunningServer(self.target, case)
-        # On demand, since a crash that is being shrunk costs a start for every try.
+        # Models are loaded only when needed, since shrinking a crash restarts the server each try.
         missing = zoo_models_of(case.spec, case.steps) - self._running.models
         self._running.server.load(*missing)
         self._running.models |= missing

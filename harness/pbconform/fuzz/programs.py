@@ -56,7 +56,8 @@ def _batch(state: ProgramState, decoupled: bool, style: str) -> list[Node]:
         writer = Caller(state, "model", decoupled, style, request)
         writer.act(most=3)
         writer.end(may_fail and not writer.closed)
-        # Triton never releases the rest of a failed batch in which one request had finished.
+        # If `execute` fails after one request of its batch has finished, Triton never releases the
+        # others. So the second script may fail only if neither has sent its final flag.
         may_fail = not writer.closed
         steps.append({**request, "rows": 1, "script": writer.actions})
     return [*steps, _receive("first"), _receive("second")]
@@ -77,11 +78,11 @@ def _request(state: ProgramState, decoupled: bool, style: str, batched: bool = F
         request["style"] = style
     if rarely(draw, 4):
         request["request_id"] = draw(values.texts)
-    return request | values.request_contents(draw, values.client_parameters, batched)
+    return request | values.contents(draw, values.client_parameters, batched)
 
 
 def _aftermath(writer: Caller, request: Node) -> list[Node]:
-    """A failure may come after the last reply and note, and must not hit the next program."""
+    """Adds a request after a failed `execute`, whose effects might hit the next program."""
     model = request.get("stream") or request["infer"]
     steps = [{"stream": model, "as": "next", "script": [{"reply": {}}]}, _receive("next")]
     return steps if writer.failed else []

@@ -1,7 +1,11 @@
-"""Draws the script of one request.
+"""Draws the script of one request, which tells an actor model of the zoo what to do.
 
-Every script ends its request, and notes a known number of things in a fixed order, so that two
-correct targets cannot differ. The comments name what is left out because it breaks Triton.
+Two correct targets must not be able to differ on a script. So every script ends its request, and
+notes a known number of results in a fixed order, which the program's last steps then read. The
+writer follows the state of the request's sender to know what is still needed to end it.
+
+Some legal scripts are never drawn, because they crash or confuse Triton itself and would hide every
+other disagreement. A comment gives the reason wherever one is left out.
 """
 
 from collections import Counter
@@ -30,7 +34,7 @@ class ProgramState:
     notes: Counter[str] = field(default_factory=Counter)
     """How many notes to wait for, under each name."""
     leaves_memory: bool = False
-    """Triton keeps the latest BLS stream that is only an error."""
+    """Whether a BLS stream is only an error. Triton keeps the latest such one in shared memory."""
     has_refused_stream: bool = False
 
 
@@ -38,9 +42,6 @@ class ScriptWriter:
     flag_may_follow = True
     """Whether a model that is not decoupled may send its response and its flag separately.
     Triton crashes on that if the caller is a model, or a unary client that has cancelled."""
-    errors_end_it: bool
-    """After an error without the final flag, Triton crashes on a stream with `stop_on_error`, and
-    gives a unary client an empty success."""
 
     def __init__(
         self, state: ProgramState, role: str, decoupled: bool, style: str, request: Node
@@ -53,7 +54,9 @@ class ScriptWriter:
         self._name = f"{role} {len(state.notes) + 1}"
         state.notes[self._name] = 0
         self._decoupled, self._style = decoupled, style
-        self.errors_end_it = "infer" in request or "stop_on_error" in request
+        # After an error without the final flag, Triton crashes on a stream with `stop_on_error`,
+        # and gives a unary client an empty success.
+        self._errors_are_final = "infer" in request or "stop_on_error" in request
         self._inputs = list(request.get("inputs", {}))
         self._tensors = [f"inputs.{name}" for name in self._inputs]
         self._has_array = False
@@ -86,7 +89,7 @@ class ScriptWriter:
         if what != "parameters":
             self.do({"call": f"request.{what}"})
         else:
-            # Parsed, since gRPC gives the keys in any order.
+            # The JSON is parsed, since gRPC gives the keys in any order.
             self.actions.append({"call": "request.parameters", "as": "text"})
             self.do({"call": "tools.parse_json", "args": [{"ref": "text"}]})
 
@@ -98,13 +101,13 @@ class ScriptWriter:
         if method != "from_dlpack":
             self.do({"call": f"{path}.{method}"})
         else:
-            # Of a tensor only: NumPy's own capsules overflow Triton's stack.
+            # Only a tensor is imported, since NumPy's own capsules overflow Triton's stack.
             arguments = ["OUT", {"ref": path}]
             self.do({"call": "pb_utils.Tensor.from_dlpack", "args": arguments, "as": "imported"})
             self.do({"call": "imported.as_numpy"})
 
     def overwrite_array(self) -> None:
-        """Whether this shows depends on what has become of the array's tensor."""
+        """Changes the array that the latest tensor was built from, to see who shares its memory."""
         self.actions.append({"call": "array.fill", "args": [1]})
 
     def build_response(self) -> None:
@@ -118,7 +121,7 @@ class ScriptWriter:
         if self._responses and rarely(draw, 2):
             return {"response": {"ref": draw(st.sampled_from(self._responses))}}
         names = st.sampled_from([*values.OUTPUTS, "UNDECLARED"])
-        # Distinct names, since two outputs of one name garble Triton's response.
+        # The names are distinct, since two outputs of one name garble Triton's response.
         chosen = draw(st.just(["OUT"]) | st.lists(names, max_size=2, unique=True))
         spec: Node = {"outputs": {name: draw(values.any_tensor) for name in chosen}}
         if self._tensors and rarely(draw, 3):
@@ -130,7 +133,7 @@ class ScriptWriter:
         return spec
 
     def end(self, may_fail: bool) -> None:
-        """Leave the request with its final flag, one way or another."""
+        """Ends the request with a final flag, a returned response or a failure of `execute`."""
         returns = self._style == "plain" or (self._style == "async" and not self._decoupled)
         # Triton crashes if a model that is not decoupled fails after a final flag.
         if may_fail and returns and (self._decoupled or not self.closed) and rarely(self._draw, 4):
@@ -147,7 +150,7 @@ class ScriptWriter:
 
     def _send(self, spec: Node, final: bool) -> None:
         final |= bool(spec) and not (self._decoupled or self.flag_may_follow)
-        final |= self.errors_end_it and ("error" in spec or "response" in spec)
+        final |= self._errors_are_final and ("error" in spec or "response" in spec)
         self.do({"send": {**spec, "final": True} if final else spec})
         allowed = self._decoupled or bool(spec) != bool(self.responses_sent)
         if allowed and not self.closed:
@@ -160,7 +163,7 @@ class ScriptWriter:
             st.builds(lambda value: {"return": value}, st.sampled_from(_BAD_RETURNS)),
             st.just({"send": {"final": False}, "uncaught": True}),
         ]
-        # In a coroutine it stops the event loop, and the instance hangs on any target.
+        # In a coroutine, `sys.exit` stops the event loop, and the instance hangs on any target.
         if self._style == "plain":
             failures.append(st.just({"call": "tools.exit", "args": [3], "uncaught": True}))
         self.actions.append(self._draw(st.one_of(failures)))
@@ -197,7 +200,7 @@ class ScriptWriter:
 
 @st.composite
 def _one_move(draw: st.DrawFn, writer: ScriptWriter) -> None:
-    """A strategy of its own whose simplest value is no move, so that shrinking can drop any."""
+    """Each move is a strategy whose simplest value does nothing, so shrinking can drop any move."""
     if rarely(draw, 2):
         moves = writer.moves()
         moves[draw(st.integers(0, len(moves) - 1))]()

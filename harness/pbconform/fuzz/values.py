@@ -1,4 +1,4 @@
-"""Strategies for tensors, text and parameters, written as scripts and cases write them."""
+"""Strategies for tensors, text, parameters and requests, in the notation of scripts and cases."""
 
 from math import prod
 from typing import Any
@@ -14,7 +14,7 @@ Node = dict[str, Any]
 OUTPUTS = ["OUT", "EXTRA", "DATA", "TEXT"]
 _INPUTS: dict[str, DType] = {"DATA": "UINT8", "TEXT": "BYTES"}
 
-# The first is the simplest, which shrinking prefers.
+# Shrinking prefers the first of a list, so that one is the simplest.
 dtypes: st.SearchStrategy[DType] = st.sampled_from(
     ["INT32", "BYTES", *(name for name in NUMERIC if name != "INT32")]
 )
@@ -35,7 +35,8 @@ _elements: dict[str, st.SearchStrategy[Any]] = {
     },
 }
 
-# Around the sizes at which the reference leaves its ring, and at which a region has to grow.
+# These lie around the sizes at which the reference stops sending a tensor through its ring, and at
+# which a region has to grow.
 _long = st.sampled_from([300, 16_384, 16_385, 70_000, 1_100_000])
 
 parameter_values = st.booleans() | st.integers(-(2**63), 2**63 - 1) | texts
@@ -55,7 +56,7 @@ client_parameters = st.dictionaries(words, parameter_values | st.floats(), max_s
 
 
 def rarely(draw: st.DrawFn, one_in: int) -> bool:
-    """Shrinks to False."""
+    """True about once in `one_in` draws. It shrinks to False."""
     return draw(st.integers(1, one_in)) == one_in
 
 
@@ -88,9 +89,7 @@ def odd_strings(draw: st.DrawFn) -> Node:
 any_tensor = tensors() | tensors("UINT8", [-1]) | odd_strings()
 
 
-def request_contents(
-    draw: st.DrawFn, parameters: st.SearchStrategy[Any], batched: bool = False
-) -> Node:
+def contents(draw: st.DrawFn, parameters: st.SearchStrategy[Any], batched: bool = False) -> Node:
     """Inputs, outputs and parameters that an actor accepts."""
     request: Node = {}
     # Requests share a batch only if their inputs have the same names and shapes.
@@ -105,7 +104,7 @@ def request_contents(
 
 
 def add_flaw(draw: st.DrawFn, request: Node) -> None:
-    """Add one likely flaw. Of several, Triton reports whichever its hash table has first."""
+    """Adds only one likely flaw, since of several Triton reports the first in its hash table."""
     flaw = draw(st.sampled_from(["output", "name", "dtype", "shape"]))
     if flaw == "output":
         request["outputs"] = ["UNDECLARED"]

@@ -1,4 +1,10 @@
-"""Finds a run's baseline, and the cases that its entries can mean."""
+"""Finds a run's baseline, and the cases that its entries can mean.
+
+A run often has only some of the cases, so an entry cannot be called stale just because its case did
+not run. It is stale only if no case matches it in the files that ran, in the bundled matrix, or
+anywhere under pytest's root folder. Those files are read only as far as needed, since the root
+folder may be huge.
+"""
 
 import os
 from collections import Counter
@@ -37,10 +43,11 @@ def _given_baseline(config: pytest.Config) -> Baseline:
 
 
 def find_baseline(config: pytest.Config, name: str | None, is_build: bool) -> Baseline | None:
-    """The one that was given, or else the bundled one of that name."""
+    """The baseline that `--pb-baseline` names, or else the bundled one of this name."""
     if config.option.pb_baseline:
         return _given_baseline(config)
-    # The next install would undo a change to a wheel's copy, and a build is no release.
+    # The bundled baselines describe releases, so a run on someone's own build must not rewrite
+    # them. Nor is a wheel's copy rewritten, since the next install would undo the change.
     in_wheel = bundled(".").name == "data"
     if config.option.pb_update_baseline and (in_wheel or is_build or name is None):
         raise pytest.UsageError("--pb-update-baseline needs --pb-baseline FILE to write to")
@@ -55,40 +62,41 @@ def find_baseline(config: pytest.Config, name: str | None, is_build: bool) -> Ba
 
 
 class KnownVariants:
-    """Every case that an entry could mean, so that a partial run makes none stale."""
+    """Every variant of a case that an entry could mean, whether or not it ran."""
 
     def __init__(self, config: pytest.Config, baseline: Baseline, ran: Iterable[str]) -> None:
         self._config, self._baseline = config, baseline
         here = config.invocation_params.dir
-        # A remote worker's path need not exist here.
+        # A file that ran on a remote worker need not exist on this machine.
         self._ran = sorted(filter(Path.is_file, {here / file for file in set(ran)}))
         self._read: dict[Path, list[Variant]] = {}
         self.unreadable: list[Mistake] = []
 
     def __iter__(self) -> Iterator[Variant]:
-        """Lazy, since the working directory may be vast."""
         roots = dict.fromkeys([bundled("conformance"), self._config.rootpath])
         for path in chain(self._ran, *map(_case_files, roots)):
             yield from self._under_both_names(path)
 
     def found(self) -> list[Variant]:
-        """Those in the files that ran, and in any other that has been read so far."""
+        """The variants in the files that ran, and in every other file that has been read so far."""
         return list(chain(*map(self._under_both_names, [*self._ran, *self._read])))
 
     def shared_ids(self) -> set[str]:
-        """Those that several files have, among the run's files and the project's others."""
+        """The case ids that occur in more than one file of this run or of this project."""
         project = _case_files(self._config.rootpath, self._config.getini("norecursedirs"))
         files = {path.resolve(): path for path in [*project, *self._ran]}.values()
         uses = Counter(name for path in files for name in dict(self._variants_in(path)))
         return {name for name, count in uses.items() if count > 1}
 
     def _under_both_names(self, path: Path) -> list[Variant]:
+        """An entry may name a case as `ID` or as `FILE::ID`."""
         prefix, plain = self._baseline.prefix_for(path), self._variants_in(path)
         return plain + [(prefix + name, labels) for name, labels in plain]
 
     def _variants_in(self, path: Path) -> list[Variant]:
         if path not in self._read:
             try:
+                # A run on a GPU has every variant that a run on the CPU has, and more.
                 cases = for_device(load_cases(path), "gpu")
             except Mistake as mistake:
                 cases = []

@@ -9,6 +9,7 @@ from collections.abc import Generator
 from contextlib import suppress
 from fcntl import F_DUPFD_CLOEXEC, fcntl
 from functools import partial
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -18,18 +19,14 @@ import pytest
 from pbconform.system import caller
 
 
-class _UtilsImporter:
+class _UtilsImporter(Loader):
     """Provides `triton_python_backend_utils`, and no other module.
 
     It is last on the meta path, so a real module of that name, or a project's mock, wins.
     """
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        loader: Any = self
-        return ModuleSpec(name, loader) if name == "triton_python_backend_utils" else None
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
+        return ModuleSpec(name, self) if name == "triton_python_backend_utils" else None
 
     def exec_module(self, module: ModuleType) -> None:
         from pbconform.stub.pb_utils.native_utils import every_name

@@ -1,4 +1,8 @@
-"""The `pb_server` fixture. This loads in every project, so it imports the rest only when used."""
+"""The `pb_server` and `pb_target` fixtures, with their ini options and markers.
+
+This module is loaded in every project, so it imports `server_use`, which does the work, only when a
+test asks for a server.
+"""
 
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
@@ -54,7 +58,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, Any]:
     __tracebackhide__ = True
     if (use := item.stash.get(_USE, None)) is None:
         return (yield)
-    # Here and not in the fixture, so that a finding is the test's failure rather than an error.
+    # If the fixture's teardown raised a finding, pytest would show an error and not a failure.
     return (yield from use.judge())
 
 
@@ -62,7 +66,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, Any]:
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
     report = yield
     if report.when == "teardown" and (use := item.stash.get(_USE, None)):
-        # Plain data, so that xdist can carry it to the controller.
+        # These are for `notes`. They are plain data, which xdist can carry to the controller.
         report.pb_batched = use.batched
         report.pb_note = use.note
         del item.stash[_USE]

@@ -1,4 +1,17 @@
-"""Runs cases and judges them, in each process that has cases to run."""
+"""Runs cases and judges them, in each process that has cases to run.
+
+A case never raises into pytest. The runner returns an attempt, which says only what was observed.
+The gate looks up the case's entry in the baseline, has `report/verdict.py` judge the two, and keeps
+the result with the item. When pytest makes its report of that item, the gate rewrites the outcome:
+whatever fails the run becomes a failure, an unsupported case a skip, and an excused one an xfail.
+
+The gate also attaches the result, and the facts about the target, to that report as plain data.
+Reports are all that xdist carries from a worker to the controller while tests run, so the recorder
+works the same with and without workers.
+
+A baseline entry may name a case by its id alone. If two collected files have that id, the entry
+could excuse the wrong case, so each case that it would cover is an error until it names a file.
+"""
 
 import json
 import shlex
@@ -38,13 +51,15 @@ class Gate:
         self._config = config
         self._target = target = current_target(config)
         self._baseline = find_baseline(config, target.baseline_name, not has_own_backend(target))
-        # The bundled baseline holds for the releases that were run, each with its own backend.
+        # The bundled baseline is exact only for the releases that it was made from, each with its
+        # own backend. On any other target, a case that it lists may have been fixed.
         self._may_be_fixed = not config.option.pb_baseline and not is_as_it_was_run(target)
         baseline_file = self._baseline.path.name if self._baseline else None
         self.target_facts = facts_of(target, baseline_file, bool(config.option.pb_baseline))
         self._runner = Runner(target)
         config.add_cleanup(self._runner.close)
         self._following: Case | None = None
+        """The next case, by which the runner decides whether to keep the server."""
         self._files_by_id: defaultdict[str, set[Path]] = defaultdict(set)
         config.addinivalue_line("markers", "soak: a long case, run only with --pb-soak or -m soak")
         for family in sorted({requirement.family for requirement in requirements().values()}):
@@ -53,7 +68,8 @@ class Gate:
     def run_case(self, item: pytest.Item, case: Case) -> None:
         outside = case.outside_versions(self._target)
         entry, ambiguity = self._entry_for(case)
-        # What crashes a server in one run may only corrupt its heap in another.
+        # A defect that crashes a server in one run may only corrupt its heap in another, so the
+        # runner is told which cases have such a defect.
         may_damage = bool(entry and (entry.intermittent or "crashed" in entry.kinds))
         attempt = self._runner.run(case, self._following, races=may_damage)
         if self._config.option.pb_update_baseline:
@@ -85,7 +101,7 @@ class Gate:
         item.stash[_RESULT] = result
 
     def _entry_for(self, case: Case) -> tuple[Entry | None, str]:
-        """Also a complaint, if the baseline has an entry that may mean another file's case."""
+        """The case's entry, and a complaint if that entry could mean another file's case."""
         baseline, target = self._baseline, self._target
         if baseline is None:
             return None, ""
@@ -124,7 +140,6 @@ class Gate:
             return report
         del item.stash[_RESULT]
         item.user_properties.append(("outcome", result.outcome))
-        # Plain data, so that xdist can carry it to the controller.
         report.pb_result = msgspec.to_builtins(result)
         report.pb_target = msgspec.to_builtins(self.target_facts)
         case = _case_of(item)
@@ -161,7 +176,7 @@ def shown(config: pytest.Config, path: Path) -> str:
 
 
 def _as_utf8(result: CaseResult) -> CaseResult:
-    """A model can report a lone surrogate, which neither xdist nor a report could carry."""
+    """Replaces lone surrogates, which a model can report but xdist and the reports refuse."""
     data = json.dumps(msgspec.to_builtins(result), ensure_ascii=False).encode(errors="replace")
     return msgspec.json.decode(data, type=CaseResult)
 

@@ -1,6 +1,7 @@
-"""Takes a model's control characters out of pytest's reports. This loads in every project.
+"""Takes a model's control characters out of pytest's reports, so that no terminal obeys them.
 
-The terminal, its summaries and the JUnit file are all made from those reports.
+The terminal output, its summaries and the JUnit file are all made from those reports. This module
+is loaded in every project, but changes nothing until the process has started a server.
 """
 
 import re
@@ -15,7 +16,7 @@ from pbconform.text.control_characters import escape_controls
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
-# Around the other wrappers, some of which write the failure's text.
+# This wrapper must be the outermost, since some of the others write the text of a failure.
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
     report = yield
@@ -29,7 +30,8 @@ def _escape_report(config: pytest.Config, report: pytest.TestReport) -> None:
 
     def escaped(value: Any) -> Any:
         if isinstance(value, str):
-            # pytest colours comparisons and captured logs, and a model's colours look the same.
+            # pytest colours comparisons and captured logs. Its colours cannot be told from a
+            # model's, so both are removed, rather than escaped into clutter.
             return escape_controls(_COLOUR.sub("", value) if in_colour else value)
         if isinstance(value, dict):
             return {key: escaped(item) for key, item in value.items()}

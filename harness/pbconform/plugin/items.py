@@ -1,4 +1,4 @@
-"""Case files and cases as pytest collects them."""
+"""The pytest nodes for a case file and for a case."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,17 @@
-"""Gathers a run's results, and writes its reports and baseline. Under xdist, on the controller."""
+"""Gathers the results of a run, and writes its reports and its baseline.
+
+There is one recorder in a run, and under xdist it is on the controller. The controller collects no
+tests and may be unable to open the target, so the recorder learns both from reports and hooks.
+
+A run that did not see everything must never look like one that passed. So `results.json` says that
+the run is unfinished from the start, is brought up to date around every case, and says otherwise
+only once every selected test has been reported. A case whose worker died has no result, so the
+recorder makes one up as an error. A file that could not be collected, or another test that failed,
+is a problem of the run. Workers that tested different targets leave a gap in it.
+
+The baseline is dealt with last. An entry that matches no case fails the run. With
+`--pb-update-baseline` the file is rewritten instead, but only after a run without problems or gaps.
+"""
 
 from datetime import datetime, timezone
 from pathlib import Path
@@ -41,12 +54,12 @@ class Recorder:
         self._results = Results(format=1, target=unknown, run=self._run, cases=[])
         self._target: TargetFacts | None = None
         self._notes: list[tuple[str, str]] = []
-        """Lines for the terminal, each with its colour."""
+        """The lines to show at the end of the run, each with its colour."""
         self._selected: set[str] = set()
         self._seen: set[str] = set()
         """The tests that have run or been skipped."""
         self._shared_ids: set[str] = set()
-        """Those that cases of several collected files have."""
+        """The case ids that occur in more than one collected file."""
         self._folder: Path | None = None
         self._journal: Journal | None = None
         if options.pb_report and not options.collectonly:
@@ -82,7 +95,7 @@ class Recorder:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         problem = f"{NOT_COLLECTED}{one_line(report.longreprtext or report.nodeid, 300)}"
-        # Every worker reports it.
+        # Every worker collects every file, so the same failure arrives once from each.
         if report.failed and problem not in self._run.problems:
             self._run.problems.append(problem)
 
@@ -195,7 +208,7 @@ def _case_id(nodeid: str) -> str:
 
 
 def _lost(case: str, report: pytest.TestReport) -> CaseResult:
-    """A case whose worker died, or whose set-up failed. No baseline can excuse that."""
+    """The result of a case whose worker died or whose set-up failed. No baseline excuses it."""
     return CaseResult(
         id=case,
         title="",

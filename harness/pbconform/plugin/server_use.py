@@ -1,4 +1,13 @@
-"""One test's use of a server, which is its own unless a wider scope was asked for."""
+"""One test's use of a server, from the `pb_server` fixture's set-up to its teardown.
+
+A test has a server of its own unless a wider scope was asked for. Then the server is kept with the
+class, module, package or session, and is shared by the tests there that ask for the same options.
+It is reset between tests. If a test leaves it in a state that a reset cannot mend, such as with a
+hung or dead stub, it is closed, and the next test gets a new one.
+
+Findings are checked after the load, after the test's body and after the teardown, so that each one
+is reported for the test that caused it.
+"""
 
 from collections.abc import Generator
 from contextlib import ExitStack, suppress
@@ -28,14 +37,14 @@ _SCOPES: dict[str, Any] = {
 class ServerUse:
     def __init__(self, item: pytest.Item, target: Target) -> None:
         self.batched: dict[str, bool] = {}
-        """For each model with a dynamic batcher that has run: whether an execute got a batch."""
+        """Whether `execute` got a batch, for each model with a dynamic batcher that has run."""
         self.note = ""
         """How the models' Python or NumPy differs from that of their release's container."""
         self._item = item
         self._target = target
         self._server: Server | None = None
         self._owner: Any = item
-        self._spoilt = False
+        self._is_broken = False
         self._log_start = 0
 
     def begin(self) -> Server:
@@ -47,7 +56,7 @@ class ServerUse:
             self._owner.stash[_SHARED] = []
             self._owner.addfinalizer(self._close_all)
         shared = self._owner.stash[_SHARED]
-        # By identity, since a stand-in's outputs may be arrays, which `==` cannot compare.
+        # Stand-ins are compared by identity, since `==` cannot compare the arrays in them.
         key = options | {"fakes": {model: id(f) for model, f in options.get("fakes", {}).items()}}
         server = next((server for its, server in shared if its == key), None)
         if server is None:
@@ -58,21 +67,22 @@ class ServerUse:
         self._server, self._fakes, self._timeout = server, server.fakes, server.timeout
         self.note = self._target.unlike_container(options["triton_version"])
         server.allow(*allowed)
-        # What the load found, such as a NumPy that the release lacks, makes the test pointless.
-        self._spoilt = True
+        # A finding from the load, such as a NumPy that the release lacks, makes the test pointless.
+        # If the check raises one, the server stays marked as broken, and `end` closes it.
+        self._is_broken = True
         server.check()
-        self._spoilt = False
+        self._is_broken = False
         return server
 
     def judge(self) -> Generator[None, Any, Any]:
-        """A hook wrapper around the test's body."""
+        """Wraps the test's body. A finding fails the test, or is shown beside its own failure."""
         assert self._server is not None
         try:
             outcome = yield
         except KeyboardInterrupt:
             raise
         except BaseException as failure:
-            self._spoilt = isinstance(failure, DeadlineError)
+            self._is_broken = isinstance(failure, DeadlineError)
             try:
                 self._server.check()
             except FindingError as error:
@@ -89,23 +99,23 @@ class ServerUse:
             return
         try:
             self._note_batches(server)
-            if self._owner is self._item or self._spoilt or not self._reset(server):
+            if self._owner is self._item or self._is_broken or not self._reset(server):
                 shared = self._owner.stash[_SHARED]
                 shared[:] = [entry for entry in shared if entry[1] is not server]
-                server.close(force=self._spoilt)
+                server.close(force=self._is_broken)
             server.check()
         finally:
             self._attach_log("teardown")
 
     def _reset(self, server: Server) -> bool:
-        """Undo what is the test's rather than the models'. False if the server is past use."""
+        """Undoes what the test set up, but not the models' state. False if that is not enough."""
         if server.stuck or any(found.kind == "stub-died" for found in server.findings()):
             return False
         try:
             server.cancel_streams()
             server.timeout = self._timeout
             server.repository.reset_fakes(self._fakes)
-            # Triton 2.51 stays ready when a stub has died.
+            # Triton 2.51 stays ready when a stub has died, so only its log shows that.
             is_whole = server.is_ready() and not DEAD_STUB.search(server.logs())
             return is_whole and server.fakes == self._fakes
         except (TargetError, StatusError):
@@ -146,5 +156,5 @@ def _owner_of(item: pytest.Item, scope: str) -> Any:
     """The node at whose end the server is closed."""
     if scope not in _SCOPES:
         raise ValueError(f"the scope must be one of {', '.join(_SCOPES)}, not {scope!r}")
-    # As with pytest's own fixtures, outside any class or package.
+    # A test outside any class or package gets the scope that pytest's own fixtures would have.
     return item.getparent(_SCOPES[scope]) or (item if scope == "class" else item.session)

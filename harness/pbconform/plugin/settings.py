@@ -38,6 +38,7 @@ def options_of(item: pytest.Item) -> Options:
 
 
 def with_ini(config: pytest.Config, case: "Case") -> "Case":
+    """The case, with the ini file's settings wherever its own file gives none."""
     if case.setup is None:
         return case
     own = {key: value for key, value in msgspec.structs.asdict(case.setup).items() if value}
@@ -58,11 +59,13 @@ def _from_ini(config: pytest.Config, repository: Path) -> Options:
             "placeholders": read_placeholders(config.getini("pb_placeholders")),
             "parameters": read_parameters(config.getini("pb_parameters")),
         }
+    # These overrides name the models of the ini file's repository, and would not fit another.
     applies = ini_repository(config) in (None, repository)
     return {"triton_version": version or None, **(overrides if applies else {})}
 
 
 def _merged(outer: Options, inner: Options) -> Options:
+    """`inner` wins. Options that are given by model are merged by model, and then by key."""
     merged = outer | inner
     for key in _BY_MODEL:
         if key in outer and key in inner:

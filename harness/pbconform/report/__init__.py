@@ -1,1 +1,1 @@
-"""Baselines, verdicts and reports, all made from result records."""
+"""Baselines, verdicts and reports. They are made from result records, and start no server."""

@@ -1,4 +1,18 @@
-"""The known failures of a target, or of a range of releases."""
+"""A baseline: the file of known failures for a target, or for a range of releases.
+
+An entry should excuse the one failure that someone has looked at, and nothing else. So it is narrow
+in three ways. `case` and `where` say which variants it covers. `defect`, `since`, `until`, `not_on`
+and `numpy_below` say which targets it applies to. `kind` and `looks_like` say how the case fails,
+and a failure of another kind, or with a symptom that no pattern matches, is not excused. If several
+entries cover a variant on a target, only the first counts.
+
+A variant is one combination of the labels on a case's axes. A case that can also run on a GPU has
+extra variants with a `device` label. Its other variants have no such label, and count as
+`device: cpu`. So an entry that does not mention the device covers both.
+
+An entry names its case by the id, or as `FILE::ID` if several files have that id. An entry that
+matches no case is stale and fails the run, so that the file cannot quietly drift from the cases.
+"""
 
 import os
 import re
@@ -34,23 +48,23 @@ _Text = Annotated[str, Meta(pattern=r"\S")]
 
 class Entry(Struct, forbid_unknown_fields=True):
     case: str
-    """Its id, or `FILE::ID` with the file relative to the baseline."""
+    """The case's id, or `FILE::ID` with the file relative to the baseline."""
     kind: FailureKind | Annotated[list[FailureKind], Meta(min_length=1)]
     reason: _Text | None = None
     where: dict[str, str | list[str]] = {}
-    """Only the variants with these labels."""
+    """Limits the entry to the variants with these labels."""
     intermittent: bool = False
-    """The target itself races, so a pass is no surprise."""
+    """Says that the failure comes from a race in the target, so that the case may also pass."""
     looks_like: _Text | Annotated[list[_Text], Meta(min_length=1)] | None = None
-    """Patterns for its symptoms. Without any, as in format 1, every failure of its kind fits."""
+    """Patterns for the symptoms. Format 1 has none, and then every failure of the kind fits."""
     defect: str | None = None
-    """One from the table of releases, which gives the entry its releases and its reason."""
+    """A defect in the table of releases, which gives the entry its releases and its reason."""
     since: Bound = None
     until: Bound = None
     not_on: list[str] = []
-    """The releases within its range whose server does not fail so."""
+    """The server releases within the entry's range on which the case does not fail this way."""
     numpy_below: Annotated[str, Meta(pattern=r"^\d+\.\d+$")] | None = None
-    """The first NumPy with which stubs no longer fail so."""
+    """The first version of the stubs' NumPy with which the case no longer fails this way."""
 
     @property
     def kinds(self) -> list[FailureKind]:
@@ -82,9 +96,8 @@ class Entry(Struct, forbid_unknown_fields=True):
         )
 
     def covers(self, variant: Variant) -> bool:
-        # Only the twin on a device has a label for that axis.
         case, labels = variant[0], {"device": "cpu", **variant[1]}
-        # The matrix's axis `batching` was once `company`, and stored files on either side say so.
+        # Stored baselines and case files may call the `batching` axis by its old name, `company`.
         if batching := labels.get("batching", labels.get("company")):
             labels = {"batching": batching, "company": batching, **labels}
         return case == self.case and all(
@@ -109,7 +122,7 @@ def _numbers(version: str) -> list[int]:
 
 class BaselineFile(Struct, forbid_unknown_fields=True):
     format: Literal[1, 2]
-    """In 2, every entry must have `looks_like`."""
+    """In format 2, every entry must have `looks_like`."""
     known_failures: list[Entry]
 
 
@@ -117,26 +130,25 @@ class BaselineFile(Struct, forbid_unknown_fields=True):
 class Baseline:
     path: Path
     entries: list[tuple[int, Entry]]
-    """Each with its line."""
+    """Each entry comes with its line in the file."""
 
     def prefix_for(self, file: Path) -> str:
-        """What goes before an id, to name the case of this file and of no other."""
+        """The `FILE::` that limits an id to the case in this file."""
         return f"{os.path.relpath(file.resolve(), self.path.resolve().parent)}::"
 
-    def name_of(self, case_id: str, file: Path, has_namesake: bool) -> str:
-        """An id alone means nothing if a case of another file has it too."""
+    def name_of(self, case_id: str, file: Path, is_shared: bool) -> str:
+        """`FILE::ID` if another file shares the id or an entry is written so, and else the id."""
         full = self.prefix_for(file) + case_id
-        return full if has_namesake or full in self._by_case else case_id
+        return full if is_shared or full in self._by_case else case_id
 
     def entry_for(self, variant: Variant, target: Installed) -> Entry | None:
-        """The first that fits is the one that counts."""
         for _, entry in self._by_case.get(variant[0], ()):
             if entry.covers(variant) and entry.applies_to(target):
                 return entry
         return None
 
     def stale(self, variants: Iterable[Variant]) -> list[Mistake]:
-        """A complaint for each entry that matches no case. Reads no further than it must."""
+        """A complaint for each entry that matches no variant. It stops reading once all match."""
         unmatched = dict(self._by_case)
         for variant in variants if unmatched else ():
             if left := [p for p in unmatched.pop(variant[0], ()) if not p[1].covers(variant)]:

@@ -1,4 +1,14 @@
-"""Writes a revised baseline so that its diff shows only what changed."""
+"""Writes a revised baseline so that its diff shows only what changed.
+
+People write reasons and comments into a baseline, and review its changes. A YAML library would drop
+the comments and lay everything out anew. So the old text is cut into one piece for each entry, with
+the comments above it. An unchanged entry keeps its piece, a changed one is written afresh under its
+old comments, and a new one goes in by the alphabetical order of the cases.
+
+Cutting by lines can go wrong, since YAML has many ways to write a list. So the result is read back
+before it replaces the file. If it does not give exactly the intended entries, every entry is
+written afresh, and only the comments at the top of the file are kept.
+"""
 
 import json
 import re
@@ -18,12 +28,12 @@ _OPENING = "format: 2\nknown_failures:\n"
 
 class Revision(NamedTuple):
     successors: list[list[Entry]]
-    """What takes the place of each old entry: itself, others, or nothing."""
+    """What takes the place of each old entry: the entry itself, other entries, or nothing."""
     added: list[Entry]
 
 
 def write_revision(baseline: Baseline, revision: Revision) -> list[str]:
-    """Untouched entries keep their text and comments. Returns a line for each change."""
+    """Returns a line for each change."""
     changes = list(_changes(baseline, revision))
     path = baseline.path.resolve()
     if path.exists() and not changes:
@@ -45,7 +55,7 @@ def write_revision(baseline: Baseline, revision: Revision) -> list[str]:
         except Mistake:
             return False
 
-    # Text cannot be spliced into a list in brackets, or past an anchor that has gone.
+    # This fails if the list is in brackets, or if an entry with a YAML anchor has been replaced.
     if not written(head, "".join(text for _, text in pieces)):
         comments = "".join(re.findall(r"(?m)^#.*\n", head))
         written(comments + _OPENING, "".join(_text_of(entry, "  ") for entry in entries))
@@ -56,6 +66,7 @@ def write_revision(baseline: Baseline, revision: Revision) -> list[str]:
 def _spliced(
     text: str, baseline: Baseline, revision: Revision
 ) -> tuple[str, list[tuple[Entry, str]]]:
+    """The text before the first entry, and each entry of the new file with its text."""
     lines = [f"{line}\n" for line in text.removesuffix("\n").split("\n")]
     firsts = [min(line, len(lines)) - 1 for line, _ in baseline.entries]
     starts = [_with_comments(lines, first) for first in firsts]
@@ -75,6 +86,7 @@ def _spliced(
 
 
 def _with_comments(lines: list[str], first: int) -> int:
+    """The line at which the comments and blank lines above this one begin."""
     while first and re.match(r"\s*(#|$)", lines[first - 1]):
         first -= 1
     return first
@@ -140,6 +152,6 @@ def _is_plain(text: str, allowed: str) -> bool:
 
 
 def _quoted(text: str) -> str:
-    # Not JSON's own escapes, whose surrogate pairs YAML refuses.
+    # JSON would escape some characters as surrogate pairs, which YAML refuses.
     quoted = json.dumps(text, ensure_ascii=False)
     return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in quoted)

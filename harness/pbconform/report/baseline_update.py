@@ -1,4 +1,21 @@
-"""Works out what a baseline must say after a run. What the run did not show stays as it was."""
+"""Works out what a baseline must say after a run, for `--pb-update-baseline`.
+
+An update changes only what the run has shown to be wrong. A failure that no entry covers gets a new
+entry. An entry whose case failed in another way is given that kind and those symptoms, and keeps
+its reason. An entry whose case passed is narrowed to the variants that did not, or is removed,
+unless it is intermittent. An entry that matches no case is removed.
+
+A run says nothing about the variants that it left out, so they stay excused as they were. Nor does
+it say anything about other releases, so an entry with a range of releases is split: this release
+gets the revised entry, and the others keep the old one with this release in `not_on`.
+
+There is one exception, because most machines have no GPU. If an entry does not mention the device,
+and its case passed on the CPU, then the entry is not kept merely for GPU variants that did not run.
+Otherwise no run without a GPU could ever remove it.
+
+Last, every result is judged again under the revised baseline. The file is written only if the run
+would then pass, so that an update never leaves a baseline that fails the very same run.
+"""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -23,7 +40,7 @@ _Where = dict[str, str | list[str]]
 
 
 class NoBaselineFits(Exception):
-    """The run shows something that is no known failure, whatever a baseline says."""
+    """The run has a result that no baseline could excuse."""
 
 
 def update_baseline(
@@ -33,7 +50,7 @@ def update_baseline(
     shared_ids: Container[str],
     target: Installed,
 ) -> list[str]:
-    """Returns a line for each change. `shared_ids` are those that several files have."""
+    """Returns a line for each change. `shared_ids` are the case ids that several files have."""
 
     def name_in(baseline: Baseline, result: CaseResult) -> str:
         case_id = _name_without_labels(result)
@@ -71,9 +88,9 @@ def revise(
     variants: Iterable[Variant],
     target: Installed,
 ) -> Revision:
-    """`variants` are all those of the cases concerned, whether or not they ran.
+    """`variants` has every variant of the cases concerned, whether or not it ran.
 
-    A result's id begins with its file if its entries must.
+    If the entries for a case must name its file, the id of its result is given as `FILE::ID`.
     """
     cases: defaultdict[str, _Case] = defaultdict(_Case)
     for name, labels in variants:
@@ -84,11 +101,12 @@ def revise(
         full_names[name.rpartition("::")[2]][name] = None
         # `since` already says that a case outside its versions gives a wrong answer.
         shown = ("timeout", "crashed") if result.outside_versions else ("passed", *FAILURE_KINDS)
+        # If a variant ran twice, its failure is the result that counts.
         known, key = cases[name].results, tuple(result.labels.items())
         if not ((earlier := known.get(key)) and earlier.observed in FAILURE_KINDS):
             known[key] = result if result.observed in shown else None
     entries = list(entries)
-    # An entry with a bare id is divided among the files whose case of that id has run.
+    # If an entry has a bare id that several files share, each file that ran gets its own copy.
     successors = [
         [
             successor
@@ -115,7 +133,7 @@ def _revise(entry: Entry, case: "_Case", target: Installed) -> list[Entry]:
     successors = case.successors(entry)
     if successors == [entry] or not entry.has_range or target.server_version == NEWEST:
         return successors
-    # The run says nothing about the entry's other releases, so they keep it.
+    # The run says nothing about the entry's other releases, so they keep the old entry.
     here = [_only_on(target, successor) for successor in successors]
     if entry == _only_on(target, entry):
         return here
@@ -126,15 +144,17 @@ def _only_on(target: Installed, entry: Entry) -> Entry:
     if target.server_version == NEWEST:
         return entry
     release = Versions(server=show_version(target.server_version))
-    # A feature in `until` may be all that gave the entry its reason.
+    # The entry may have had its reason from a feature in `until`, which is about to be replaced.
     reason = entry.reason if entry.defect else entry.why
     return replace(entry, since=release, until=release, not_on=[], reason=reason)
 
 
 class _Case:
+    """What the run showed of one case's variants, and which of them have an entry so far."""
+
     def __init__(self) -> None:
         self.results: dict[_Labels, CaseResult | None] = {}
-        """By variant. None if the run says nothing about it."""
+        """The result of each variant, or None if the run says nothing about that variant."""
         self._claimed: set[_Labels] = set()
 
     def covered_by(self, entry: Entry) -> list[_Labels]:
@@ -143,7 +163,8 @@ class _Case:
     def successors(self, entry: Entry) -> list[Entry]:
         # The first entry that covers a variant is the one that counts.
         own = {key: self.results[key] for key in self.covered_by(entry) if key not in self._claimed}
-        # A twin on a GPU that did not run goes with its original, unless the entry is for it.
+        # A GPU variant that did not run has no say in what becomes of the entry, unless the entry
+        # names the device. It is taken to behave as the same variant did on the CPU.
         if unnamed := self._optional_axes() - entry.where.keys():
             own = {key: seen for key, seen in own.items() if seen or unnamed.isdisjoint(dict(key))}
         left = {
@@ -172,7 +193,7 @@ class _Case:
                 yield _describing(entry, [], [], covered)
 
     def _optional_axes(self) -> set[str]:
-        """Those that only some variants have, as the device is."""
+        """The axes for which only some variants have a label. `device` is one."""
         axes = [{axis for axis, _ in key} for key in self.results] or [set()]
         return set.union(*axes) - set.intersection(*axes)
 
@@ -185,6 +206,8 @@ class _Case:
         left, optional = dict.fromkeys(chosen), self._optional_axes()
         others = {key for key, seen in self.results.items() if seen and key not in left}
         while left:
+            # Start from one variant, and add labels on each axis in turn for as long as every
+            # combination of them is a variant that still needs to be covered.
             box = {axis: [label] for axis, label in next(iter(left))}
             for axis in box:
                 box[axis] = [
@@ -197,7 +220,8 @@ class _Case:
                 for axis, labels in box.items()
                 if len(labels) < len(axes[axis]) or axis in optional
             }
-            # Without this, an original's entry would take in a twin that behaves otherwise.
+            # A clause that does not name the device also covers the GPU variants, and one of those
+            # may have behaved differently.
             if not others.isdisjoint(self._matching(where)):
                 where.setdefault("device", "cpu")
             for key in self._matching(where):
@@ -214,17 +238,18 @@ def _fitted(entry: Entry, seen: list[CaseResult | None]) -> Entry:
     excused = [result for result in failures if entry.excuses(result)]
     if len(excused) == len(failures) and (entry.patterns or not failures):
         return entry
-    # What it excused before stays excused while some variant may still fail in that way.
+    # The old kinds and patterns stay as long as some variant may still fail in the old way.
     may_recur = entry.intermittent or None in seen or bool(excused)
     fitted = _describing(entry, entry.kinds * may_recur, entry.patterns * may_recur, failures)
-    # Without patterns it excused any look, and nobody knows that of a variant which did not run.
+    # An entry without patterns excused any symptom. It must go on doing so if one of its variants
+    # did not run, since that variant's symptoms are still unknown.
     return replace(fitted, looks_like=None) if None in seen and not entry.patterns else fitted
 
 
 def _describing(
     entry: Entry, kinds: list[FailureKind], patterns: list[str], failures: list[CaseResult]
 ) -> Entry:
-    """With these kinds and patterns, and whichever others the failures need."""
+    """The entry with these kinds and patterns, and with any others that the failures need."""
     observed = {failure.observed for failure in failures}
     kinds = kinds + [kind for kind in FAILURE_KINDS if kind in observed and kind not in kinds]
     patterns = list(patterns)

@@ -20,7 +20,7 @@ for on 2.51 alone, and are taken to last until a change that is known to mend th
 
 
 def render_defects(baseline: Baseline) -> str:
-    # The first entry of a defect is the one that shows it best.
+    # If a defect has several entries, the page uses the first in the baseline.
     entries = {entry.defect: entry for _, entry in reversed(baseline.entries)}
     parts = [_OPENING]
     for is_open, heading in ((True, "In the newest Triton"), (False, "Mended")):

@@ -1,4 +1,8 @@
-"""Compares what happened in two runs, whatever baselines and `since` made of it."""
+"""Compares what was observed in two runs, whatever a baseline or `since` excused.
+
+A comparison passes only if it shows that nothing regressed. Finding no regression is not enough,
+since an incomplete run, or a case that ran on one side only, could hide one.
+"""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -34,7 +38,7 @@ class Diff:
         return not self.rows["regressed"] and not any(self._doubts())
 
     def _doubts(self) -> Iterator[str]:
-        """Why the two runs cannot show that nothing regressed."""
+        """The reasons why these two runs cannot rule out a regression."""
         for side, run in self._table.runs.items():
             if not run.is_whole:
                 yield f"the {side} run is incomplete"

@@ -1,4 +1,4 @@
-"""The files of a report folder."""
+"""Writes the files of a report folder: `results.json`, `report.html` and `summary.md`."""
 
 import os
 from collections.abc import Mapping
@@ -37,7 +37,8 @@ def _write_whole(path: Path, data: bytes) -> None:
 class Journal:
     """A `results.json` that is valid after every case, so that even `kill -9` loses no result.
 
-    The cases come first. One write puts the next where the closing text was, and closes again.
+    The list of cases comes first in the file, and the text that closes the document follows it. One
+    write puts the next case where that text was, with the new closing text behind it.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -55,7 +56,7 @@ class Journal:
         if case is not None:
             added, self._separator = self._separator + msgspec.json.encode(case), b",\n"
         closing = msgspec.json.encode({"target": results.target, "run": results.run})
-        # Spaces cover what is left of a longer closing text.
+        # If the old closing text was longer, spaces overwrite the rest of it.
         data = (added + b"\n], " + closing[1:]).ljust(self._size - self._end_of_cases)
         self._size = self._end_of_cases + os.pwrite(self._file, data, self._end_of_cases)
         self._end_of_cases += len(added)

@@ -1,4 +1,7 @@
-"""Joins the files that are parts of one run."""
+"""Joins the result files that are parts of one run, such as its shards.
+
+Files that do not belong together stay separate runs, which a report shows side by side.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,7 +13,7 @@ from pbconform.report.results_file import Results, RunRecord
 
 
 def merge(files: dict[Path, Results]) -> dict[str, Results]:
-    """Whole runs, in the order of the files, each under a label of its own."""
+    """The joined runs in the order of their files, each under a label that no other has."""
     groups: list[dict[Path, Results]] = []
     for path, part in files.items():
         for group in groups:
@@ -64,8 +67,8 @@ def join(parts: list[Results]) -> Results:
 
 
 def _misfits(parts: list[Results]) -> Iterator[str]:
-    """Shards that were cut from different lists run some tests twice, and others never."""
-    # One that was killed may not have learnt what it was cut from, and is incomplete anyway.
+    """Complains of shards cut from different lists, which run some tests twice and others never."""
+    # A shard that was killed may not have recorded its list, and is incomplete anyway.
     cuts = {run.shard[0]: run.cut_from for p in parts if (run := p.run).shard and run.finished}
     if len(set(cuts.values())) > 1:
         told = [

@@ -1,4 +1,4 @@
-"""`report.html`: one file that needs no network.
+"""Renders `report.html`, a single file that needs no network.
 
 The verdicts and families are plain HTML. Cases travel as data, which the page's script turns into
 text nodes a screenful at a time, so that a long report opens at once and no text becomes markup.
@@ -18,7 +18,7 @@ _LOG_CHARACTERS = 20_000
 
 
 def render_page(table: Table) -> str:
-    # Here, so that a run without a report does not pay for the import.
+    # This import is slow, and a run without a report does not need it.
     import jinja2
 
     template, style, script = (
@@ -52,7 +52,7 @@ def _data(table: Table) -> str:
             for row in table.rows
         ],
     }
-    # With no "<" in it, nothing can end the element that holds it.
+    # Without a "<", no text in the data can end the HTML element that holds it.
     return msgspec.json.encode(data).replace(b"<", rb"\u003c").decode()
 
 

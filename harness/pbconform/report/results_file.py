@@ -1,4 +1,9 @@
-"""`results.json`, from which every report is made."""
+"""The format of `results.json`, from which every report is made, and the verdict on a whole run.
+
+A run has failed if a case or anything else in it failed. It has passed only if it is also whole:
+it came to its end, collected every file, lacks no shard, and ran at least one case. Any other run
+is incomplete.
+"""
 
 import json
 from collections.abc import Iterable
@@ -11,7 +16,7 @@ from pbconform.protocol.results import CaseResult
 from pbconform.protocol.versions import parse_version, show_release
 
 NAME = "results.json"
-# A run's problems are stored as text, and these are the words by which two kinds are known.
+# The format stores a run's problems as text, so two kinds of them are recognised by these words.
 NOT_COLLECTED = "Not collected: "
 FAILED_IN = " failed in its "
 
@@ -52,7 +57,7 @@ class TargetRecord(msgspec.Struct, omit_defaults=True):
 
     @property
     def label(self) -> str:
-        """Without folders, since the shards of a run may have their Triton in different ones."""
+        """The name leaves out folders, since each shard may have its Triton in another one."""
         label, kind = self.name, self.name.partition(":")[0]
         if self.server_version and kind in ("triton", "grpc"):
             label = f"triton:{self.server}" if kind == "triton" else f"{label}, {self.server}"
@@ -75,7 +80,7 @@ class Selection(msgspec.Struct, frozen=True):
 
     tests: int
     sha256: str
-    """Of their names, in the order in which they were dealt out."""
+    """The checksum of their names, in the order in which the shards took them."""
 
 
 class RunRecord(msgspec.Struct):
@@ -85,7 +90,7 @@ class RunRecord(msgspec.Struct):
     """The K and N of `--pb-shard`."""
     cut_from: Selection | None = None
     missing_shards: list[int] = []
-    """Those that a merge did not get."""
+    """The numbers of the shards that a merge was not given."""
     running: list[str] = []
     """The cases that were under way when the run stopped."""
     problems: list[str] = []
@@ -95,7 +100,7 @@ class RunRecord(msgspec.Struct):
 
     @property
     def failed_tests(self) -> set[str]:
-        """The problems that stand for a test which is not among the cases."""
+        """The problems that report a failed test other than a case."""
         return {problem for problem in self.problems if FAILED_IN in problem}
 
 
@@ -124,7 +129,7 @@ class Results(msgspec.Struct, kw_only=True):
 
     @property
     def remarks(self) -> list[str]:
-        """What a reader must know that no case shows."""
+        """The reasons, apart from its cases, why the run failed or is incomplete."""
         remarks = [*self.run.problems, *self.run.gaps]
         if self.run.missing_shards:
             remarks.append(f"Missing shards: {', '.join(map(str, self.run.missing_shards))}.")
@@ -137,7 +142,7 @@ class Results(msgspec.Struct, kw_only=True):
 
     @property
     def notes(self) -> list[str]:
-        """What is worth knowing, and changes no verdict."""
+        """Facts that a reader should know, although they do not change the verdict."""
         fixed: dict[str, list[str]] = {}
         still_shown = {case.reason for case in self.cases if case.outcome == "known-failure"}
         for case in in_order(self.cases):

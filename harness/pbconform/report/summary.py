@@ -1,4 +1,4 @@
-"""The Markdown summary: for one run its outcomes, for several what each target does."""
+"""Renders `summary.md`, which has the outcomes of one run, or compares the targets of several."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from pbconform.report.text import count_outcomes, gist, one_line
 
 # GitHub refuses a job summary of more than 1 MiB.
 _LISTED = 50
-# Markdown's own marks, and what GitHub turns into a link, mention, emoji or formula.
+# This finds Markdown's own marks, and what GitHub would make a link, mention, emoji or formula.
 _SPECIAL = re.compile(
     r"[\\`*\[\]<>|~&$@#] | (?<![^\W_])_ | _(?![^\W_]) | :(?=//|[a-z+-][\w+-]*:) | (?<=www)\.",
     re.VERBOSE,

@@ -1,7 +1,12 @@
-"""What a failure looks like, as lines that a baseline's `looks_like` patterns must all match.
+"""Describes a failure in lines, each of which one of an entry's `looks_like` patterns must match.
 
-A wrong answer has a line for each mismatch, or else the exception of the script that caused them. A
-hang says what did not come. A crash says how the server ended and, if it aborted, why.
+A wrong answer has a line for each mismatch, or else one for the exception of the script that caused
+them. For a hang, the line says what did not come. For a crash, it says how the server ended and, if
+the server aborted, why.
+
+A pattern that is made from such a line must match the same failure in another run, and should match
+no other failure. So `pattern_for` puts `*` in place of what varies, such as paths, pids and times,
+and keeps the rest.
 """
 
 import re
@@ -11,10 +16,10 @@ from fnmatch import fnmatchcase
 from pbconform.protocol.results import Attempt
 from pbconform.report.text import one_line
 
-# What the C++ runtime prints before it aborts.
+# The C++ runtime prints this before it aborts.
 _UNCAUGHT = re.compile(r"terminate called after throwing an instance of '(.*)'")
-# What differs from run to run, or from machine to machine.
-_PASSING = re.compile(
+# These differ from run to run, or from machine to machine.
+_VARYING = re.compile(
     r"""
       (?<![\w.])/(?!v2/)[\w.-]+/[^\s'",;:]*           # the path of a file
     | pbconform-\d+-[\w-]*                            # a name with our prefix
@@ -26,13 +31,13 @@ _PASSING = re.compile(
     """,
     re.VERBOSE,
 )
-# Times and levels, whose values are never the same twice.
+# Measured times and amounts of memory are never the same twice.
 _MEASURED = re.compile(r"(seconds taken: expected .*, observed |.* after the case: ).*")
 # The beginning of an expectation is enough to tell which one failed.
 _LONG_EXPECTATION = re.compile(r"(?<=: expected .{50}).{20,}?(?=, observed )")
-# A tensor's numbers, or a number in place of another, are the wrong answer itself.
+# If a tensor or a plain number is what came out wrong, its digits must stay in the pattern.
 _WRONG_NUMBERS = re.compile(r", observed [A-Z]+\d* \[[\d, ]*\]: |expected -?\d+, observed -?\d+$")
-# Enough for the whole of Triton's longer messages. A traceback may follow, which is left out.
+# This holds the whole of Triton's longer messages, and cuts off a traceback that follows one.
 _PATTERN_LENGTH = 300
 
 
@@ -56,12 +61,12 @@ def looks_like(symptom: str, pattern: str) -> bool:
 
 
 def pattern_for(symptom: str) -> str:
-    """One that the same failure will match in another run."""
+    """A pattern that the same failure will match in another run."""
     if measured := _MEASURED.fullmatch(symptom):
         return f"{measured[1]}*"
     pattern = _LONG_EXPECTATION.sub("*", symptom, count=1)
     if not _WRONG_NUMBERS.search(pattern):
-        pattern = _PASSING.sub("*", pattern)
+        pattern = _VARYING.sub("*", pattern)
     if len(pattern) > _PATTERN_LENGTH:
         pattern = pattern[:_PATTERN_LENGTH].rstrip() + "*"
     return pattern or "*"

@@ -1,4 +1,4 @@
-"""Runs side by side: a row for each case, grouped by family and by requirement."""
+"""Puts runs side by side, with a row for each case, grouped by family and by requirement."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -23,7 +23,7 @@ class CaseRow:
     title: str
     covers: list[str]
     cells: list[CaseResult | None]
-    """One for each run."""
+    """The result in each run, or None if that run lacks the case."""
 
     @property
     def families(self) -> set[str]:
@@ -53,7 +53,7 @@ class Table:
         return [tally(cells(self.families[family], column)) for column in range(len(self.runs))]
 
     def says(self, requirement: str) -> str:
-        """Empty for one that this release's catalogue does not have."""
+        """The text of the requirement, which is empty if this pbconform's catalogue lacks it."""
         return self._catalogue[requirement].says if requirement in self._catalogue else ""
 
     def is_advisory(self, requirement: str) -> bool:
@@ -71,7 +71,8 @@ def tally(cases: Iterable[CaseResult]) -> dict[Outcome, int]:
 
 
 def _rows(runs: list[Results]) -> list[CaseRow]:
-    # Otherwise the file is left out, since it differs between a checkout and a wheel.
+    # A row is named with its file only if its id is ambiguous, since the path of a file differs
+    # between a checkout and a wheel.
     ambiguous = {
         name
         for run in runs
@@ -86,7 +87,7 @@ def _rows(runs: list[Results]) -> list[CaseRow]:
                 row = rows[name] = CaseRow(name, "", [], [None] * len(runs))
             row.title = case.title or row.title
             row.covers += [covered for covered in case.covers if covered not in row.covers]
-            # Of a case that ran twice, a failure is the one to show.
+            # If a case ran twice, its failure is the result to show.
             if not ((earlier := row.cells[column]) and earlier.fails_run):
                 row.cells[column] = case
     return [rows[name] for name in sorted(rows)]

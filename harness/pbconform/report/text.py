@@ -1,4 +1,4 @@
-"""Results as they are shown in a terminal."""
+"""Formats results for a terminal."""
 
 from collections.abc import Iterable
 from textwrap import indent
@@ -17,7 +17,7 @@ def explain(result: CaseResult) -> str:
     parts += filter(None, [result.reason, result.problem.rstrip()])
     parts += [
         f"{result.file}:{wrong.line}: {wrong.what}\n"
-        f"  expected: {_hang(wrong.expected)}\n  observed: {_hang(wrong.observed)}"
+        f"  expected: {_aligned(wrong.expected)}\n  observed: {_aligned(wrong.observed)}"
         for wrong in result.mismatches
     ]
     events = [
@@ -45,7 +45,7 @@ def count_outcomes(results: Iterable[CaseResult]) -> str:
 
 
 def one_line(text: str, limit: int) -> str:
-    """Also without the control characters that a terminal would obey."""
+    """Shortens the text to one line, and escapes the control characters in it."""
     line = " ".join(text[: 4 * limit].split())
     if not line.isprintable():
         line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
@@ -57,5 +57,5 @@ def _ending(title: str, lines: list[str], limit: int) -> str:
     return f"{title}{cut}:\n" + indent("\n".join(lines[-limit:]), "  ")
 
 
-def _hang(text: str) -> str:
+def _aligned(text: str) -> str:
     return indent(text.rstrip(), " " * 12).lstrip(" ")

@@ -1,4 +1,17 @@
-"""Decides what an attempt means for the run."""
+"""Decides what an attempt at a case means for the run.
+
+An attempt says what was observed. A verdict compares that with what was expected, and depends on
+nothing but its arguments. Two things can make a failure expected. A case's own `since` or `until`
+may exclude the target, which excuses a wrong answer but never a crash or a hang. Or the baseline
+may have an entry for the case, which excuses only a failure of the entry's kind and symptoms.
+
+Expectations hold in both directions: a case that was expected to fail and passes also fails the
+run, since otherwise its excuse would stay and hide the next regression. A pass is accepted only if
+the entry is intermittent, or if the baseline was made from some other build than this one.
+
+Nothing excuses an `error`, which means that the case could not be judged. An unsupported case
+never fails the run.
+"""
 
 from typing import NamedTuple
 
@@ -21,10 +34,11 @@ def judge(
     is_advisory: bool = False,
     may_be_fixed: bool = False,
 ) -> Verdict:
-    """`is_advisory` is for a `should` on a target that has no baseline.
+    """`outside_versions` says why the case's `since` or `until` excludes the target, if it does.
 
-    `may_be_fixed` is for a baseline that was not made from this very target, so that a pass is
-    good news rather than a stale entry.
+    `is_advisory` says that the case checks only a `should` and that the target has no baseline, so
+    a failure is shown but does not fail the run. `may_be_fixed` says that the baseline was not made
+    from this very target, so a pass is good news rather than a stale entry.
     """
     observed = attempt.observed
     if observed in ("unsupported", "error"):
