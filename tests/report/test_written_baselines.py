@@ -75,7 +75,7 @@ def runs(draw):
 def failing(baseline, results, target):
     def fails(result):
         case_id = result.id.partition("[")[0]
-        name = baseline.name_of(case_id, Path(result.file), has_namesake=case_id == "c")
+        name = baseline.name_of(case_id, Path(result.file), is_shared=case_id == "c")
         # As in a run, an entry that may mean either file is a mistake.
         if case_id == "c" and baseline.entry_for(("c", result.labels), target):
             return True
