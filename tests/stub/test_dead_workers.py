@@ -4,6 +4,7 @@ import pytest
 from model_sources import DECOUPLED, line_of, write_class
 
 import pbconform
+from pbconform.targets.interface import wait_until
 
 DYING = {
     "thread that alone has the sender": """
@@ -70,63 +71,78 @@ def test_a_waiting_test_is_told_which_worker_died(tmp_path, pb_target, worker):
     assert "1 / 0" in finding.where
 
 
-# Request 1 meets an error. Each goes on for longer than a dead worker takes to be reported.
+# After a worker's death, the stub searches for the senders that it has stranded. This lets a model
+# wait until one such search is over, and so until any false finding has been made.
+WATCHES_SEARCHES = """
+        def __init__(self):
+            from pbconform.stub.diagnostics import deaths
+            searched, search = threading.Event(), deaths._report_stranded
+            deaths._report_stranded = lambda *arguments: (search(*arguments), searched.set())
+            self.searched = searched
+        def await_search(self):
+            assert self.searched.wait(30)
+        def finish(self, sender):
+            self.await_search()
+            sender.send(answer(1), FINAL)
+"""
+# Request 1 meets an error, and some request stays open until the stub has searched.
 SURVIVING = {
     "finally block, while another request waits in a queue": """
         def initialize(self, args):
-            self.waiting = queue.Queue()
+            self.waiting, self.has_queued = queue.Queue(), threading.Event()
             spawn(self.serve)
         def serve(self):
-            time.sleep(0.5)
+            self.await_search()
             self.waiting.get().send(answer(1), FINAL)
         def fail(self, sender):
             try:
-                time.sleep(0.05)
+                self.has_queued.wait(30)
                 1 / 0
             finally:
                 sender.send(answer(1), FINAL)
         def execute(self, requests):
             sender = requests[0].get_response_sender()
-            spawn(self.fail, sender) if number(requests[0]) == 1 else self.waiting.put(sender)
+            if number(requests[0]) == 1:
+                spawn(self.fail, sender)
+            else:
+                self.waiting.put(sender)
+                self.has_queued.set()
     """,
     "execute falls back after its thread": """
         def execute(self, requests):
             spawn(lambda request: 1 / (number(request) - 1), requests[0]).join()
-            time.sleep(0.3)
+            self.await_search()
             requests[0].get_response_sender().send(answer(1), FINAL)
     """,
     "a callback retries a pool job": """
         def execute(self, requests):
             pool, sender = ThreadPoolExecutor(1), requests[0].get_response_sender()
-            retry = threading.Timer(0.5, sender.send, (answer(1), FINAL))
-            pool.submit(lambda sender: 1 / 0, sender).add_done_callback(lambda _: retry.start())
+            job = pool.submit(lambda sender: 1 / 0, sender)
+            job.add_done_callback(lambda _: spawn(self.finish, sender))
     """,
     "a parent awaits its failed task late": """
         async def fail(self, request):
             1 / 0
         async def execute(self, requests):
             task = asyncio.create_task(self.fail(requests[0]))
-            await asyncio.sleep(0.5)
+            await asyncio.to_thread(self.await_search)
             try:
                 await task
             except ZeroDivisionError:
                 requests[0].get_response_sender().send(answer(1), FINAL)
     """,
     "an unrelated thread dies": """
-        def stream(self, sender):
-            time.sleep(0.5)
-            sender.send(answer(1), FINAL)
         def execute(self, requests):
-            spawn(self.stream, requests[0].get_response_sender())
+            spawn(self.finish, requests[0].get_response_sender())
             spawn(lambda: 1 / 0)
     """,
 }
 
 
 @pytest.mark.parametrize("pattern", SURVIVING)
-def test_an_error_that_does_not_strand_a_request_is_no_finding(tmp_path, pb_target, pattern):
-    write_class(tmp_path, "m", SURVIVING[pattern], DECOUPLED)
-    with pbconform.start(tmp_path, pb_target) as server:
+def test_an_error_that_does_not_strand_a_request_is_no_finding(tmp_path, pattern):
+    write_class(tmp_path, "m", WATCHES_SEARCHES + SURVIVING[pattern], DECOUPLED)
+    with pbconform.start(tmp_path) as server:
         streams = [server.stream("m", {"X": [number]}) for number in (1, 2)]
         assert [len(list(stream)) for stream in streams] == [1, 1]
     assert server.findings() == []
@@ -148,6 +164,8 @@ def test_a_dropped_sender_shows_where_it_was_taken(tmp_path, pb_target):
 def test_an_allowed_kind_leaves_the_wait_to_its_deadline(tmp_path, pb_target):
     write_class(tmp_path, "m", DYING["pool job whose future is kept"], DECOUPLED)
     with pbconform.start(tmp_path, pb_target, allow=["worker-died"]) as server:
+        stream = server.stream("m", timeout=0.1)
+        assert wait_until(server.findings, 30)
         with pytest.raises(pbconform.DeadlineError, match="a pool job died of ZeroDivisionError"):
-            next(server.stream("m", timeout=0.5))
+            next(stream)
         server.check()
