@@ -32,7 +32,8 @@ _HOMES = ("protocol.errors", "protocol.findings", "protocol.client", "api")
 
 
 def __getattr__(name: str) -> Any:
-    # Lazy, because pytest imports this package in every project where it is installed.
+    # Nothing is imported until it is used, because pytest imports this package in every project
+    # where it is installed.
     if name in __all__:
         for home in _HOMES:
             if value := getattr(import_module(f"pbconform.{home}"), name, None):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def bundled(relative: str) -> Path:
-    """The place of a data file or folder, given as it is named in the repository."""
+    """Return where a data file or folder is, given its path from the repository's root."""
     package = Path(__file__).resolve().parent
     in_wheel = package / "data"
     return (in_wheel if in_wheel.is_dir() else package.parents[1]) / relative

@@ -1,17 +1,18 @@
-"""The hooks through which targets and steps are added, the built-in ones included."""
+"""The hooks through which targets and steps are added, the built-in ones included.
+
+We keep a pluggy manager of our own rather than use pytest's, because `pbconform.start` and the
+commands run without pytest. This module does not know what a target or a step is. The package that
+calls a hook checks what comes back, through the `name_of` argument of `contributions`.
+"""
 
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pluggy
 
 from pbconform.protocol.errors import TargetError
-
-if TYPE_CHECKING:
-    from pbconform.cases.steps import Step
-    from pbconform.targets import TargetKind
 
 GROUP = "pbconform"
 """The entry-point group in which a package names its plugin module."""
@@ -27,14 +28,14 @@ class PluginError(TargetError):
 class _Hooks:
     @staticmethod
     @_specification
-    def pbconform_targets() -> Iterable["TargetKind"]:
-        """The kinds of target that a plugin adds."""
+    def pbconform_targets() -> Iterable[object]:
+        """Return a `pbconform.targets.TargetKind` for each kind of target that the plugin adds."""
         return ()
 
     @staticmethod
     @_specification
-    def pbconform_steps() -> Iterable[type["Step"]]:
-        """The kinds of step that a plugin adds."""
+    def pbconform_steps() -> Iterable[type]:
+        """Return a subclass of `pbconform.cases.steps.Step` for each step that the plugin adds."""
         return ()
 
 
@@ -71,7 +72,10 @@ def unregister(plugin: object) -> None:
 
 @cache
 def register_installed() -> None:
-    """Kept apart, since reading every package's metadata would slow a start on the reference."""
+    """Register the plugins of installed packages.
+
+    That reads every package's metadata, which is slow, so a start on a built-in target skips it.
+    """
     from importlib.metadata import entry_points
 
     for entry in entry_points(group=GROUP):
@@ -84,9 +88,10 @@ def register_installed() -> None:
 
 @cache
 def contributions(hook: str, builtin: str, name_of: Callable[[Any], str | None]) -> dict[str, Any]:
-    """What the registered plugins give for a hook, by name. The module `builtin` comes first.
+    """Return what the registered plugins give for a hook, by name.
 
-    `name_of` gives None for a thing that the hook does not take.
+    The module named `builtin` holds our own, and comes first. `name_of` returns the name of a
+    contribution, or None if it is not of the kind that the hook takes.
     """
     register(import_module(builtin))
     plugins = getattr(_manager().hook, hook).get_hookimpls()

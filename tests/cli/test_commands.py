@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pbconform.api.typed_overrides import read_placeholders
+from pbconform.api.starting import read_placeholders
 
 RESULTS = str(Path(__file__).parents[1] / "samples/results-format-1.json")
 

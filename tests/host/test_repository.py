@@ -4,7 +4,6 @@ import shutil
 import tempfile
 
 import pytest
-from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 import pbconform
 from pbconform.modelconfig import parse_config_text
@@ -42,12 +41,12 @@ def write_ensemble(repository, name, step):
 def test_a_refused_config_names_the_file_line_and_cause(tmp_path, text, cause):
     (tmp_path / "config.pbtxt").write_bytes(text)
     with pytest.raises(StatusError, match=f"config.pbtxt{cause}"):
-        parse_config_text(tmp_path / "config.pbtxt", ModelConfig())
+        parse_config_text(tmp_path / "config.pbtxt")
 
 
 def test_a_comment_may_be_in_any_encoding(tmp_path):
     (tmp_path / "config.pbtxt").write_bytes('# café "\ninput { dims: - 1 }'.encode("latin-1"))
-    parse_config_text(tmp_path / "config.pbtxt", config := ModelConfig())
+    config = parse_config_text(tmp_path / "config.pbtxt")
     assert config.input[0].dims == [-1]
 
 

@@ -1,56 +1,58 @@
-"""Gets several requests into one `execute`, and refuses a batch that Triton would never form."""
+"""Gets several requests into one `execute`, and refuses a batch that Triton would never form.
+
+The reference can be handed a batch directly. Real Triton cannot, so there the model is reloaded
+with a dynamic batcher that waits for exactly this many rows, and is reloaded again afterwards.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
-from google.protobuf import json_format
-
+from pbconform.api.repository import Repository
 from pbconform.host.core.validation import Signature
-from pbconform.modelconfig import ModelConfig
+from pbconform.modelconfig import ModelConfig, config_from_json
 from pbconform.protocol import messages as m
 from pbconform.protocol.client import Request
 from pbconform.protocol.errors import DeadlineError, InferenceError, StatusError
 from pbconform.protocol.probes import count_pending
 from pbconform.targets.interface import Call, Session, wait_until
 
-if TYPE_CHECKING:
-    from pbconform.api.server import Server
-
 __tracebackhide__ = True
 
 
 @contextmanager
-def submitted(server: "Server", requests: list[Request], timeout: float) -> Iterator[list[Call]]:
-    """Read the calls to their ends within the block."""
+def submitted(
+    session: Session, models: Repository, requests: list[Request], timeout: float
+) -> Iterator[list[Call]]:
+    """Submit the requests as one batch. Read the calls to their ends before leaving the block."""
     if not requests:
         raise ValueError("a batch needs at least one request")
-    model, session = requests[0].model, server.session
-    config = json_format.ParseDict(server.config(model, requests[0].version), ModelConfig())
+    model = requests[0].model
+    config = config_from_json(models.config(model, requests[0].version))
     rows = _count_rows(config, requests)
     for request in requests:
         request.streaming = config.model_transaction_policy.decoupled
     if calls := session.submit_batch(requests):
         yield calls
         return
-    if server.repository.overlay.is_stand_in(model) or len(requests) == 1:
+    if models.overlay.is_stand_in(model) or len(requests) == 1:
         # A stand-in's function sees one request at a time, however they arrive.
         yield [session.submit(request) for request in requests]
         return
-    # Triton's batcher cannot be told to wait, but it can be loaded to wait for just these rows.
-    server.repository.overlay.temporary[model] = (
+    models.overlay.temporary[model] = (
         f"max_batch_size: {config.max_batch_size} dynamic_batching {{ preferred_batch_size: {rows} "
         f"max_queue_delay_microseconds: {round(timeout * 1e6)} }}"
     )
     try:
-        server.load(model)
+        models.load(model)
         yield _submit_in_order(session, requests, timeout)
     finally:
-        del server.repository.overlay.temporary[model]
-        server.load(model)
+        del models.overlay.temporary[model]
+        models.load(model)
 
 
 def _submit_in_order(session: Session, requests: list[Request], timeout: float) -> list[Call]:
+    """Wait for each request to be queued before sending the next, or they could overtake."""
+
     def all_are_queued() -> bool:
         return count_pending(session.metrics(), requests[0].model) >= len(calls)
 

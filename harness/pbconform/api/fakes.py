@@ -1,4 +1,7 @@
-"""A function that stands in for a model, and the calls that it has had."""
+"""A function that stands in for a model, and the calls that it has had.
+
+The docs call this a *stand-in*. A test makes one with `server.fake`, and holds it as a `Fake`.
+"""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -20,9 +23,9 @@ class FakeCall(Mapping[str, Array]):
     sequence_id: int | str
     version: int
     config: dict[str, Any] = field(repr=False)
-    """The stand-in's, which has the inputs and outputs of the model."""
+    """The stand-in's config, which has the inputs and outputs of the model."""
     cancelled: bool = False
-    """Its stream was cut short, because the caller cancelled it."""
+    """Whether the caller cancelled the request before its stream had ended."""
     ended: threading.Event = field(default_factory=threading.Event, repr=False)
 
     def __getitem__(self, name: str) -> Array:
@@ -38,7 +41,7 @@ class FakeCall(Mapping[str, Array]):
         return len(self.inputs)
 
     def wait(self, timeout: float = 30.0) -> "FakeCall":
-        """Until the stand-in has given its last response, or has seen a cancellation."""
+        """Wait until the stand-in has given its last response, or has seen a cancellation."""
         if not self.ended.wait(timeout):
             raise DeadlineError(f"the stand-in's call did not end within {timeout:g} s")
         return self
@@ -46,8 +49,9 @@ class FakeCall(Mapping[str, Array]):
 
 Outputs = Mapping[str, Any]
 Answer = Outputs | Iterable[Outputs]
-Behaviour = Callable[[FakeCall], Answer] | Outputs | list[Outputs] | Exception
-"""A function, or what it would always return or raise."""
+StandInFunction = Callable[[FakeCall], Answer]
+Behaviour = StandInFunction | Outputs | list[Outputs] | Exception
+"""A stand-in is given as a function, or as what that function would always return or raise."""
 
 
 class Fake:

@@ -1,6 +1,11 @@
-"""Models for another backend than Python's, and what could run them here."""
+"""Recognizes the models of backends other than Python's, and says what could run them here.
+
+Such a model runs on the target if that has its backend. Failing that, an ONNX model can run in this
+process. Any other needs a stand-in from the user.
+"""
 
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -17,15 +22,15 @@ class ForeignModel:
     backend: str
     config: ModelConfig
     files: dict[int, Path]
-    """By version."""
+    """The model's file in each version that is served."""
 
     def runs_on(self, backends: frozenset[str], has_gpu: bool) -> bool:
-        """Whether a target that has these backends can run it itself."""
+        """Return whether a target that has these backends can run it itself."""
         lacks_gpu = "tensorrt" in self.backend and not has_gpu
         return self.backend in backends and not (lacks_gpu or self._missing_file())
 
     def obstacle(self) -> str:
-        """Why it cannot run in this process either, as the end of a sentence. Empty if it can."""
+        """Say why it cannot run in this process, as the end of a sentence, or "" if it can."""
         if self.backend != "onnxruntime":
             return "which cannot run here"
         if missing := self._missing_file():
@@ -41,14 +46,13 @@ class ForeignModel:
 
 
 def foreign_model(folder: Path, config: ModelConfig, versions: list[int]) -> ForeignModel | None:
-    """None for a Python model, an ensemble, or one whose backend Triton could not tell."""
-    inferred = ModelConfig()
-    inferred.CopyFrom(config)
+    """Return None for a Python model, an ensemble, or a model whose backend cannot be told."""
+    inferred = deepcopy(config)
     inferred.name = folder.name
     with suppress(StatusError):
         infer_backend(inferred, folder)
     backend = inferred.backend
-    # The newest Triton has dropped TensorFlow, but repositories have not.
+    # The newest Triton no longer recognizes TensorFlow models, but repositories still have them.
     if "tensorflow" in config.platform or any(folder.glob("*/model.savedmodel")):
         backend = backend or "tensorflow"
     if "${" in backend:

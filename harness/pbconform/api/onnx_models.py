@@ -13,13 +13,16 @@ from pbconform.modelconfig.declarations import data_type_name, own_dims, show_di
 from pbconform.protocol.dtypes import Array
 from pbconform.protocol.errors import InferenceError, StatusError
 
-# Triton's default-max-batch-size.
+# This is Triton's default-max-batch-size.
 _DEFAULT_BATCH = 4
 _TYPE_NAMES = {"float": "FP32", "float16": "FP16", "double": "FP64", "bfloat16": "BF16"}
 
 
 class OnnxModel:
-    """Completes the config from the graph, and raises StatusError if the two disagree."""
+    """The function of a stand-in that runs the real graph.
+
+    Making one completes the config from the graph, and raises StatusError if the two disagree.
+    """
 
     def __init__(self, config: ModelConfig, files: dict[int, Path]) -> None:
         self._sessions = {version: _open(file) for version, file in files.items()}
@@ -57,11 +60,10 @@ def _session(path: str, _modified: int) -> Any:
 
 
 def _complete(config: ModelConfig, session: Any) -> None:
-    sides = {"input": session.get_inputs(), "output": session.get_outputs()}
-    if all(_dims(node)[:1] == (-1,) for nodes in sides.values() for node in nodes):
+    inputs, outputs = session.get_inputs(), session.get_outputs()
+    if all(_dims(node)[:1] == (-1,) for node in (*inputs, *outputs)):
         config.max_batch_size = config.max_batch_size or _DEFAULT_BATCH
-    for side, nodes in sides.items():
-        entries = getattr(config, side)
+    for entries, nodes in ((config.input, inputs), (config.output, outputs)):
         for node in () if entries else nodes:
             dims = _dims(node)[bool(config.max_batch_size) :]
             entry = entries.add(name=node.name, data_type=_data_type(node), dims=dims or [1])
@@ -105,13 +107,13 @@ def _dims(node: Any) -> tuple[int, ...]:
 def _data_type(node: Any) -> int:
     element = node.type.removeprefix("tensor(").removesuffix(")")
     try:
-        return int(DataType.Value(f"TYPE_{_TYPE_NAMES.get(element, element.upper())}"))
+        return DataType.Value(f"TYPE_{_TYPE_NAMES.get(element, element.upper())}")
     except ValueError:
         raise _disagreement(f"'{node.name}' is a {node.type}, which Triton lacks") from None
 
 
 def _decoded(array: Array) -> Array:
-    """onnxruntime would take the repr() of bytes."""
+    """Decode a BYTES tensor, because onnxruntime would take the repr() of each `bytes`."""
     if array.dtype != object:
         return array
     return np.array([item.decode() for item in array.flat], object).reshape(array.shape)

@@ -1,6 +1,12 @@
-"""Test-time changes to configs: placeholders, parameters, whole fields and GPU instance groups."""
+"""The changes that a test can make to a model's config.
+
+A user can fill in placeholders, set parameters and replace whole fields. We ourselves move GPU
+instance groups to the CPU, and turn the config of a model that has a stand-in into that of a Python
+model with the same inputs and outputs. Nothing here writes a file; `overlay` does that.
+"""
 
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -8,29 +14,36 @@ from typing import Any
 
 from google.protobuf import text_format
 
-from pbconform.modelconfig import (
-    ModelConfig,
-    ModelInstanceGroup,
-    fill_placeholders,
-    parse_config_text,
-)
-from pbconform.modelconfig.parsing import PLACEHOLDER
+from pbconform.api.stand_in_model import FOLDER_PARAMETER
+from pbconform.modelconfig import ModelConfig, ModelInstanceGroup, config_from_json
+from pbconform.modelconfig.declarations import tensors_of
+from pbconform.modelconfig.parsing import PLACEHOLDER, fill_placeholders, parse_config_text
+from pbconform.modelconfig.validation import validate_declarations
 from pbconform.protocol.errors import StatusError
 from pbconform.system.folders import CONFIG_FILE, model_folders
 from pbconform.text.yaml_files import nearest
+
+_INTERFACE = ("max_batch_size", "input", "output")
+# A stand-in's instance serves one stream at a time, where a real engine interleaves many.
+_CONCURRENT_STREAMS = 4
+# Each test starts a server of its own on the same files. What this returns must not be changed.
+_parse = lru_cache(maxsize=256)(parse_config_text)
 
 
 @dataclass(frozen=True)
 class Overrides:
     placeholders: Mapping[str, Any] = field(default_factory=dict)
-    """Values by name. Under a model's name, a mapping of values for that model alone."""
+    """The value of each placeholder. A model's name may map to values for that model alone."""
     parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """By model. None removes a parameter."""
+    """The parameters to set for each model. A value of None removes the parameter."""
     configs: Mapping[str, str] = field(default_factory=dict)
-    """By model, config text whose fields replace the file's."""
+    """Config text for each model, whose fields replace those of the model's file."""
 
     def check(self, repository: Path, added: Iterable[str] = ()) -> None:
-        """Raises ValueError for what would change nothing, which is most likely misspelt."""
+        """Raise ValueError for an override that would change nothing, as it is likely misspelt.
+
+        `added` names the stand-ins, which need not be in the repository.
+        """
         texts = {folder.name: _config_text(folder) for folder in model_folders([repository])}
         own = {key: value for key, value in self.placeholders.items() if isinstance(value, Mapping)}
         for what, models, kind in (
@@ -40,9 +53,8 @@ class Overrides:
         ):
             for model, value in models.items():
                 if model not in (*texts, *added):
-                    raise ValueError(
-                        f"{what}: there is no model '{model}'; {nearest(model, texts)}"
-                    )
+                    hint = nearest(model, texts)
+                    raise ValueError(f"{what}: there is no model '{model}'; {hint}")
                 if not isinstance(value, kind):
                     raise ValueError(f"{what}: '{model}' needs a {kind.__name__}, not {value!r}")
         _check_names(self.placeholders.keys() - own.keys(), b"\n".join(texts.values()), "no config")
@@ -52,9 +64,9 @@ class Overrides:
             replace_fields(ModelConfig(), text)
 
     def read(self, folder: Path) -> tuple[ModelConfig, ModelConfig | None]:
-        """A model's config with the overrides, and as it is on disk unless that is a template.
+        """Return a model's config with the overrides applied, and the config as it is on disk.
 
-        Raises StatusError.
+        The second is None if the file has placeholders that were filled. Raises StatusError.
         """
         name, path, written = folder.name, folder / CONFIG_FILE, _config_text(folder)
         own = self.placeholders.get(name)
@@ -66,8 +78,8 @@ class Overrides:
         if missing:
             listed = ", ".join(f"${{{key}}} (line {line})" for key, line in missing.items())
             raise UnfilledError("INVALID_ARG", f"{path} needs a value for {listed}")
-        original, config = _parse(path, filled), ModelConfig()
-        config.CopyFrom(original)
+        original = _parse(path, filled)
+        config = deepcopy(original)
         if name in self.configs:
             replace_fields(config, self.configs[name])
         for key, value in self.parameters.get(name, {}).items():
@@ -78,12 +90,13 @@ class Overrides:
         return config, original if filled == written else None
 
     def touches(self, folder: Path) -> bool:
+        """Return whether an override may apply to the model in this folder."""
         named = folder.name in self.parameters or folder.name in self.configs
         return named or bool(self.placeholders and PLACEHOLDER.search(_config_text(folder)))
 
 
 class UnfilledError(StatusError):
-    """A config is a template that lacks values."""
+    """A config has a placeholder that was given no value."""
 
 
 def replace_fields(config: ModelConfig, text: str) -> None:
@@ -98,13 +111,58 @@ def replace_fields(config: ModelConfig, text: str) -> None:
 
 
 def move_to_cpu(config: ModelConfig) -> None:
-    """As many instances as before, since their number decides whether BLS calls deadlock."""
+    """Keep the number of instances, because it decides whether BLS calls deadlock."""
     for group in config.instance_group:
         is_auto = group.kind == ModelInstanceGroup.KIND_AUTO
         if group.kind == ModelInstanceGroup.KIND_GPU or (is_auto and group.gpus):
             group.kind = ModelInstanceGroup.KIND_CPU
             group.count = max(group.count, 1) * max(len(group.gpus), 1)
             group.ClearField("gpus")
+
+
+def make_stand_in(name: str, config: ModelConfig, streams: bool, overlay: Path) -> ModelConfig:
+    """Return the config of a Python model that takes and gives the same tensors as this one.
+
+    It gets no dynamic batcher: a stand-in answers one request at a time, so a call would wait out
+    the queue's delay for nothing. Raises StatusError if the tensors are invalid.
+    """
+    stand_in = ModelConfig(
+        name=name, backend="python", **{key: getattr(config, key) for key in _INTERFACE}
+    )
+    stand_in.version_policy.all.SetInParent()
+    stand_in.model_transaction_policy.decoupled = streams
+    stand_in.parameters[FOLDER_PARAMETER].string_value = str(overlay)
+    count = sum(max(group.count, 1) for group in config.instance_group)
+    count = max(count, _CONCURRENT_STREAMS if streams else 1)
+    stand_in.instance_group.add(kind=ModelInstanceGroup.KIND_CPU, count=count)
+    if config.HasField("sequence_batching"):
+        stand_in.sequence_batching.CopyFrom(config.sequence_batching)
+        for unwanted in ("state", "iterative_sequence"):
+            stand_in.sequence_batching.ClearField(unwanted)
+    for entry in tensors_of(stand_in):
+        entry.is_shape_tensor = entry.is_non_linear_format_io = False
+    for output in stand_in.output:
+        output.label_filename = ""
+    validate_declarations(stand_in)
+    return stand_in
+
+
+def served_versions(folder: Path, config: ModelConfig) -> list[int]:
+    """Return the versions that the config's policy selects, or version 1 if there is no folder.
+
+    A repository in Git often has none, because its engines are built elsewhere.
+    """
+    policy = config.version_policy
+    if policy.specific.versions:
+        return sorted(policy.specific.versions)
+    present = sorted(int(child.name) for child in folder.glob("*") if child.name.isdecimal()) or [1]
+    return present if policy.HasField("all") else present[-(policy.latest.num_versions or 1) :]
+
+
+def interface_text(loaded: Mapping[str, Any]) -> str:
+    """Return, as config text, the fields of a loaded model that auto-complete may have set."""
+    fields = {key: loaded[key] for key in loaded.keys() & {*_INTERFACE, "model_transaction_policy"}}
+    return text_format.MessageToString(config_from_json(fields))
 
 
 def _check_names(names: Iterable[str], text: bytes, subject: str) -> None:
@@ -117,14 +175,6 @@ def _check_names(names: Iterable[str], text: bytes, subject: str) -> None:
 def _config_text(folder: Path) -> bytes:
     path = folder / CONFIG_FILE
     return path.read_bytes() if path.is_file() else b""
-
-
-@lru_cache(maxsize=256)
-def _parse(path: Path, text: bytes) -> ModelConfig:
-    # Cached, because each test starts a server of its own on the same files.
-    config = ModelConfig()
-    parse_config_text(path, config, text)
-    return config
 
 
 def _text(value: object) -> str:

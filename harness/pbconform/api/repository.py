@@ -3,10 +3,18 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, wait
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from pbconform.api.fakes import Behaviour, Fake
-from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError, TargetError
+from pbconform.protocol.errors import (
+    CrashError,
+    DeadlineError,
+    InferenceError,
+    LoadError,
+    StatusError,
+    TargetError,
+)
 from pbconform.protocol.findings import FindingError
 from pbconform.system.threads import Pool
 from pbconform.targets.interface import Session
@@ -18,29 +26,28 @@ if TYPE_CHECKING:
 __tracebackhide__ = True
 
 LOAD_SECONDS = 300.0
-# Enough for the stack that Triton prints when it crashes, and what it was doing.
+# This many lines hold the stack that Triton prints when it crashes, and what it was doing.
 _LAST_LINES = 40
 
-# Warnings and errors, and the one cause of a failed load that Triton logs as information.
+# This matches warnings, errors, and the one cause of a failed load that Triton logs as information.
 _COMPLAINT = re.compile(r"^(?:[EW]\d{4} .*|I\d{4} .*Failed to preinitialize.*)$", re.MULTILINE)
 _HOW_TO_REPLACE = "A model that cannot run here can be replaced from the start: `fakes`, or --fake."
 
 
+@dataclass(eq=False)
 class Repository:
-    """It has no overlay on a server that we did not start, or that the matrix is testing."""
+    """Loads and unloads one server's models.
 
-    def __init__(
-        self,
-        session: Session,
-        watch: Watch,
-        overlay: "Overlay | None",
-        on_change: Callable[[], None],
-    ) -> None:
-        self.closed = False
-        self._session = session
-        self._watch = watch
-        self._overlay = overlay
-        self._on_change = on_change
+    There is no overlay if we did not start the server, or if the matrix is testing it. Loads then
+    go straight to the server, and overrides and stand-ins are refused.
+    """
+
+    _session: Session
+    _watch: Watch
+    _overlay: "Overlay | None"
+    _on_change: Callable[[], None]
+    """Called at each load and unload, after which what is known about configs may be stale."""
+    closed: bool = False
 
     @property
     def overlay(self) -> "Overlay":
@@ -64,11 +71,17 @@ class Repository:
     def absent(self) -> dict[str, str]:
         return self._overlay.absent if self._overlay else {}
 
+    def config(self, model: str, version: int | None) -> dict[str, Any]:
+        try:
+            return self._session.config(model, version)
+        except StatusError as error:
+            raise self.with_advice(InferenceError(error.code, error.message), model) from None
+
     def with_steps(self, model: str) -> set[str]:
         return self._overlay.with_steps([model]) if self._overlay else {model}
 
     def loadable(self, models: Iterable[str]) -> list[str]:
-        """All but those that wait for a stand-in to say what they take and give."""
+        """Leave out the models that cannot load until a stand-in declares inputs and outputs."""
         names = list(dict.fromkeys(models))
         if self._overlay is None:
             return names
@@ -83,7 +96,10 @@ class Repository:
     def try_loads(
         self, models: Sequence[str], timeout: float, all_or_none: bool = False
     ) -> dict[str, BaseException | None]:
-        """Load side by side. With `all_or_none`, one config that cannot be prepared stops all."""
+        """Load models side by side, and return the error of each, or None if it loaded.
+
+        With `all_or_none`, a config that cannot be prepared raises before any load begins.
+        """
         errors: dict[str, BaseException | None] = {}
         if models and (overlay := self._overlay):
             overlay.prepare(models)
@@ -100,7 +116,7 @@ class Repository:
                     try:
                         errors[model] = self._watch.during(load.result)
                     except FindingError as error:
-                        # It may be another load that hangs.
+                        # The load that hangs may not be the one that we were waiting for.
                         blamed = {finding.model for finding in error.findings}
                         hung = [each for each in loads if blamed & self.with_steps(each)]
                         errors |= dict.fromkeys(hung or [model], error.with_traceback(None))
@@ -119,7 +135,8 @@ class Repository:
         self._watch.during(lambda: self._session.unload(model, float(timeout)))
 
     def replace(self, model: str, function: Behaviour, config: str) -> Fake:
-        from pbconform.api.stand_in_config import interface_text
+        """Put a stand-in in force now, and load the ensembles that were only waiting for it."""
+        from pbconform.api.overrides import interface_text
 
         overlay = self.overlay
         if not config and self._is_loaded(model):
@@ -127,7 +144,7 @@ class Repository:
         waiting = [name for name in overlay.names() if model in overlay.undeclared(name)]
         fake = self.add_fake(model, function, config)
         try:
-            self._refresh(model)
+            self._reload_if_changed(model)
         except BaseException:
             overlay.remove(fake)
             overlay.prepare()
@@ -136,14 +153,14 @@ class Repository:
         return fake
 
     def add_fake(self, model: str, function: Behaviour, config: str = "") -> Fake:
-        """A stand-in that takes effect at the model's next load."""
+        """Add a stand-in that takes effect at the model's next load."""
         overlay, was_loaded = self.overlay, self._is_loaded(model)
 
         def undo(fake: Fake) -> None:
             if not overlay.remove(fake) or self.closed:
                 return
             if model in overlay.fakes or (was_loaded and model in overlay.names()):
-                self._refresh(model)
+                self._reload_if_changed(model)
             else:
                 self.unload(model)
                 overlay.prepare()
@@ -151,14 +168,14 @@ class Repository:
         return overlay.add(Fake(model, function, config, undo))
 
     def reset_fakes(self, kept: Mapping[str, Fake]) -> None:
-        """Restore all stand-ins but these, whose calls are forgotten."""
+        """Remove every stand-in except those in `kept`, and clear the calls that those recorded."""
         while own := [fake for model, fake in self.fakes.items() if kept.get(model) is not fake]:
             own[0].restore()
         for fake in kept.values():
             fake.calls.clear()
 
-    def advised(self, error: BaseException, model: str) -> BaseException:
-        """The error without our frames, and with what to do if a stand-in is what it lacks."""
+    def with_advice(self, error: BaseException, model: str) -> BaseException:
+        """Drop our frames from an error, and add advice if its cause is a missing stand-in."""
         if self._overlay and isinstance(error, StatusError):
             error.message += self._overlay.advice(error, model)
         return error.with_traceback(None)
@@ -181,14 +198,14 @@ class Repository:
             latest |= dict.fromkeys(parts[model], loads[model])
         return loads
 
-    def _refresh(self, model: str) -> None:
+    def _reload_if_changed(self, model: str) -> None:
         self.overlay.prepare([model])
         is_current = model not in self.overlay.stale and not self.overlay.refusal([model])
         if not (is_current and self._is_loaded(model)):
             self.load(model)
 
     def _is_loaded(self, model: str) -> bool:
-        # Not `is_ready`, which a loaded model may deny.
+        # `is_ready` would not do, because a loaded model may say that it is not ready.
         return any((line.name, line.state) == (model, "READY") for line in self._session.index())
 
     def _explained(self, error: LoadError | DeadlineError, model: str, since: int) -> BaseException:
@@ -197,7 +214,7 @@ class Repository:
             # Before 2.60, Triton logs a missing model file and then hangs.
             return DeadlineError("\n".join([str(error), *complaints]))
         error.log = "\n".join([*complaints, *self._import_advice(error)])
-        return self.advised(error, model)
+        return self.with_advice(error, model)
 
     def _import_advice(self, error: LoadError) -> list[str]:
         if self._overlay is None or "No module named" not in error.message:

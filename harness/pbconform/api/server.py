@@ -5,24 +5,18 @@ import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from itertools import count
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pbconform.api.fakes import Behaviour, Fake
 from pbconform.api.repository import LOAD_SECONDS, Repository
-from pbconform.api.streams import ModelSequence, Stream
+from pbconform.api.streams import ClientWatch, ModelSequence, Stream
 from pbconform.api.values import as_tensor
-from pbconform.api.watching import ClientWatch
 from pbconform.protocol.client import Input, Request, Response
 from pbconform.protocol.dtypes import FROM_CONFIG, DType
-from pbconform.protocol.errors import (
-    DeadlineError,
-    InferenceError,
-    StatusError,
-    TargetError,
-)
-from pbconform.protocol.findings import Finding, FindingError, FindingKind
+from pbconform.protocol.errors import DeadlineError, InferenceError, StatusError, TargetError
+from pbconform.protocol.findings import Finding, FindingError
 from pbconform.protocol.parameters import Value
 from pbconform.protocol.probes import Region
 from pbconform.targets.interface import Call, Session, wait_until
@@ -45,19 +39,18 @@ class Server:
         self, session: Session, timeout: float = REQUEST_SECONDS, overlay: "Overlay | None" = None
     ) -> None:
         self.timeout = timeout
-        """Seconds to wait for each response."""
+        """How many seconds to wait for each response."""
         self.batched: set[str] = set()
         """The models to which `batch` has handed several requests."""
         self._session = session
-        self._watch = ClientWatch(session, get_args(FindingKind))
+        own, stand_ins = (overlay.findings, overlay.ever_stood_in) if overlay else ([], set())
+        self._watch = ClientWatch(session, own, stand_ins)
         self._sequence_ids = count(1)
         self._dtypes: dict[tuple[str, int | None], dict[str, DType]] = {}
         self.repository = Repository(session, self._watch, overlay, self._dtypes.clear)
         self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
         self._cleanup = ExitStack()
         if overlay is not None:
-            overlay.record = self._watch.own.append
-            self._watch.stand_ins = overlay.ever_stood_in
             self._cleanup.callback(overlay.close)
         self._cleanup.callback(session.close)
         self._last_log: str | None = None
@@ -85,7 +78,7 @@ class Server:
         try:
             return self._watch.infer(request, self.timeout if timeout is None else timeout)
         except (InferenceError, DeadlineError, TargetError, FindingError) as error:
-            raise self.repository.advised(error, model) from None
+            raise self.repository.with_advice(error, model) from None
 
     def stream(
         self,
@@ -101,7 +94,7 @@ class Server:
     ) -> Stream:
         """Send one request, to a decoupled model or any other, and iterate over its responses.
 
-        As on a gRPC stream, errors have no code unless `stop_on_error` makes the first the last.
+        As on a gRPC stream, an error has no code, unless `stop_on_error` makes it end the stream.
         """
         request = self.request(model, inputs, parameters, outputs, request_id, version)
         request.streaming, request.stop_on_error = True, stop_on_error
@@ -123,7 +116,7 @@ class Server:
         Returns a response for each, or from a decoupled model a list of responses. The first error
         is raised, unless `return_errors` puts each in its response's place.
         """
-        from pbconform.api import batches
+        from pbconform.api.batches import submitted
 
         if isinstance(requests, Mapping):
             raise TypeError("a batch is a list with a mapping of inputs for each request")
@@ -136,7 +129,7 @@ class Server:
             for given, its_own in zip(inputs, each, strict=True)
         ]
         seconds = self.timeout if timeout is None else timeout
-        with batches.submitted(self, made, seconds) as calls:
+        with submitted(self.session, self.repository, made, seconds) as calls:
             if len(calls) > 1:
                 self.batched.add(model)
             replies = [self._follow(call, model, seconds).remaining() for call in calls]
@@ -151,9 +144,9 @@ class Server:
             number = next(self._sequence_ids)
             inputs = self.config(model).get("sequence_batching", {}).get("control_input", ())
             types = {control["data_type"] for entry in inputs for control in entry["control"]}
-            # Far from the ids that a test would choose itself.
+            # The numbers start far from any id that a test would choose itself.
             id = f"sequence-{number}" if "TYPE_STRING" in types else 1_000_000_000 + number
-        return ModelSequence(self, model, id)
+        return ModelSequence(id, model, self.infer, self.stream)
 
     def fake(self, model: str, function: Behaviour, *, config: str = "") -> Fake:
         """Stand in for a model with a function of this process, from its inputs to its outputs.
@@ -174,26 +167,22 @@ class Server:
         self.repository.load(*models, timeout=timeout)
 
     def unload(self, model: str, *, timeout: float | None = None) -> None:
-        """Returns once the model's open requests have ended and its stubs are gone."""
+        """Unload a model, and wait until its open requests have ended and its stubs are gone."""
         self._require_open()
         self.repository.unload(model, self.timeout if timeout is None else timeout)
 
     def is_ready(self, model: str | None = None, version: int | None = None) -> bool:
-        """Whether a model is ready or, with none named, the server."""
+        """Return whether the model is ready or, if none is named, whether the server is."""
         session = self.session
         return session.is_server_ready() if model is None else session.is_ready(model, version)
 
     def config(self, model: str, version: int | None = None) -> dict[str, Any]:
-        """The config as the model sees it."""
-        try:
-            return self.session.config(model, version)
-        except StatusError as error:
-            raise self.repository.advised(
-                InferenceError(error.code, error.message), model
-            ) from None
+        """Return the config as the model sees it."""
+        self._require_open()
+        return self.repository.config(model, version)
 
     def logs(self) -> str:
-        """The server's log so far. It can still be read after `close`."""
+        """Return the server's log so far. It can still be read after `close`."""
         return self._session.logs() if self._last_log is None else self._last_log
 
     def wait_for_log(self, text: str, *, times: int = 1, timeout: float | None = None) -> None:
@@ -203,19 +192,22 @@ class Server:
             raise DeadlineError(f"the log did not show {text!r} within {seconds:g} s")
 
     def regions(self) -> list[Region]:
-        """Each instance's shared memory: its `size`, which never shrinks, and the bytes `used`."""
+        """Return each instance's shared memory: its `size`, which never shrinks, and `used`."""
         return self.session.regions()
 
     def metrics(self) -> str:
-        """The Prometheus page."""
+        """Return the server's metrics page, in Prometheus's text format."""
         return self.session.metrics()
 
     def findings(self) -> list[Finding]:
-        """What would hurt on Triton without a word. Only the reference sees inside models."""
+        """Return the mistakes seen so far that would do harm on Triton without any error.
+
+        Only the reference can see inside models, so on real Triton these concern only stand-ins.
+        """
         return self._watch.findings()
 
     def allow(self, *kinds: str) -> None:
-        """From now on, findings of just these kinds raise no FindingError."""
+        """Let findings of these kinds pass from now on, in place of the kinds allowed before."""
         self._watch.allow(kinds)
 
     def check(self, *, hangs_only: bool = False) -> None:
@@ -249,7 +241,7 @@ class Server:
 
     def _follow(self, call: Call, model: str, timeout: float | None) -> Stream:
         seconds = self.timeout if timeout is None else timeout
-        stream = Stream(call, self._watch, model, seconds, self.repository.advised)
+        stream = Stream(call, self._watch, model, seconds, self.repository.with_advice)
         self._streams.add(stream)
         return stream
 
@@ -262,6 +254,7 @@ class Server:
         request_id: str,
         version: int | None,
     ) -> Request:
+        """Build a request from what a person writes, without sending it."""
         self._require_open()
         if isinstance(outputs, str):
             raise TypeError(f"outputs must be a list of names, such as [{outputs!r}]")
@@ -279,7 +272,7 @@ class Server:
         return Request(model, tensors, list(outputs), parameters, request_id, version)
 
     def dtype(self, model: str, version: int | None, name: str) -> DType | None:
-        """The declared type of an input, if the model is loaded and has it."""
+        """Return the declared type of an input, if the model is loaded and has it."""
         if (model, version) not in self._dtypes:
             with suppress(StatusError):
                 declared = self.session.config(model, version)["input"]

@@ -1,4 +1,4 @@
-"""The `model.py` of every stand-in. It has the process that started the server answer for it.
+"""The `model.py` of every stand-in. It passes each request to `stand_in_server` for an answer.
 
 This file is copied, and runs in any stub: under Python 3.9 and NumPy 1.x, without pbconform. Only
 built-in types are pickled, since NumPy's own pickles differ between its versions. The socket lies
@@ -25,7 +25,7 @@ FOLDER_PARAMETER = "pbconform_folder"
 
 def pack(array: Any) -> tuple[str, tuple[int, ...], Any]:
     if array.dtype.kind not in "OSU":
-        # It arrives as a bytearray if it is writable, with no copy on either side.
+        # A writable buffer arrives as a bytearray, which neither side has to copy again.
         flat = np.require(np.asarray(array), requirements=["C", "W"]).reshape(-1).view(np.uint8)
         return array.dtype.str, array.shape, pickle.PickleBuffer(flat.data)
     items = array.ravel().tolist()
@@ -39,7 +39,7 @@ def unpack(dtype: str, shape: tuple[int, ...], data: Any) -> Any:
 
 @contextmanager
 def socket_address(folder: str) -> Iterator[str]:
-    """By way of a descriptor, because an address has room for only 107 bytes."""
+    """Name the socket through a descriptor, because an address has room for only 107 bytes."""
     descriptor = os.open(folder, os.O_PATH)
     try:
         yield f"/proc/self/fd/{descriptor}/.socket"
@@ -47,11 +47,11 @@ def socket_address(folder: str) -> Iterator[str]:
         os.close(descriptor)
 
 
-class Line:
-    """One end of a connection."""
+class PickleSocket:
+    """One end of the connection between a stand-in's instance and the test's process."""
 
     def __init__(self, connection: socket.socket) -> None:
-        # As large as the system allows, since each refill of the buffer wakes the other side.
+        # A large buffer is quicker, because each refill of it wakes the other side.
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 22)
         self.file = connection.makefile("rwb")
 
@@ -71,13 +71,13 @@ class TritonPythonModel:
         folder = config["parameters"][FOLDER_PARAMETER]["string_value"]
         with socket.socket(socket.AF_UNIX) as connection, socket_address(folder) as at:
             connection.connect(at)
-            self._line = Line(connection)
-        self._line.send((args["model_name"], int(args["model_version"])))
+            self._server = PickleSocket(connection)
+        self._server.send((args["model_name"], int(args["model_version"])))
 
     def execute(self, requests: list[Any]) -> list[Any] | None:
         if not self._streams:
             return [self._ask(self._describe(request))[0] for request in requests]
-        # Not on a thread: Triton passes a BLS cancellation on only while `execute` runs.
+        # This cannot move to a thread: Triton passes a BLS cancellation on only during `execute`.
         for request in requests:
             sender = request.get_response_sender()
             response, final = self._ask(self._describe(request))
@@ -97,8 +97,8 @@ class TritonPythonModel:
 
     def _ask(self, question: object) -> tuple[Any, bool]:
         utils = self._utils
-        self._line.send(question)
-        outputs, failure, final = self._line.receive()
+        self._server.send(question)
+        outputs, failure, final = self._server.receive()
         if failure is not None:
             error = utils.TritonError(failure[1], getattr(utils.TritonError, failure[0]))
             return utils.InferenceResponse([], error), final

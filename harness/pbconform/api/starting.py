@@ -1,4 +1,4 @@
-"""`pbconform.start`."""
+"""`pbconform.start`, and the reading of its overrides from an ini file or a command line."""
 
 import os
 import tempfile
@@ -90,28 +90,52 @@ def open_server(
     configs: Mapping[str, str] = {},
     fakes: Mapping[str, Behaviour] = {},
 ) -> Server:
-    """A server with no model loaded, on which the first repository can be overridden."""
+    """Start a server with no model loaded. The overrides apply to its first repository."""
     if "server-flags" not in target.capabilities:
         if placeholders or parameters or configs or fakes:
             raise TargetError(
                 f"{target.name} serves a repository of its own, so it has no overrides or stand-ins"
             )
         return Server(target.start(options), timeout)
-    home = Path(tempfile.gettempdir(), own_prefix() + uuid.uuid4().hex)
+    folder = Path(tempfile.gettempdir(), own_prefix() + uuid.uuid4().hex)
     with ExitStack() as undo:
-        session = undo.enter_context(closing(target.start(replace(options, overlay=str(home)))))
-        # Only now, so that protobuf loads while the server starts.
+        session = undo.enter_context(closing(target.start(replace(options, overlay=str(folder)))))
+        # These are imported only now, so that protobuf loads while the server starts.
         from pbconform.api.overlay import Overlay
         from pbconform.api.overrides import Overrides
 
-        repository, overrides = (
-            Path(options.repositories[0]),
-            Overrides(placeholders, parameters, configs),
-        )
+        repository = Path(options.repositories[0])
+        overrides = Overrides(placeholders, parameters, configs)
         overrides.check(repository, fakes)
-        overlay = Overlay(repository, home, overrides, target.backends, options.device != "cpu")
+        overlay = Overlay(repository, folder, overrides, target.backends, options.device != "cpu")
         server = Server(session, timeout, overlay)
         for model, function in fakes.items():
             server.repository.add_fake(model, function, configs.get(model, ""))
         undo.pop_all()
     return server
+
+
+def read_placeholders(lines: Iterable[str]) -> dict[str, Any]:
+    return _read_lines(lines, "a placeholder is given as NAME=VALUE or MODEL/NAME=VALUE", False)
+
+
+def read_parameters(lines: Iterable[str]) -> dict[str, Any]:
+    return _read_lines(
+        lines, "a parameter is given as MODEL/KEY=VALUE, or removed by MODEL/KEY", True
+    )
+
+
+def _read_lines(lines: Iterable[str], usage: str, is_parameter: bool) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for line in lines:
+        path, equals, value = (part.strip() for part in line.partition("="))
+        model, slash, key = path.partition("/")
+        if not model or (slash and not key) or not (slash if is_parameter else equals):
+            raise ValueError(f"{usage}, not as {line!r}")
+        if model in values and isinstance(values[model], dict) != bool(slash):
+            raise ValueError(f"'{model}' is given both as a placeholder and as a model")
+        if slash:
+            values.setdefault(model, {})[key] = value if equals else None
+        else:
+            values[path] = value
+    return values

@@ -1,59 +1,75 @@
-"""The responses to one request, and the requests of one sequence."""
+"""How a test waits for responses: those to one request, and those within one sequence."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, get_args
 
 from pbconform.protocol.client import Reply, Response
 from pbconform.protocol.errors import DeadlineError, InferenceError, TargetError
-from pbconform.protocol.findings import FindingError
-from pbconform.targets.interface import Call
+from pbconform.protocol.findings import Finding, FindingError, FindingKind
+from pbconform.targets.interface import Call, Session
 from pbconform.targets.watch import Watch
-
-if TYPE_CHECKING:
-    from pbconform.api.server import Server
 
 __tracebackhide__ = True
 
+_ABOUT_RELEASES = ("api-missing", "numpy-unsupported")
 
+
+class ClientWatch(Watch):
+    """A watch that also knows about stand-ins.
+
+    It adds the findings about their functions, which only this process can see. It drops findings
+    that a release could not run a stand-in's generated model, since that is never deployed.
+    """
+
+    def __init__(self, session: Session, own: list[Finding], stand_ins: Collection[str]) -> None:
+        super().__init__(session, get_args(FindingKind))
+        self._own, self._stand_ins = own, stand_ins
+
+    def findings(self) -> list[Finding]:
+        return [*filter(self._counts, self._session.findings()), *dict.fromkeys(self._own.copy())]
+
+    def check_hangs(self) -> None:
+        self._raise_for_hangs()
+
+    def _recorded(self) -> list[tuple[Finding, int]]:
+        recorded = [entry for entry in super()._recorded() if self._counts(entry[0])]
+        return [*recorded, *Counter(self._own.copy()).items()]
+
+    def _counts(self, finding: Finding) -> bool:
+        return finding.kind not in _ABOUT_RELEASES or finding.model not in self._stand_ins
+
+
+@dataclass(eq=False, repr=False)
 class Stream(Iterator[Response]):
     """The responses to one request. An error is raised in its place, and iteration can go on."""
 
-    def __init__(
-        self,
-        call: Call,
-        watch: Watch,
-        model: str,
-        timeout: float,
-        advised: Callable[[BaseException, str], BaseException],
-    ) -> None:
-        self._call = call
-        self._watch = watch
-        self._model = model
-        self._timeout = timeout
-        self._advised = advised
-        self._ended = False
+    _call: Call
+    _watch: Watch
+    _model: str
+    _timeout: float
+    _with_advice: Callable[[BaseException, str], BaseException]
+    _ended: bool = False
 
     def __next__(self) -> Response:
         reply = self._next_reply()
         if reply is None:
             raise StopIteration
         if isinstance(reply, InferenceError):
-            raise self._advised(reply, self._model)
+            raise self._with_advice(reply, self._model)
         return reply
 
     def remaining(self) -> list[Response | InferenceError]:
-        """Read to the end, with errors among the responses."""
-        replies = []
-        while (reply := self._next_reply()) is not None:
-            replies.append(reply)
-        return replies
+        """Read to the end, and return any errors in their places among the responses."""
+        return list(iter(self._next_reply, None))
 
     def cancel(self) -> None:
-        """Responses that have arrived are still given. Then the stream raises CANCELLED."""
+        """Cancel the request. The stream gives what has arrived already, then raises CANCELLED."""
         self._call.cancel()
 
     def abandon(self) -> None:
-        """Cancel it on behalf of a test that has ended."""
+        """Cancel the request of a test that has ended. It is no finding if that has no effect."""
         self._watch.abandon(self._call)
 
     def _next_reply(self) -> Reply:
@@ -67,24 +83,26 @@ class Stream(Iterator[Response]):
         return reply
 
 
+@dataclass(eq=False, repr=False)
 class ModelSequence:
-    """The first request starts the sequence, and one with `end=True` ends it."""
+    """The requests of one sequence. The first starts it, and one with `end=True` ends it."""
 
-    def __init__(self, server: "Server", model: str, id: int | str) -> None:
-        self.id = id
-        self._server = server
-        self._model = model
-        self._started = self._ended = False
+    id: int | str
+    _model: str
+    _infer: Callable[..., Response]
+    _stream: Callable[..., Stream]
+    _started: bool = False
+    _ended: bool = False
 
     def infer(
         self, inputs: Mapping[str, Any] = {}, *, end: bool = False, **options: Any
     ) -> Response:
-        return self._server.infer(self._model, inputs, **self._with_flags(options, end))
+        return self._infer(self._model, inputs, **self._with_flags(options, end))
 
     def stream(
         self, inputs: Mapping[str, Any] = {}, *, end: bool = False, **options: Any
     ) -> Stream:
-        return self._server.stream(self._model, inputs, **self._with_flags(options, end))
+        return self._stream(self._model, inputs, **self._with_flags(options, end))
 
     def _with_flags(self, options: dict[str, Any], end: bool) -> dict[str, Any]:
         if self._ended:

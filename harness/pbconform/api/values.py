@@ -1,4 +1,8 @@
-"""Turns what a person writes for a tensor into an array, without losing anything on the way."""
+"""Turns what a person writes for a tensor into an array, without losing anything on the way.
+
+NumPy would silently wrap an integer that is too large, drop a fraction or round a float to
+infinity. A test would then check other values than it shows, so each of those is an error here.
+"""
 
 import reprlib
 from typing import Any
@@ -29,7 +33,7 @@ def as_tensor(value: Any, dtype: DType | None) -> tuple[DType, Array]:
     first, count = value, 1
     while isinstance(first, list) and first:
         first, count = first[0], count * len(first)
-    # Rows that are one list many times over would be written out.
+    # Check the size first: rows that are all the same list take no memory until NumPy copies them.
     check_tensor_size(count * ITEM_SIZES.get(dtype or "UINT8", 4))
     if dtype and type(first) in (int, float) and (array := _as_numbers(value, dtype)) is not None:
         return dtype, array
@@ -48,7 +52,7 @@ def as_tensor(value: Any, dtype: DType | None) -> tuple[DType, Array]:
     return dtype, wide.astype(to_numpy(dtype), copy=False)
 
 
-# The largest magnitudes that do not round to infinity.
+# These are the largest magnitudes that do not round to infinity.
 _FLOAT_LIMITS = {
     "FP16": 65519.0,
     "BF16": 3.3961e38,
@@ -58,7 +62,10 @@ _FLOAT_LIMITS = {
 
 
 def _as_numbers(value: Any, dtype: DType) -> Array | None:
-    """Judges by the extremes alone. None leaves the value to be judged element by element."""
+    """Convert plain numbers quickly, by checking only the least and the greatest.
+
+    Returns None if that does not settle it, and each element then has to be checked.
+    """
     if dtype in ("BYTES", "BF16"):
         return None
     try:

@@ -62,7 +62,7 @@ def _merge_config(path: Path, changes: str) -> None:
     config = ModelConfig()
     try:
         if path.exists():
-            parse_config_text(path, config)
+            config = parse_config_text(path)
         # The copy goes by its new folder's name.
         config.ClearField("name")
         text_format.Merge(changes, config)

@@ -1,8 +1,18 @@
 """The requests with which one loaded model is tried.
 
-An error alone proves nothing, because the data may mean nothing to the model. A probe fails only
-where the error shows a flaw that no data excuses, where the model has taken the same data in
-another form, or where the data is the user's.
+An error alone proves nothing, because made-up data may mean nothing to the model. A probe fails
+only if the error shows a flaw that no data excuses (which `blame` decides), if the data is the
+user's own, or if the model has accepted the same data in another form.
+
+So `single` runs first, and looks for requests that the model accepts. Each later probe changes one
+thing about such a request: it has two rows, shares a batch, lacks an optional input, is part of a
+sequence or follows a cancellation. If the model could have a good reason to reject that change, the
+probe gives a warning rather than a failure. A model that accepts nothing is "not exercised", and
+gets no later probes.
+
+The answer to each lone request passes through `_judged`, which raises `Flawed` if it shows a
+certain flaw, and `CrashError` if a stub has died. Those, like findings and hangs, are reported by
+`run`, which calls the probes.
 """
 
 import re
@@ -11,36 +21,35 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from pbconform.api import Server, Stream
 from pbconform.api.server import DEAD_STUB
-from pbconform.check.blame import Blame
-from pbconform.check.made_up import FILLINGS, make_up
-from pbconform.check.results import Outcome
-from pbconform.check.samples import Sample
+from pbconform.check.blame import Blame, loaded_config
+from pbconform.check.samples import FILLINGS, Sample, make_up
+from pbconform.modelconfig import ModelConfig
 from pbconform.protocol.client import Response
 from pbconform.protocol.errors import CrashError, InferenceError
 from pbconform.protocol.origins import Flaw
 
-Verdict = tuple[Outcome, str] | tuple[Outcome, str, str]
+Outcome = Literal["ok", "warning", "failed", "not exercised", "skipped", "stood in"]
+ProbeResult = tuple[Outcome, str] | tuple[Outcome, str, str]
+"""An outcome and a summary of one line, followed by details if there are any."""
 Replies = list[Response]
 
 # A stream of made-up data may have no end.
 _MOST_RESPONSES = 1000
-# Enough to tell tensors that pile up from the latest one being kept, and chance from a rule.
+# An accepted request is repeated this often, or for this long. That shows whether its answer is
+# always the same, and whether the model keeps every request's tensors or only the latest.
 _REPEATS = 4
 _REPEAT_SECONDS = 1.0
+_TRITONS_PREFIX = re.compile(r"Failed to process the request\(s\) for model '.*?', message: ")
 
 
 class Flawed(Exception):
-    """The model has a mistake that other data would not mend."""
-
-    def __init__(self, summary: str, details: str) -> None:
-        super().__init__(summary, details)
-        self.summary, self.details = summary, details
+    """The model has a mistake that no data would avoid. It carries a summary and details."""
 
 
 class Probes:
@@ -48,39 +57,40 @@ class Probes:
         self, server: Server, repository: Path, model: str, version: int, samples: list[Sample]
     ) -> None:
         self._server, self._model, self._version = server, model, version
-        self._config = config = server.config(model, version)
+        self._config = config = loaded_config(server, model, version)
         self._samples = samples
-        self._streams = config.get("model_transaction_policy", {}).get("decoupled", False)
-        self._required = {entry["name"] for entry in config["input"] if not entry["optional"]}
+        self._streams = config.model_transaction_policy.decoupled
+        self._required = {entry.name for entry in config.input if not entry.optional}
         self._sequenced = _sequence_models(server, config)
-        delay = config.get("dynamic_batching", {}).get("max_queue_delay_microseconds", 0) / 1e6
-        self._patient = config["max_batch_size"] > 0 and delay >= server.timeout
-        """Its batcher would hold a lone request past the deadline, which is no fault."""
+        self._batches = config.max_batch_size > 0 and config.HasField("dynamic_batching")
+        delay = config.dynamic_batching.max_queue_delay_microseconds / 1e6
+        self._long_delay = self._batches and delay >= server.timeout
+        """Whether its batcher would hold a lone request past our timeout, which is no fault."""
         self._accepted: list[tuple[Sample, Replies]] = []
         self._blame = Blame(server, repository, model)
-        self._met: list[tuple[Flaw | None, str]] = []
+        self._flaws_met: list[tuple[Flaw | None, str]] = []
         """The flaw that each request has met, if any, with the text that shows it."""
         self._is_flawed = False
-        self._steady = True
-        """The same request has always had the same answer."""
+        self._is_deterministic = True
+        """Whether the same request has always had the same answer."""
 
     @property
     def exercised(self) -> bool:
         return bool(self._accepted) and not self._is_flawed
 
-    def later(self) -> dict[str, Callable[[], Verdict]]:
-        """Those that build on a request which `single` has found the model to accept."""
+    def later(self) -> dict[str, Callable[[], ProbeResult]]:
+        """Return, by name, the probes that apply to this model once `single` has passed."""
         config = self._config
         applying = {
-            "several rows": (self.rows, config["max_batch_size"] > 1 and not self._sequenced),
-            "batch": (self.batch, config["max_batch_size"] > 1 and "dynamic_batching" in config),
-            "optional inputs": (self.optional, len(self._required) < len(config["input"])),
+            "several rows": (self.rows, config.max_batch_size > 1 and not self._sequenced),
+            "batch": (self.batch, config.max_batch_size > 1 and self._batches),
+            "optional inputs": (self.optional, len(self._required) < len(config.input)),
             "sequence": (self.sequence, self._sequenced),
             "cancellation": (self.cancellation, not self._sequenced),
         }
         return {name: probe for name, (probe, applies) in applying.items() if applies}
 
-    def single(self) -> Verdict:
+    def single(self) -> ProbeResult:
         errors = []
         for sample in self._samples or self._made_up():
             answer = self._send(sample)
@@ -92,24 +102,29 @@ class Probes:
                 self._accepted.append((sample, answer))
             if sum(any(replies) for _, replies in self._accepted) == 2 and not self._samples:
                 break
+        # The later probes start from the first, which should be one that gave some output.
         self._accepted.sort(key=lambda accepted: not any(accepted[1]))
         if not self._accepted:
-            if flaw := self._blame.lasting([flaw for flaw, _ in self._met]):
-                return "failed", flaw.summary, next(text for met, text in self._met if met == flaw)
+            if flaw := self._blame.lasting([flaw for flaw, _ in self._flaws_met]):
+                return (
+                    "failed",
+                    flaw.summary,
+                    next(text for met, text in self._flaws_met if met == flaw),
+                )
             return "not exercised", f"it rejects made-up data; give --samples ({_gist(errors[0])})"
         sample, replies = self._accepted[0]
         deadline = monotonic() + _REPEAT_SECONDS
         for _ in range(_REPEATS):
-            self._steady &= _alike(self._send(sample), replies)
+            self._is_deterministic &= _alike(self._send(sample), replies)
             if monotonic() > deadline:
                 break
-        if self._config["output"] and not (self._samples or any(replies)):
+        if self._config.output and not (self._samples or any(replies)):
             return "not exercised", "it gives no output for made-up data; give --samples"
         source = f"{len(self._samples)} sample(s)" if self._samples else "made-up data"
         streamed = f", {len(replies)} response(s)" if self._streams else ""
         return "ok", source + streamed
 
-    def rows(self) -> Verdict:
+    def rows(self) -> ProbeResult:
         sample = self._accepted[0][0]
         doubled = {name: array[[0, 0]] for name, array in sample.inputs.items()}
         answer = self._send(replace(sample, inputs=doubled))
@@ -120,12 +135,10 @@ class Probes:
                 return "warning", f"for 2 rows, output '{name}' has the shape {list(array.shape)}"
         return "ok", "2 rows in one request"
 
-    def batch(self) -> Verdict:
+    def batch(self) -> ProbeResult:
         first = self._accepted[0]
-        chosen = [
-            first,
-            next((a for a in self._accepted[1:] if _layout(a) == _layout(first)), first),
-        ]
+        second = next((a for a in self._accepted[1:] if _layout(a) == _layout(first)), first)
+        chosen = [first, second]
         if any(len(replies) == _MOST_RESPONSES for _, replies in chosen):
             return "skipped", "its stream is too long"
         try:
@@ -140,11 +153,11 @@ class Probes:
         except InferenceError as error:
             return "failed", f"requests that pass alone fail together: {_gist(error)}", str(error)
         for answer, (_, alone) in zip(answers, chosen, strict=True):
-            if self._steady and not _alike(answer if self._streams else [answer], alone):
+            if self._is_deterministic and not _alike(answer if self._streams else [answer], alone):
                 return "warning", "a request gets another answer in a batch than alone"
         return "ok", "2 requests in one execute"
 
-    def optional(self) -> Verdict:
+    def optional(self) -> ProbeResult:
         sample = max((sample for sample, _ in self._accepted), key=lambda s: len(s.inputs))
         if not (present := [name for name in sample.inputs if name not in self._required]):
             return "skipped", "it was given, or accepted, no request that has any"
@@ -153,17 +166,17 @@ class Probes:
         for left_out in choices:
             inputs = {name: array for name, array in sample.inputs.items() if name not in left_out}
             # Triton itself refuses a request without inputs to a model that batches.
-            if not inputs and self._config["max_batch_size"]:
+            if not inputs and self._config.max_batch_size:
                 continue
             answer = self._send(replace(sample, inputs=inputs))
             if isinstance(answer, InferenceError):
                 rejected.append(f"without {', '.join(left_out)}: {_gist(answer)}")
-                # What get_input_tensor_by_name gives for an input that is not there.
+                # The model has used the None that get_input_tensor_by_name gave it.
                 if "'NoneType' object" in answer.message:
                     return "failed", rejected[-1], str(answer)
         return ("warning", rejected[0]) if rejected else ("ok", f"{', '.join(present)} left out")
 
-    def sequence(self) -> Verdict:
+    def sequence(self) -> ProbeResult:
         sample, sequence = self._accepted[0][0], self._server.sequence(self._model, self._new_id())
         for step in range(3):
             options = {"parameters": sample.parameters, "version": self._version}
@@ -174,10 +187,10 @@ class Probes:
                 return "warning", f"it rejects request {step + 1} of a sequence ({_gist(answer)})"
         return "ok", "start, middle and end"
 
-    def cancellation(self) -> Verdict:
-        if "ensemble_scheduling" in self._config:
+    def cancellation(self) -> ProbeResult:
+        if self._config.HasField("ensemble_scheduling"):
             return "skipped", "Triton does not tell an ensemble's running step of one"
-        if self._streams and self._patient:
+        if self._streams and self._long_delay:
             return "skipped", "its queue delay is longer than the timeout"
         sample, server = self._accepted[0][0], self._server
         request = server.request(
@@ -193,9 +206,12 @@ class Probes:
         return "ok", "before execute, and within a stream" if self._streams else "before execute"
 
     def _made_up(self) -> list[Sample]:
-        """With every input, and in case the optional ones exclude each other, with none of them."""
-        entries, rows = self._config["input"], min(self._config["max_batch_size"], 1)
-        required = [entry for entry in entries if entry["name"] in self._required]
+        """Make requests with every input, then with only the required ones.
+
+        The second kind is for a model whose optional inputs exclude each other.
+        """
+        entries, rows = list(self._config.input), min(self._config.max_batch_size, 1)
+        required = [entry for entry in entries if not entry.optional]
         choices = [entries, required] if required != entries else [entries]
         return [Sample(make_up(some, filling, rows)) for some in choices for filling in FILLINGS]
 
@@ -203,12 +219,12 @@ class Probes:
         return self._judged(sample, self._answer_to(sample))
 
     def _judged(self, sample: Sample, answer: Replies | InferenceError) -> Replies | InferenceError:
-        # No data excuses this, and a dead stub is never restarted.
+        # No data excuses a dead stub, and Triton never restarts one.
         if isinstance(answer, InferenceError) and (died := DEAD_STUB.search(answer.message)):
             raise CrashError(died[0])
         flaw, traceback = self._blame.flaw_behind(answer) or (None, "")
         details = str(answer) if isinstance(answer, InferenceError) else traceback
-        self._met.append((flaw, details))
+        self._flaws_met.append((flaw, details))
         if flaw and flaw.excuse == "none":
             self._is_flawed = True
             raise Flawed(flaw.summary, details)
@@ -217,10 +233,9 @@ class Probes:
         return InferenceError(None, f"it answers with no output, after {flaw.summary}")
 
     def _answer_to(self, sample: Sample) -> Replies | InferenceError:
-        server, options, config = self._server, self._options(sample), self._config
-        batches = config["max_batch_size"] and "dynamic_batching" in config
-        # A stream may have no end, and a batch is read to its end.
-        if not batches or (self._streams and not self._patient):
+        server, options = self._server, self._options(sample)
+        # `batch` reads every response, so it is avoided for a stream, which may have no end.
+        if not self._batches or (self._streams and not self._long_delay):
             return _read(server.stream(self._model, sample.inputs, **options))
         try:
             # A batch of one does not wait out the queue's delay.
@@ -238,16 +253,12 @@ class Probes:
         return self._server.sequence(self._sequenced[0]).id
 
 
-def _sequence_models(server: Server, config: dict[str, Any]) -> list[str]:
-    """The model, or those of its steps, whose requests need a sequence id."""
-    if "sequence_batching" in config and not config["sequence_batching"]["iterative_sequence"]:
-        return [config["name"]]
-    steps = config.get("ensemble_scheduling", {}).get("step", ())
-    return [
-        name
-        for step in steps
-        for name in _sequence_models(server, server.config(step["model_name"]))
-    ]
+def _sequence_models(server: Server, config: ModelConfig) -> list[str]:
+    """Return the model, or those of its steps, whose requests need a sequence id."""
+    if config.HasField("sequence_batching") and not config.sequence_batching.iterative_sequence:
+        return [config.name]
+    steps = (loaded_config(server, step.model_name) for step in config.ensemble_scheduling.step)
+    return [name for step in steps for name in _sequence_models(server, step)]
 
 
 def _read(stream: Stream, limit: int = _MOST_RESPONSES) -> Replies | InferenceError:
@@ -277,8 +288,5 @@ def _alike(answer: Replies | InferenceError, other: Replies) -> bool:
 
 
 def _gist(error: InferenceError) -> str:
-    """The model's own words, without those that Triton puts around them."""
-    text = re.sub(
-        r"Failed to process the request\(s\) for model '.*?', message: ", "", error.message
-    )
-    return text.strip().partition("\n")[0][:200]
+    """Return the first line of the model's own words, without Triton's around them."""
+    return _TRITONS_PREFIX.sub("", error.message).strip().partition("\n")[0][:200]

@@ -1,4 +1,8 @@
-"""What a model's own files say, for the errors of which only a text is known."""
+"""Reads a model's source to judge the errors of which only the text is known.
+
+The code is parsed and never run. Every question is answered on the side of the model: where the
+source leaves doubt, no mistake is claimed.
+"""
 
 import ast
 import os
@@ -14,19 +18,19 @@ _NOT_IMPORTED = re.compile(
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 _LACKING = re.compile(r"(?:'TritonPythonModel' object|module '[\w.]+') has no attribute '(\w+)'")
 _FRAME = re.compile(r"^  (.*)\((\d+)\): (?!__getattr__)", re.MULTILINE)
-# Their last argument is what a request gets that has left something out.
+# A literal passed to one of these is often just a default, which a request can override.
 _WITH_DEFAULTS = ("get", "pop", "setdefault", "getattr", "next")
 
 
 class Sources:
-    """Those of all versions of one model."""
+    """The Python files of all versions of one model."""
 
     def __init__(self, folder: Path) -> None:
         self.files = frozenset(map(str, [*folder.glob("*/*.py"), *folder.glob("[0-9]*/*/*.py")]))
         self._nodes = source.nodes_of(self.files)
 
     def fixed_texts(self) -> set[object]:
-        """The literals that it passes to functions, or gives to a name that has no other value."""
+        """Return the literals that it passes to functions, or assigns to a name just once."""
         nodes = self._nodes
         calls = [n for n in nodes if isinstance(n, ast.Call)]
         calls = [call for call in calls if source.name_of(call) not in _WITH_DEFAULTS]
@@ -40,7 +44,7 @@ class Sources:
         return {value.value for value in values if isinstance(value, ast.Constant)}
 
     def never_makes(self, output: str) -> bool:
-        """Whether it spells out the name of every tensor that it builds, and never this one."""
+        """Return whether every tensor that it builds has a literal name, and none has this one."""
         if any(isinstance(n, ast.Constant) and n.value == output for n in self._nodes):
             return False
         calls = [node for node in self._nodes if isinstance(node, ast.Call)]
@@ -50,7 +54,10 @@ class Sources:
         return bool(makers) and all(c.args and isinstance(c.args[0], ast.Constant) for c in makers)
 
     def mistake_in(self, text: str) -> str | None:
-        """A missing module, name or attribute, unless some other request could do without it."""
+        """Return the part of an error that names a missing module, name or attribute.
+
+        Returns None if there is no such part, or if some other request might avoid the error.
+        """
         frames = _FRAME.findall(text.partition("\nAt:\n")[2])
         places = [(f, int(line)) for f, line in frames if os.path.isfile(f) and is_model_code(f)]
         files = self.files | {file for file, _ in places[:1]}
@@ -65,9 +72,7 @@ class Sources:
         if found := _LACKING.search(text):
             is_written = bool(source.owners_of(found[1], statement))
             return found[0] if is_written and not source.may_set_later(files, found[1]) else None
-        if (found := _NOT_IMPORTED.search(text)) and type(statement) in (
-            ast.Import,
-            ast.ImportFrom,
-        ):
+        is_import = isinstance(statement, ast.Import | ast.ImportFrom)
+        if is_import and (found := _NOT_IMPORTED.search(text)):
             return found[0] if all(source.is_unavoidable(*place) for place in places) else None
         return None

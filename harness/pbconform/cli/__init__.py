@@ -1,15 +1,16 @@
 """The `pbconform` command. Each public module here is a subcommand, with `main(arguments)`."""
 
 import argparse
+import os
 import pkgutil
 import re
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from itertools import pairwise
 
-from pbconform.cli._output import discard_output
+from pbconform.text.control_characters import escape_controls
 
 # These take the arguments of pytest and of tritonserver, to which some empty values mean something.
 _WITH_FOREIGN_ARGUMENTS = ("run", "serve")
@@ -22,8 +23,31 @@ def main(arguments: Sequence[str] | None = None) -> int:
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
-        discard_output()
+        _discard_output()
         return 128 + signal.SIGPIPE
+
+
+def new_parser(command: str, description: str | None) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(f"pbconform {command}", None, description, allow_abbrev=False)
+
+
+def show(lines: Iterable[str], *, is_styled: bool = False) -> None:
+    """Print a command's result. No trouble with the output may change the command's exit status.
+
+    Styled lines have colour codes of our own, so the caller must have escaped their text already.
+    """
+    text, encoding = "\n".join(lines), sys.stdout.encoding
+    if not is_styled:
+        text = escape_controls(text)
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except BrokenPipeError:
+        _discard_output()
+
+
+def _discard_output() -> None:
+    """The reader has gone, as `head` does. Python would fail again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _dispatch(words: list[str]) -> int:
@@ -38,7 +62,10 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _empty_argument(words: list[str]) -> str | None:
-    """An unset variable leaves one, which as a path would mean the working directory."""
+    """Describe the first empty argument, if there is one.
+
+    An unset shell variable leaves one behind, and as a path it would mean the working directory.
+    """
     for before, word in pairwise(words):
         if not word:
             return f"the argument after {before}"

@@ -1,8 +1,14 @@
-"""The flags of `tritonserver`, as `pbconform serve` reads them."""
+"""The flags of `tritonserver`, as `pbconform serve` reads them.
+
+A user should be able to paste a production command line. A flag that `serve` does not implement is
+therefore accepted if no client could tell the difference. Otherwise it is refused by name, and
+never silently ignored. The tables below sort those flags by the reason.
+"""
 
 import argparse
 import os
 import re
+from argparse import SUPPRESS, ArgumentTypeError
 from typing import Any
 
 from pbconform.kserve.settings import LOOPBACK, SERVER_NAME, header_pattern
@@ -10,7 +16,7 @@ from pbconform.protocol.versions import Version, parse_version
 
 PORTS = {"http": 8000, "grpc": 8001, "metrics": 8002}
 
-# gRPC's own option for each of these flags, and Triton's default. Without one, it is gRPC's.
+# Each of these flags sets an option of gRPC. Where Triton's default is None, gRPC's own holds.
 GRPC_OPTIONS = {
     "grpc-keepalive-time": ("grpc.keepalive_time_ms", 7_200_000),
     "grpc-keepalive-timeout": ("grpc.keepalive_timeout_ms", 20_000),
@@ -61,7 +67,7 @@ _TRACE_LEVELS |= dict.fromkeys(("on", "true", "min", "max", "timestamps", "tenso
 
 
 def parse_flags(arguments: list[str], description: str | None) -> argparse.Namespace:
-    """As for Triton, a flag may be cut short: `--model-repo`."""
+    """Like Triton, accept a flag that is cut short, such as `--model-repo`."""
     parser = argparse.ArgumentParser("pbconform serve", "%(prog)s --model-repository DIR [options]")
     parser.description = description
     add = parser.add_argument
@@ -86,7 +92,7 @@ def parse_flags(arguments: list[str], description: str | None) -> argparse.Names
     add("--backend-config", action="append", default=[], type=_backend_setting,
         metavar="python,KEY=VALUE", help="may be repeated")  # fmt: skip
     add("--disable-auto-complete-config", action="store_true", help="take configs as they are")
-    add("--strict-model-config", type=_boolean, help=argparse.SUPPRESS)
+    add("--strict-model-config", type=_boolean, help=SUPPRESS)
     switch("--strict-readiness", True, "the server is ready only if all its models are")
     switch("--exit-on-error", True, "exit if a model fails to load at the start")
     add("--exit-timeout-secs", type=_count, default=30, metavar="N",
@@ -108,9 +114,9 @@ def parse_flags(arguments: list[str], description: str | None) -> argparse.Names
         "pb_triton_version in the project's pytest settings, or else of the newest")  # fmt: skip
     for name, (_, default) in GRPC_OPTIONS.items():
         read = _boolean if isinstance(default, bool) else _int32
-        add(f"--{name}", type=read, default=default, help=argparse.SUPPRESS)
+        add(f"--{name}", type=read, default=default, help=SUPPRESS)
     add("--grpc-infer-response-compression-level", choices=("none", "low", "medium", "high"),
-        default="none", type=str.lower, help=argparse.SUPPRESS)  # fmt: skip
+        default="none", type=str.lower, help=SUPPRESS)  # fmt: skip
     switch("--allow-cpu-metrics", True, "report the machine's processors and memory")
     add("--metrics-config", action="append", default=[], type=_metrics_setting,
         metavar="counter_latencies=false", help="leave out the counters of durations")  # fmt: skip
@@ -124,7 +130,7 @@ def parse_flags(arguments: list[str], description: str | None) -> argparse.Names
     add("--log-format", choices=("default", "ISO8601"), default="default")
     add("--log-file", default="", metavar="FILE", help="append the log here instead of printing it")
     for name, kind in (("--trace-level", _is_tracing), ("--trace-config", _sets_tracing)):
-        add(name, action="append", default=[], type=kind, help=argparse.SUPPRESS)
+        add(name, action="append", default=[], type=kind, help=SUPPRESS)
     for names, reader in (
         (_TUNING_NUMBERS, _count),
         ((*_TUNING, *_DORMANT, *_UNSUPPORTED_WITH_GPU), str),
@@ -132,7 +138,7 @@ def parse_flags(arguments: list[str], description: str | None) -> argparse.Names
         (_REFUSED, _refuse),
     ):
         for name in names:
-            add(f"--{name}", type=reader, help=argparse.SUPPRESS)
+            add(f"--{name}", type=reader, help=SUPPRESS)
 
     flags = parser.parse_args(arguments)
     if flags.load_model and flags.model_control_mode != "explicit":
@@ -154,7 +160,7 @@ def value_of(flags: argparse.Namespace, name: str) -> Any:
 
 def _boolean(text: str) -> bool:
     if text.lower() not in _TRUTHS:
-        raise argparse.ArgumentTypeError(f"invalid value for bool option: {text}")
+        raise ArgumentTypeError(f"invalid value for bool option: {text}")
     return _TRUTHS[text.lower()]
 
 
@@ -164,71 +170,70 @@ def _switched_off(text: str) -> None:
 
 
 def _refuse(_: str) -> None:
-    raise argparse.ArgumentTypeError("this flag of Triton's is unsupported")
+    raise ArgumentTypeError("this flag of Triton's is unsupported")
 
 
 def _release(text: str) -> Version:
     try:
         return parse_version(text)
     except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+        raise ArgumentTypeError(str(error)) from None
 
 
 def _metrics_setting(text: str) -> tuple[str, str]:
-    """As for Triton, only the exact words count, and a setting that it does not know is taken."""
-    found = re.fullmatch("([^,=]+)=(.+)", text)
-    if not found:
-        raise argparse.ArgumentTypeError(f"option format is <setting>=<value>. Got {text}")
+    """Like Triton, match only the exact words, and accept an unknown setting without effect."""
+    if not (found := re.fullmatch("([^,=]+)=(.+)", text)):
+        raise ArgumentTypeError(f"option format is <setting>=<value>. Got {text}")
     if text in ("histogram_latencies=true", "summary_latencies=true"):
-        raise argparse.ArgumentTypeError(f"the setting {found[1]} is unsupported")
+        raise ArgumentTypeError(f"the setting {found[1]} is unsupported")
     return found[1], found[2]
 
 
 def _int32(text: str) -> int:
     if _count(text) >= 2**31:
-        raise argparse.ArgumentTypeError(f"must be less than {2**31}, got {text}")
+        raise ArgumentTypeError(f"must be less than {2**31}, got {text}")
     return int(text)
 
 
 def _count(text: str) -> int:
     if not re.fullmatch("[0-9]{1,18}", text):
-        raise argparse.ArgumentTypeError(f"expected a whole number, got {text!r}")
+        raise ArgumentTypeError(f"expected a whole number, got {text!r}")
     return int(text)
 
 
 def _positive(text: str) -> int:
     if not _count(text):
-        raise argparse.ArgumentTypeError("must be greater than 0")
+        raise ArgumentTypeError("must be greater than 0")
     return int(text)
 
 
 def _not_empty(text: str) -> str:
     if not text:
-        raise argparse.ArgumentTypeError("must not be empty")
+        raise ArgumentTypeError("must not be empty")
     return text
 
 
 def _is_tracing(level: str) -> bool:
     if level.lower() not in _TRACE_LEVELS:
-        raise argparse.ArgumentTypeError(f"invalid value for trace level option: {level}")
+        raise ArgumentTypeError(f"invalid value for trace level option: {level}")
     return _TRACE_LEVELS[level.lower()]
 
 
 def _sets_tracing(text: str) -> bool | None:
-    """None for a setting that switches it neither on nor off."""
+    """Return whether a setting turns tracing on or off, or None if it does neither."""
     mode, key, value = _setting(text, "trace mode")
     return _is_tracing(value) if (mode, key) == ("", "level") else None
 
 
 def _pool_size(text: str) -> int:
     if not re.fullmatch("[0-9]+:.*", text):
-        raise argparse.ArgumentTypeError(f"expected <GPU device ID>:<pool byte size>, got {text!r}")
+        raise ArgumentTypeError(f"expected <GPU device ID>:<pool byte size>, got {text!r}")
     return _count(text.partition(":")[2])
 
 
 def _port(text: str) -> int:
     if _count(text) > 65535:
-        raise argparse.ArgumentTypeError(f"a port is at most 65535, got {text}")
+        raise ArgumentTypeError(f"a port is at most 65535, got {text}")
     return int(text)
 
 
@@ -238,9 +243,9 @@ def _verbosity(text: str) -> int:
 
 def _folder(text: str) -> str:
     if not os.path.isdir(text):
-        raise argparse.ArgumentTypeError(f"{text} is not a folder")
+        raise ArgumentTypeError(f"{text} is not a folder")
     if os.path.isfile(os.path.join(text, "config.pbtxt")):
-        raise argparse.ArgumentTypeError(f"{text} is one model's folder; name the one above it")
+        raise ArgumentTypeError(f"{text} is one model's folder; name the one above it")
     return os.path.abspath(text)
 
 
@@ -248,21 +253,18 @@ def _pattern(text: str) -> re.Pattern[str] | None:
     try:
         return header_pattern(text)
     except re.error as error:
-        raise argparse.ArgumentTypeError(f"{text!r} is no regular expression: {error}") from None
+        raise ArgumentTypeError(f"{text!r} is no regular expression: {error}") from None
 
 
 def _backend_setting(text: str) -> tuple[str, ...]:
     backend, key, value = _setting(text, "backend name")
     if backend in ("", "python") and key in _UNSUPPORTED_BACKEND_KEYS:
-        raise argparse.ArgumentTypeError(f"the setting {key} is unsupported")
+        raise ArgumentTypeError(f"the setting {key} is unsupported")
     return backend, key, value
 
 
 def _setting(text: str, owner: str) -> tuple[str, ...]:
-    """Its owner, which is empty for a setting that is meant for all, the key and the value."""
-    found = re.fullmatch("(?:([^,=]+),)?([^,=]+)=(.+)", text)
-    if not found:
-        raise argparse.ArgumentTypeError(
-            f"option format is '<{owner}>,<setting>=<value>'. Got {text}"
-        )
+    """Split `owner,key=value`. The owner is empty in a setting that is meant for all."""
+    if not (found := re.fullmatch("(?:([^,=]+),)?([^,=]+)=(.+)", text)):
+        raise ArgumentTypeError(f"option format is '<{owner}>,<setting>=<value>'. Got {text}")
     return found.groups("")

@@ -7,14 +7,17 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from pbconform.cli._output import show
+from pbconform.api import Server, start
+from pbconform.api.starting import read_parameters, read_placeholders
+from pbconform.check.run import Check, ModelReport
+from pbconform.check.samples import SampleFile
+from pbconform.cli import new_parser, show
+from pbconform.protocol.errors import TargetError
+from pbconform.system.folders import CONFIG_FILE, model_folders
+from pbconform.targets import open_target
 from pbconform.text.control_characters import escape_controls
-
-if TYPE_CHECKING:
-    from pbconform.api import Server
-    from pbconform.check.results import ModelReport
+from pbconform.text.yaml_files import Mistake, nearest
 
 _COLOURS = {"ok": "green", "failed": "bold red", "warning": "yellow", "not exercised": "yellow"}
 
@@ -22,8 +25,6 @@ _COLOURS = {"ok": "green", "failed": "bold red", "warning": "yellow", "not exerc
 def main(arguments: list[str]) -> int:
     parser = _parser()
     given = parser.parse_intermixed_args(arguments)
-    from pbconform.protocol.errors import TargetError
-    from pbconform.text.yaml_files import Mistake
 
     try:
         reports, note = _check(given)
@@ -38,12 +39,8 @@ def main(arguments: list[str]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="pbconform check",
-        description=__doc__,
-        epilog="The exit status is 1 if a model fails, and 2 if the check could not be made.",
-        allow_abbrev=False,
-    )
+    parser = new_parser("check", __doc__)
+    parser.epilog = "The exit status is 1 if a model fails, and 2 if the check could not be made."
     add = parser.add_argument
     add("repository", type=Path, help="a model repository, or one model's folder")
     add("models", nargs="*", metavar="model", help="try only these")
@@ -70,14 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _check(given: argparse.Namespace) -> tuple[list["ModelReport"], str]:
-    from pbconform.api import start
-    from pbconform.api.typed_overrides import read_parameters, read_placeholders
-    from pbconform.check.run import Check
-    from pbconform.check.samples import SampleFile
-    from pbconform.system.folders import CONFIG_FILE, model_folders
-    from pbconform.targets import open_target
-    from pbconform.text.yaml_files import nearest
+def _check(given: argparse.Namespace) -> tuple[list[ModelReport], str]:
 
     repository, chosen = given.repository.resolve(), given.models
     if not repository.is_dir():
@@ -95,7 +85,7 @@ def _check(given: argparse.Namespace) -> tuple[list["ModelReport"], str]:
     samples = SampleFile(given.samples, models) if given.samples else None
     with closing(open_target(given.target, device=given.device)) as target:
 
-        def open_server() -> "Server":
+        def open_server() -> Server:
             return start(
                 repository,
                 target,
@@ -114,12 +104,12 @@ def _check(given: argparse.Namespace) -> tuple[list["ModelReport"], str]:
         return reports, target.unlike_container(given.triton_version)
 
 
-def _lines(reports: list["ModelReport"], target: str) -> Iterator[str]:
+def _lines(reports: list[ModelReport], target: str) -> Iterator[str]:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    # Text throughout, so that nothing a model says is taken for markup.
+    # Everything is wrapped in Text, so that nothing a model says is taken for markup.
     console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
     for report in reports:
         table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))

@@ -3,21 +3,19 @@
 Baselines and `since` are ignored: a case regressed if it passed in OLD and did not in NEW.
 """
 
-import argparse
 from pathlib import Path
 
 from pbconform.cases.requirements import requirements
-from pbconform.cli._output import show
+from pbconform.cli import new_parser, show
 from pbconform.report.diff import Diff
 from pbconform.report.results_file import ResultsError, locate, read_results
 
 
 def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="pbconform diff", description=__doc__, allow_abbrev=False)
+    parser = new_parser("diff", __doc__)
+    add = parser.add_argument
     for name in ("old", "new"):
-        parser.add_argument(
-            name, type=Path, metavar=name.upper(), help="results.json or its folder"
-        )
+        add(name, type=Path, metavar=name.upper(), help="results.json or its folder")
     options = parser.parse_args(arguments)
     try:
         old, new = read_results(locate(options.old)), read_results(locate(options.new))

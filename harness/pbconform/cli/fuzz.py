@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
 
+from pbconform.cli import new_parser
 from pbconform.protocol.errors import DeadlineError, LoadError, TargetError
 from pbconform.system.interrupts import repeat_dropped_interrupts
 from pbconform.system.janitor import temporary_folder
@@ -14,7 +15,7 @@ from pbconform.text.control_characters import escape_controls
 
 
 def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser("pbconform fuzz", description=__doc__, allow_abbrev=False)
+    parser = new_parser("fuzz", __doc__)
     add = parser.add_argument
     add("--against", required=True, metavar="TARGET", help="the oracle, such as triton:2.51")
     add("--target", default="reference", help="the target under test (default: reference)")

@@ -1,11 +1,10 @@
 """List Triton's releases with what each added, broke and mended."""
 
-import argparse
 import textwrap
 from collections.abc import Iterator
 
 from pbconform.bundled import bundled
-from pbconform.cli._output import show
+from pbconform.cli import new_parser, show
 from pbconform.protocol.release_table import RELEASES, Release
 from pbconform.protocol.versions import parse_version, row_of, show_release
 from pbconform.report.baseline import read_baseline
@@ -13,7 +12,7 @@ from pbconform.report.defects import render_defects
 
 
 def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser("pbconform releases", description=__doc__, allow_abbrev=False)
+    parser = new_parser("releases", __doc__)
     parser.add_argument("names", nargs="*", metavar="RELEASE", help="only these: 2.51 or 24.10")
     parser.add_argument("--defects", action="store_true", help="print the page of known defects")
     options = parser.parse_args(arguments)

@@ -3,11 +3,10 @@
 If the files are all of one run, the merged results.json is written too.
 """
 
-import argparse
 from pathlib import Path
 
 from pbconform.cases.requirements import requirements
-from pbconform.cli._output import show
+from pbconform.cli import new_parser, show
 from pbconform.report.folder import PAGE, write_reports
 from pbconform.report.merging import merge
 from pbconform.report.results_file import NAME, ResultsError, locate, read_results, write_results
@@ -15,9 +14,7 @@ from pbconform.report.text import count_outcomes, one_line
 
 
 def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="pbconform report", description=__doc__, allow_abbrev=False
-    )
+    parser = new_parser("report", __doc__)
     add = parser.add_argument
     add("files", nargs="+", type=Path, metavar="RESULTS", help="results.json or its folder")
     add("-o", "--output", required=True, type=Path, metavar="DIR", help="the folder to write to")

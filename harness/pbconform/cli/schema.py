@@ -4,7 +4,7 @@ import argparse
 import json
 
 from pbconform.cases.json_schema import case_file_schema, schema_of
-from pbconform.cli._output import show
+from pbconform.cli import show
 from pbconform.hooks import PluginError
 from pbconform.report.baseline import BaselineFile
 from pbconform.report.results_file import Results
@@ -14,9 +14,8 @@ _PLAIN = {"baseline": BaselineFile, "results": Results}
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="pbconform schema", description=__doc__)
-    parser.add_argument(
-        "file", nargs="?", default="cases", choices=["cases", *_PLAIN], help="default: cases"
-    )
+    kinds = ["cases", *_PLAIN]
+    parser.add_argument("file", nargs="?", default="cases", choices=kinds, help="default: cases")
     file = parser.parse_args(arguments).file
     try:
         schema = schema_of(_PLAIN[file])[0] if file in _PLAIN else case_file_schema()

@@ -7,27 +7,29 @@ import sys
 import threading
 from concurrent import futures
 from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 
-from pbconform.cli._project_release import project_release
 from pbconform.cli._serve_flags import GRPC_OPTIONS, PORTS, parse_flags, value_of
 from pbconform.kserve.settings import LOOPBACK, MAX_HTTP_BODY, MAX_HTTP_INPUT, FrontSettings
 from pbconform.protocol.errors import LoadError, TargetError
 from pbconform.protocol.options import CUDA_POOL_SIZE, ServerOptions
 from pbconform.protocol.releases import FEATURES
-from pbconform.protocol.versions import NEWEST, Version, show_release
+from pbconform.protocol.versions import NEWEST, Version, parse_version, show_release
 from pbconform.system.descriptors import make_room
 from pbconform.system.folders import model_folders
 from pbconform.system.threads import in_thread
 
 _MOST_CLIENTS = 1 << 15
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-# A signal that another thread takes does not end a wait, so each is short.
+# A signal that is delivered to another thread does not end the main thread's wait. Its handler
+# runs only after that wait, so each wait is short.
 _WAIT_SECONDS = 0.1
+_RELEASE_OPTION = "pb_triton_version"
 _LOG_KEYS = ("log_file", "log_info", "log_warning", "log_error", "log_format")
 
 
 class _Signalled(BaseException):
-    pass
+    """SIGINT or SIGTERM has arrived."""
 
 
 def main(arguments: list[str]) -> int:
@@ -40,7 +42,7 @@ def main(arguments: list[str]) -> int:
     except (TargetError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
     except _Signalled:
-        # During the start, or for the second time.
+        # The signal came during the start, or is the second one.
         print("Exiting immediately...", file=sys.stderr)
     return 1
 
@@ -52,11 +54,12 @@ def _interrupt(number: int, _: object) -> None:
 def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
     from pbconform.host.process.launcher import Launcher
 
-    # Each client's connection takes a descriptor, at a moment that nothing of ours sees.
+    # Each client's connection takes a descriptor, and the libraries accept it without telling us.
+    # So the limit has to be raised beforehand.
     make_room(_MOST_CLIENTS)
     launcher = cleanup.enter_context(closing(Launcher()))
     launcher.warm_up()
-    # Imported now, so that they load here while NumPy loads in the fork server.
+    # These are imported only now, so that they load while the fork server loads NumPy.
     from pbconform.host.repository.polling import RepositoryPoller
     from pbconform.host.server import Host
     from pbconform.kserve.fronts import Fronts
@@ -91,7 +94,7 @@ def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
     except _Signalled as signalled:
         with suppress(BrokenPipeError):
             os.write(sys.stdout.fileno(), f"Signal ({signalled}) received.\n".encode())
-    # On a thread, so that this one is free to notice a second signal.
+    # The shutdown runs on another thread, so that this one is free to notice a second signal.
     orderly = in_thread(fronts.shut_down)
     while not orderly.done():
         futures.wait([orderly], _WAIT_SECONDS)
@@ -99,10 +102,26 @@ def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
 
 
 def _release(flags: argparse.Namespace) -> tuple[Version, object]:
-    """The one whose defaults hold, and what chose it, if anything did."""
+    """Return the release whose defaults hold, and the flag or file that chose it, if any did."""
     if flags.triton_version:
         return flags.triton_version, "--triton-version"
-    return project_release([*flags.model_repository, os.getcwd()]) or (NEWEST, None)
+    # pytest has no public way to find its settings without importing the project's conftest.py.
+    from _pytest.config.findpaths import locate_config
+    from pytest import UsageError, fail
+
+    for folder in map(Path, [*flags.model_repository, os.getcwd()]):
+        try:
+            _, file, settings, *_ = locate_config(folder, [folder])
+        except (UsageError, fail.Exception) as error:
+            raise TargetError(f"cannot read pytest's settings: {error}") from None
+        # Since pytest 9, each value comes in a wrapper.
+        given = getattr(settings.get(_RELEASE_OPTION), "value", settings.get(_RELEASE_OPTION))
+        if file and given:
+            try:
+                return parse_version(str(given)), file
+            except ValueError as error:
+                raise TargetError(f"{file}: {_RELEASE_OPTION}: {error}") from None
+    return NEWEST, None
 
 
 def _server_options(flags: argparse.Namespace) -> ServerOptions:

@@ -1,10 +1,10 @@
 """List the targets with their capabilities, or describe those that are named."""
 
-import argparse
 import textwrap
 from collections.abc import Iterable
 from contextlib import closing
 
+from pbconform.cli import new_parser
 from pbconform.protocol.errors import TargetError
 from pbconform.protocol.versions import show_release
 from pbconform.targets import TargetKind, open_target, target_kinds
@@ -12,7 +12,7 @@ from pbconform.targets.builtin import usual_capabilities
 
 
 def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser("pbconform targets", description=__doc__, allow_abbrev=False)
+    parser = new_parser("targets", __doc__)
     parser.add_argument("names", nargs="*", metavar="TARGET", help="opened, and so perhaps fetched")
     names = parser.parse_args(arguments).names
     try:

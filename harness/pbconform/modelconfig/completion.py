@@ -9,11 +9,15 @@ from pbconform.modelconfig.parsing import parse_config_text
 from pbconform.modelconfig.scheduling import normalize_scheduling
 from pbconform.modelconfig.schema import ModelConfig, ModelInstanceGroup
 from pbconform.modelconfig.support import refuse_unimplemented
-from pbconform.modelconfig.tensors import validate_declarations
-from pbconform.modelconfig.validation import invalid, validate, validate_groups
+from pbconform.modelconfig.validation import (
+    invalid,
+    validate,
+    validate_declarations,
+    validate_groups,
+)
 from pbconform.protocol.errors import StatusError
 
-# The file, backend and platform that imply each other, in the order in which Triton tries them.
+# Each row has a file, a backend and a platform that imply each other. Triton tries them in order.
 _KNOWN_BACKENDS = (
     ("model.plan", "tensorrt", "tensorrt_plan"),
     ("model.onnx", "onnxruntime", "onnxruntime_onnx"),
@@ -26,11 +30,17 @@ _KNOWN_BACKENDS = (
 def read_config(
     name: str, folder: Path, override: str, auto_complete: bool, path: Path
 ) -> ModelConfig:
-    """The normalised config, from JSON if there is an override. Raises if Triton's poll would."""
-    config = _from_json(override, "Invalid config override: ") if override else ModelConfig()
-    if not override and path.exists():
-        parse_config_text(path, config)
-    elif not override and not auto_complete:
+    """Read and normalize a config, or raise what Triton's scan of the repository would.
+
+    `override` is the JSON that came with a load request. If there is any, `path` is not read.
+    """
+    if override:
+        config = _from_json(override, "Invalid config override: ")
+    elif path.exists():
+        config = parse_config_text(path)
+    elif auto_complete:
+        config = ModelConfig()
+    else:
         raise unreadable(path)
     config.name = config.name or name
     check_entries(folder)
@@ -86,7 +96,10 @@ def normalize(config: ModelConfig) -> None:
 
 
 def place_groups(config: ModelConfig, gpus: int) -> None:
-    """A group that does not choose runs on the GPUs, if there are any and it names no others."""
+    """Decide where each instance group runs on a machine with this many GPUs, and check it.
+
+    A group of KIND_AUTO runs on GPUs if the machine has some, including all that the group lists.
+    """
     for group in config.instance_group:
         if group.kind == ModelInstanceGroup.KIND_AUTO:
             usable = gpus and all(gpu in range(gpus) for gpu in group.gpus)
@@ -104,21 +117,22 @@ def _from_json(text: str, prefix: str) -> ModelConfig:
 
 
 def infer_backend(config: ModelConfig, folder: Path) -> None:
+    """Fill in the backend, platform and file name from each other, or from the model's files."""
     # Triton looks in the first subfolder by name, whether or not it is a version.
     first = min((child for child in folder.iterdir() if child.is_dir()), default=None)
-    says_nothing = not (config.platform or config.default_model_filename)
+    is_unspecified = not (config.platform or config.default_model_filename)
     for file, backend, platform in _KNOWN_BACKENDS:
         if not config.backend and (
             config.default_model_filename == file
             or (platform and config.platform == platform)
-            or (says_nothing and first and (first / file).exists())
+            or (is_unspecified and first and (first / file).exists())
         ):
             config.backend = backend
         if config.backend == backend:
             config.platform = config.platform or platform
             config.default_model_filename = config.default_model_filename or file
             return
-    if says_nothing and not config.backend:
+    if is_unspecified and not config.backend:
         _, dot, config.backend = config.name.partition(".")
         if not dot:
             raise invalid(

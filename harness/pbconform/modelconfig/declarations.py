@@ -1,4 +1,8 @@
-"""An input or output as a model's config declares it."""
+"""The inputs and outputs that a config declares, in a form against which requests are checked.
+
+Reading a protobuf field is slow, so `declarations` copies what a request needs into plain tuples.
+In a declared shape, -1 stands for any size.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +16,7 @@ TensorEntry = ModelInput | ModelOutput
 
 @dataclass(frozen=True, slots=True)
 class Declared:
-    """Both shapes begin with -1 for the batch dimension, if the model batches."""
+    """One input or output. If the model batches, both shapes begin with -1 for the batch."""
 
     dtype: DType
     outer: Shape
@@ -50,7 +54,10 @@ def fits(shape: Sequence[int], declared: Shape) -> bool:
 
 
 def reshape(shape: Shape, source: Shape, target: Shape) -> Shape:
-    """`target`, with its -1s filled in order by the sizes that `shape` has at those of `source`."""
+    """Convert a tensor's `shape`, which fits the declared `source`, to one that fits `target`.
+
+    The sizes of the variable dimensions carry over in order.
+    """
     sizes = (size for size, declared in zip(shape, source, strict=False) if declared == -1)
     return tuple(next(sizes, -1) if declared == -1 else declared for declared in target)
 
@@ -60,11 +67,12 @@ def show_dims(shape: Iterable[int]) -> str:
 
 
 def own_dims(entry: TensorEntry) -> Shape:
-    """The shape on the model's side of a reshape."""
+    """Return the dimensions that the model itself sees, without that of the batch."""
     return tuple(entry.reshape.shape if entry.HasField("reshape") else entry.dims)
 
 
 def dims_agree(one: Sequence[int], other: Sequence[int]) -> bool:
+    """Return whether one tensor could fit both of these declared shapes."""
     return len(one) == len(other) and all(
         a == b or -1 in (a, b) for a, b in zip(one, other, strict=True)
     )

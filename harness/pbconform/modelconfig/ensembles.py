@@ -1,4 +1,9 @@
-"""Checks an ensemble's wiring: by itself, and then against the models of its steps."""
+"""Checks an ensemble's wiring, first by itself and then against the models of its steps.
+
+Each step maps its model's inputs and outputs to *ensemble tensors*. The ensemble's own config shows
+whether every such tensor is written once and leads to an output. Whether the steps agree on a
+tensor's data type and shape can be checked only when their models have loaded.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,19 +14,7 @@ from pbconform.modelconfig.schema import DataType, ModelConfig, ModelEnsembling,
 from pbconform.protocol.errors import StatusError
 
 
-def validate_steps(config: ModelConfig) -> None:
-    for problem in _wiring_problems(config):
-        raise StatusError("INVALID_ARG", problem)
-
-
-def validate_connections(config: ModelConfig, step_configs: Mapping[str, ModelConfig]) -> bool:
-    """Returns whether the ensemble is decoupled."""
-    for problem in _connection_problems(config, step_configs):
-        raise StatusError("INVALID_ARG", problem)
-    return _is_decoupled(config, step_configs)
-
-
-def _wiring_problems(config: ModelConfig) -> Iterator[str]:
+def wiring_problems(config: ModelConfig) -> Iterator[str]:
     name, steps = config.name, config.ensemble_scheduling.step
     if config.platform != "ensemble":
         yield f"ensemble scheduling cannot be set for model '{name}' whose platform is not ensemble"
@@ -49,6 +42,7 @@ def _wiring_problems(config: ModelConfig) -> Iterator[str]:
 
 
 def _flow_problems(config: ModelConfig, sources: Mapping[str, list[str]]) -> Iterator[str]:
+    """`sources` has, for each tensor that a step writes, the tensors which that step reads."""
     name = config.name
     consumed = {tensor for tensors in sources.values() for tensor in tensors}
     mentioned = consumed | sources.keys()
@@ -70,7 +64,7 @@ def _flow_problems(config: ModelConfig, sources: Mapping[str, list[str]]) -> Ite
 
 
 def _in_order(config: ModelConfig) -> Iterator[ModelEnsembling.Step]:
-    """The steps that can run, each after those that feed it."""
+    """Yield the steps that can ever run, each after those that write its inputs."""
     written = {entry.name for entry in config.input}
     waiting = list(config.ensemble_scheduling.step)
     while ready := [step for step in waiting if written.issuperset(step.input_map.values())]:
@@ -81,7 +75,7 @@ def _in_order(config: ModelConfig) -> Iterator[ModelEnsembling.Step]:
 
 
 @dataclass(frozen=True)
-class _End:
+class _Declaration:
     """What one model declares about an ensemble tensor."""
 
     config: ModelConfig
@@ -92,13 +86,13 @@ class _End:
     def shape(self) -> tuple[int, ...]:
         return (-1, *self.dims) if self.config.max_batch_size else self.dims
 
-    def conflict(self, other: "_End") -> str | None:
+    def conflict(self, other: "_Declaration") -> str | None:
         if self.data_type != other.data_type:
             what = "data type"
             ours, theirs = (DataType.Name(e.data_type) for e in (self, other))
         elif not (dims_agree(self.dims, other.dims) or dims_agree(self.shape, other.shape)):
             what = "shape"
-            ours, theirs = (show_dims(end.shape) for end in (self, other))
+            ours, theirs = (show_dims(each.shape) for each in (self, other))
         else:
             return None
         return (
@@ -107,13 +101,16 @@ class _End:
         )
 
 
-def _connection_problems(
+def connection_problems(
     config: ModelConfig, step_configs: Mapping[str, ModelConfig]
 ) -> Iterator[str]:
     place = f"in ensemble {config.name},"
-    # Where an input and an output have one name, the input counts.
+    # Each tensor is compared with its first declaration. Where one of the ensemble's own inputs
+    # has the name of an output, the input counts.
     entries: Sequence[TensorEntry] = [*config.output, *config.input]
-    ends = {entry.name: _End(config, entry.data_type, own_dims(entry)) for entry in entries}
+    first = {
+        entry.name: _Declaration(config, entry.data_type, own_dims(entry)) for entry in entries
+    }
     for step in config.ensemble_scheduling.step:
         model = step_configs[step.model_name]
         if 0 < model.max_batch_size < config.max_batch_size:
@@ -134,8 +131,8 @@ def _connection_problems(
                 )
             for own, entry in declared.items():
                 if own in mapped:
-                    end = _End(model, entry.data_type, tuple(entry.dims))
-                    if conflict := ends.setdefault(mapped[own], end).conflict(end):
+                    declaration = _Declaration(model, entry.data_type, tuple(entry.dims))
+                    if conflict := first.setdefault(mapped[own], declaration).conflict(declaration):
                         yield f"{place} ensemble tensor {mapped[own]}: {conflict}"
                 elif isinstance(entry, ModelInput) and not entry.optional:
                     yield (
@@ -144,8 +141,12 @@ def _connection_problems(
                     )
 
 
-def _is_decoupled(config: ModelConfig, step_configs: Mapping[str, ModelConfig]) -> bool:
-    """Each decoupled step begins a stream, and only tensors of one stream may be joined."""
+def is_decoupled(config: ModelConfig, step_configs: Mapping[str, ModelConfig]) -> bool:
+    """Return whether the ensemble's outputs come from a decoupled step.
+
+    Each decoupled step begins a stream of its own, and the ensemble's inputs count as stream 0.
+    A step cannot pair up the responses of two streams, so all its inputs must be of one.
+    """
     streams = {entry.name: 0 for entry in config.input}
     numbers = count(1)
 

@@ -35,14 +35,18 @@ def check_labels(config: ModelConfig, folder: Path) -> None:
 
 
 def label_path(folder: Path, name: str) -> str:
-    """Triton puts even an absolute name after the folder."""
+    """Triton appends the name to the model's folder, even if the name is an absolute path."""
     return f"{folder}/{name.removeprefix('/')}"
 
 
 def refuse_batching_library(
     config: ModelConfig, folder: Path, version: int, backend_directory: str | None
 ) -> None:
-    """The library decides what a batch holds, and the reference cannot run it."""
+    """Fail the load of a model that has a custom batching library, named or found by convention.
+
+    Such a library decides what each batch holds, and the reference cannot run one. Where Triton
+    would refuse the library too, the error is Triton's.
+    """
     is_named = _LIBRARY_KEY in config.parameters
     if config.HasField("sequence_batching"):
         if is_named:
@@ -54,12 +58,12 @@ def refuse_batching_library(
     elif is_named:
         _refuse_library(_named_library(config.parameters[_LIBRARY_KEY].string_value, folder))
     else:
-        homes = [folder / str(version), folder]
+        places = [folder / str(version), folder]
         if backend_directory:
-            homes += [Path(backend_directory, name) for name in (config.backend, "python")]
-        for home in homes:
-            if (home / _LIBRARY_FILE).exists():
-                _refuse_library(str(home / _LIBRARY_FILE))
+            places += [Path(backend_directory, name) for name in (config.backend, "python")]
+        for place in places:
+            if (place / _LIBRARY_FILE).exists():
+                _refuse_library(str(place / _LIBRARY_FILE))
 
 
 def unreadable(path: Path | str) -> StatusError:
@@ -92,10 +96,13 @@ def _refuse_library(path: str) -> None:
 
 
 def _leaves(path: str, folder: Path) -> bool:
-    """Triton follows links only as far as the path exists, so not one that dangles."""
+    """Return whether a path leads out of the folder, as Triton judges that.
+
+    Triton resolves links only in the part of the path that exists, so a dangling link stays inside.
+    """
     given = Path(path)
     existing = next(part for part in (given, *given.parents) if os.path.exists(part))
-    # A relative path of which nothing exists stays relative there, and so lies in no folder.
+    # If no part of a relative path exists, Triton leaves it relative, and so outside any folder.
     if not existing.parts:
         return True
     followed = os.path.normpath(existing.resolve() / given.relative_to(existing))

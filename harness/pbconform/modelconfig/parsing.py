@@ -1,14 +1,20 @@
-"""Parses config.pbtxt no more kindly than Triton does.
+"""Reads a config from the text of a `config.pbtxt`, and converts it to and from JSON.
 
-Protobuf's Python parser accepts some text that its C++ parser refuses, so those forms are looked
-for first.
+Triton uses protobuf's C++ text parser, and we have only the Python one, which accepts some text
+that the C++ parser refuses. A config with such text would load here and fail in production. So the
+text is first split into tokens, and each token is either refused as Triton would refuse it, or
+rewritten into a form that both parsers read alike. A token keeps its line, so that errors point
+into the author's file.
 """
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from google.protobuf import text_format
+import numpy as np
+from google.protobuf import json_format, text_format
+from google.protobuf.message import Message
 from google.protobuf.text_encoding import CEscape
 
 from pbconform.modelconfig.schema import ModelConfig
@@ -33,19 +39,20 @@ _ESCAPE = re.compile(
 )
 
 
-def parse_config_text(path: Path, config: ModelConfig, text: bytes | None = None) -> None:
-    """`text` stands for the file's content. The error gives the file, line, column and cause."""
+def parse_config_text(path: Path, text: bytes | None = None) -> ModelConfig:
+    """Parse the file, or `text` in its place. An error gives the file, line, column and cause."""
     try:
         screened = _TOKEN.sub(_screened, path.read_bytes() if text is None else text)
-        text_format.Parse(screened.decode(), config)
+        return text_format.Parse(screened.decode(), ModelConfig())
     except text_format.ParseError as error:
         raise StatusError("INTERNAL", f"failed to read text proto from {path}:{error}") from None
 
 
 def fill_placeholders(text: bytes, values: Mapping[str, str]) -> tuple[bytes, dict[str, int]]:
-    """The filled text, and the line of each `${name}` without a value that cannot be parsed.
+    """Replace each `${name}` in the text with its value.
 
-    One inside a string may stay: TensorRT-LLM's models take that to mean "not set".
+    Also returns the placeholders that have no value, each with its line. One inside a string is not
+    among them and stays as it is, because TensorRT-LLM's models take that to mean "not set".
     """
     missing: dict[str, int] = {}
 
@@ -66,10 +73,10 @@ def fill_placeholders(text: bytes, values: Mapping[str, str]) -> tuple[bytes, di
 
 
 def _screened(token: re.Match[bytes]) -> bytes:
-    """The token in a form that means the same to both parsers."""
+    """Return the token in a form that means the same to both parsers."""
     text, kind = token[0], token.lastgroup
     if kind == "comment":
-        # It may be in any encoding.
+        # A comment may be in any encoding, and the Python parser needs UTF-8.
         return b""
     if kind == "minus":
         return b"-".rjust(len(text))
@@ -103,3 +110,41 @@ def _refusal(token: re.Match[bytes], cause: str) -> text_format.ParseError:
     before = token.string[: token.start()]
     column = len(before) - before.rfind(b"\n")
     return text_format.ParseError(cause, before.count(b"\n") + 1, column)
+
+
+def config_from_json(shown: Mapping[str, Any]) -> ModelConfig:
+    """Read what a server shows. A newer server may have fields that our protobuf classes lack."""
+    return json_format.ParseDict(dict(shown), ModelConfig(), ignore_unknown_fields=True)
+
+
+def config_to_json(message: Message) -> dict[str, Any]:
+    """Convert a config, or a part of one, to the JSON that Triton shows to models and clients.
+
+    Protobuf's own conversion would quote 64-bit numbers, and reorder the fields that are set.
+    """
+    shown: dict[str, Any] = {}
+    for field in message.DESCRIPTOR.fields:
+        if field.has_presence and not message.HasField(field.name):
+            continue
+        value = getattr(message, field.name)
+        if field.message_type and field.message_type.GetOptions().map_entry:
+            item = field.message_type.fields_by_name["value"]
+            shown[field.name] = {str(key): _show(item, value[key]) for key in sorted(value)}
+        elif hasattr(value, "extend"):
+            shown[field.name] = [_show(field, item) for item in value]
+        else:
+            shown[field.name] = _show(field, value)
+    return shown
+
+
+def _show(field: Any, value: Any) -> Any:
+    if field.message_type:
+        return config_to_json(value)
+    if field.enum_type and value in field.enum_type.values_by_number:
+        return field.enum_type.values_by_number[value].name
+    if field.type in (field.TYPE_FLOAT, field.TYPE_DOUBLE):
+        # Triton prints the shortest digits that give the same float32, and leaves out ".0".
+        number = float(str(np.float32(value))) if field.type == field.TYPE_FLOAT else value
+        return int(number) if number.is_integer() else number
+    # This is the one 64-bit field that Triton forgets to turn back into a number.
+    return str(value) if field.name == "device_id" else value

@@ -1,6 +1,7 @@
 """The defaults and checks of the dynamic and sequence batchers' settings."""
 
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pbconform.modelconfig.schema import (
@@ -10,11 +11,11 @@ from pbconform.modelconfig.schema import (
     ModelSequenceBatching,
 )
 from pbconform.protocol.dtypes import FROM_CONFIG, DType
-from pbconform.protocol.errors import StatusError
 
-_CORRID = "CONTROL_SEQUENCE_CORRID"
+_CONTROL_KINDS = ("START", "END", "READY", "CORRID")
+
 _DEFAULT_IDLE_MICROSECONDS = 1_000_000
-# The fields in which a control may give its two values, with their data type and struct format.
+# A control gives its two values in one of these fields. Each has a data type and a struct format.
 _PAIRS: dict[str, tuple[DType, str]] = {
     "int32_false_true": ("INT32", "<i"),
     "fp32_false_true": ("FP32", "<f"),
@@ -46,65 +47,33 @@ def normalize_scheduling(config: ModelConfig) -> None:
             _prefer_the_largest(batching.oldest, config)
 
 
-def validate_scheduling(config: ModelConfig) -> None:
-    _check_preferred(config.dynamic_batching, "dynamic", config)
-    _check_priorities(config.dynamic_batching, config)
-    control_inputs(config)
-    _check_preferred(config.sequence_batching.oldest, "sequence", config)
-    utilization = config.sequence_batching.direct.minimum_slot_utilization
-    if not 0 <= utilization <= 1:
-        text = "sequence batching minimum slot utilization must be in range (0.0, 1.0]"
-        raise _invalid(text, config)
-
-
 def control_inputs(config: ModelConfig) -> dict[str, ControlInput]:
-    """The config's control inputs by kind: START, END, READY or CORRID. Raises if one is wrong."""
-    found: dict[str, tuple[str, _Control]] = {}
-    names = set()
-    for entry in config.sequence_batching.control_input:
-        if not entry.name:
-            raise _invalid("sequence batching control tensor must have a name", config)
-        if entry.name in names:
-            text = f"control tensor '{entry.name}' is specified for multiple control kinds"
-            raise _invalid(f"sequence batching {text}", config)
-        names.add(entry.name)
-        for control in entry.control:
-            if (kind := control.Kind.Name(control.kind)) in found:
-                raise _invalid(f"sequence batching specifies multiple {kind} tensors", config)
-            found[kind] = entry.name, control
-    return {
-        kind: (_correlation_id if kind == "CORRID" else _switch)(*given, config)
-        for kind in ("START", "END", "READY", "CORRID")
-        if (given := found.get(f"CONTROL_SEQUENCE_{kind}"))
-    }
+    """Return the control inputs of a valid config by kind: START, END, READY or CORRID."""
+    controls = {}
+    for kind, name, control in _controls(config.sequence_batching):
+        if kind == "CORRID":
+            controls[kind] = ControlInput(name, FROM_CONFIG[DataType.Name(control.data_type)])
+        for field in _given_pairs(control):
+            dtype, form = _PAIRS[field]
+            values = tuple(struct.pack(form, value) for value in getattr(control, field))
+            controls[kind] = ControlInput(name, dtype, values)
+    return controls
 
 
-def _switch(name: str, control: _Control, config: ModelConfig) -> ControlInput:
-    kind = control.Kind.Name(control.kind)
-    given = [field for field in _PAIRS if getattr(control, field)]
-    if len(given) != 1:
-        problem = "specifies more than one from" if given else "must specify either"
-        last = "and" if given else "or"
-        fields = f"'int32_false_true', 'fp32_false_true' {last} 'bool_false_true'"
-        raise _invalid(f"sequence batching {problem} {fields} for {kind}", config)
-    values, (dtype, form) = getattr(control, given[0]), _PAIRS[given[0]]
-    if len(values) != 2:
-        text = f"sequence batching control '{given[0]}' must have exactly 2 entries for {kind}"
-        raise _invalid(text, config)
-    return ControlInput(name, dtype, tuple(struct.pack(form, value) for value in values))
-
-
-def _correlation_id(name: str, control: _Control, config: ModelConfig) -> ControlInput:
-    if any(getattr(control, field) for field in _PAIRS):
-        fields = "'int32_false_true', 'fp32_false_true' or 'bool_false_true'"
-        raise _invalid(f"sequence batching must not specify either {fields} for {_CORRID}", config)
-    if (data_type := DataType.Name(control.data_type)) not in _ID_TYPES:
-        raise StatusError(
-            "INVALID_ARG",
-            f"unexpected data type for control {_CORRID} for {config.name}. Allowed data types "
-            f"are {', '.join(_ID_TYPES[:-1])} and {_ID_TYPES[-1]}",
-        )
-    return ControlInput(name, FROM_CONFIG[data_type])
+def scheduling_problems(config: ModelConfig) -> Iterator[str]:
+    name, sequences = config.name, config.sequence_batching
+    yield from _size_problems(config.dynamic_batching, "dynamic batching preferred size", config)
+    yield from (f"{problem} for {name}" for problem in _priority_problems(config.dynamic_batching))
+    yield from (f"sequence batching {text} for {name}" for text in _control_problems(sequences))
+    for kind, _, control in _controls(sequences):
+        if kind == "CORRID" and DataType.Name(control.data_type) not in _ID_TYPES:
+            yield (
+                f"unexpected data type for control CONTROL_SEQUENCE_CORRID for {name}. Allowed "
+                f"data types are {', '.join(_ID_TYPES[:-1])} and {_ID_TYPES[-1]}"
+            )
+    yield from _size_problems(sequences.oldest, "sequence batching preferred batch size", config)
+    if not 0 <= sequences.direct.minimum_slot_utilization <= 1:
+        yield f"sequence batching minimum slot utilization must be in range (0.0, 1.0] for {name}"
 
 
 def _prefer_the_largest(batching: _Batching, config: ModelConfig) -> None:
@@ -112,34 +81,64 @@ def _prefer_the_largest(batching: _Batching, config: ModelConfig) -> None:
         batching.preferred_batch_size.append(config.max_batch_size)
 
 
-def _check_preferred(batching: _Batching, kind: str, config: ModelConfig) -> None:
+def _size_problems(batching: _Batching, subject: str, config: ModelConfig) -> Iterator[str]:
     for size in batching.preferred_batch_size:
         if not 0 < size <= config.max_batch_size:
             bound = "positive" if size <= 0 else "<= max batch size"
-            what = "size" if kind == "dynamic" else "batch size"
-            raise _invalid(f"{kind} batching preferred {what} must be {bound}", config)
+            yield f"{subject} must be {bound} for {config.name}"
 
 
-def _check_priorities(batching: ModelDynamicBatching, config: ModelConfig) -> None:
+def _priority_problems(batching: ModelDynamicBatching) -> Iterator[str]:
     levels, policies = batching.priority_levels, batching.priority_queue_policy
     if levels and not 1 <= batching.default_priority_level <= levels:
-        raise _invalid(f"default priority level must be in range [1, {levels}]", config)
+        yield f"default priority level must be in range [1, {levels}]"
     if levels and not all(1 <= level <= levels for level in policies):
-        text = f"priority queue policy must have priority level in range [1, {levels}]"
-        raise _invalid(text, config)
+        yield f"priority queue policy must have priority level in range [1, {levels}]"
     if not batching.preserve_ordering:
         return
     if levels > 1:
-        raise _invalid(
-            "Only one priority level is allowed when 'preserve_ordering' is true", config
-        )
+        yield "Only one priority level is allowed when 'preserve_ordering' is true"
     for policy in (batching.default_queue_policy, *policies.values()):
         if policy.default_timeout_microseconds and policy.timeout_action == policy.DELAY:
-            text = (
+            yield (
                 "Queue policy can not have DELAY as timeout action when 'preserve_ordering' is true"
             )
-            raise _invalid(text, config)
 
 
-def _invalid(text: str, config: ModelConfig) -> StatusError:
-    return StatusError("INVALID_ARG", f"{text} for {config.name}")
+def _control_problems(batching: ModelSequenceBatching) -> Iterator[str]:
+    names, kinds = set(), set()
+    for entry in batching.control_input:
+        if not entry.name:
+            yield "control tensor must have a name"
+        if entry.name in names:
+            yield f"control tensor '{entry.name}' is specified for multiple control kinds"
+        names.add(entry.name)
+        for control in entry.control:
+            if control.kind in kinds:
+                yield f"specifies multiple {control.Kind.Name(control.kind)} tensors"
+            kinds.add(control.kind)
+    first_two, last = "'int32_false_true', 'fp32_false_true'", "'bool_false_true'"
+    for kind, _, control in _controls(batching):
+        given, subject = _given_pairs(control), f"CONTROL_SEQUENCE_{kind}"
+        if kind == "CORRID":
+            if given:
+                yield f"must not specify either {first_two} or {last} for {subject}"
+        elif not given:
+            yield f"must specify either {first_two} or {last} for {subject}"
+        elif len(given) > 1:
+            yield f"specifies more than one from {first_two} and {last} for {subject}"
+        elif len(getattr(control, given[0])) != 2:
+            yield f"control '{given[0]}' must have exactly 2 entries for {subject}"
+
+
+def _controls(batching: ModelSequenceBatching) -> Iterator[tuple[str, str, _Control]]:
+    """Yield each control with its kind and its tensor's name, in the order of `_CONTROL_KINDS`."""
+    for kind in _CONTROL_KINDS:
+        for entry in batching.control_input:
+            for control in entry.control:
+                if control.Kind.Name(control.kind) == f"CONTROL_SEQUENCE_{kind}":
+                    yield kind, entry.name, control
+
+
+def _given_pairs(control: _Control) -> list[str]:
+    return [field for field in _PAIRS if getattr(control, field)]

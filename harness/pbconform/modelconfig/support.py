@@ -25,7 +25,10 @@ def refuse_unimplemented(config: ModelConfig) -> None:
 
 
 def release_findings(config: ModelConfig, release: str) -> Iterator[Finding]:
-    """The config must be as its author wrote it, since a load fills in `runtime`."""
+    """Yield a finding for each setting that the given release lacks or has broken.
+
+    The config must be as its author wrote it, because a load fills in `runtime`.
+    """
     sequences = config.sequence_batching
     depends_on = {
         "iterative-sequence": sequences.iterative_sequence,

@@ -11,17 +11,11 @@ from pbconform.modelconfig.schema import (
     ModelConfig,
     ModelInput,
 )
-from pbconform.protocol.errors import StatusError
 
 _VARIABLE = "must be integer >= 1, or -1 to indicate a variable-size dimension"
 
 
-def validate_declarations(config: ModelConfig) -> None:
-    for problem in _problems(config):
-        raise StatusError("INVALID_ARG", f"{problem} for {config.name}")
-
-
-def _problems(config: ModelConfig) -> Iterator[str]:
+def tensor_problems(config: ModelConfig) -> Iterator[str]:
     for entry in tensors_of(config):
         side = "input" if isinstance(entry, ModelInput) else "output"
         if not entry.name:
@@ -56,7 +50,7 @@ def _shape_problems(entry: TensorEntry, max_batch_size: int) -> Iterator[str]:
 
 
 def _fixed_runs(dims: Sequence[int]) -> list[int]:
-    """The element counts between the variable dimensions."""
+    """Return the product of each run of fixed dimensions. A reshape must keep every one."""
     counts = [1]
     for size in dims:
         if size == -1:

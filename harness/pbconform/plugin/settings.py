@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import pytest
 
-from pbconform.api.typed_overrides import read_parameters, read_placeholders
+from pbconform.api.starting import read_parameters, read_placeholders
 from pbconform.bundled import bundled
 from pbconform.plugin.run import usage_errors
 from pbconform.protocol.versions import parse_version

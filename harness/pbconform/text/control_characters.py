@@ -1,6 +1,10 @@
-"""Keeps what a model says from steering a terminal."""
+"""Escapes the characters that a terminal would obey rather than show.
 
-# C0, DEL and C1, and the characters that break a line or reorder it unseen.
+A model's errors and log lines can quote a request, so printing them raw would let that data move
+the cursor, or hide part of a report.
+"""
+
+# These are the C0 and C1 controls, DEL, and the invisible characters that break or reorder a line.
 _OBEYED = (
     *range(0x20),
     *range(0x7F, 0xA0),
@@ -12,5 +16,5 @@ _ESCAPES = {code: ascii(chr(code))[1:-1] for code in _OBEYED if chr(code) not in
 
 
 def escape_controls(text: str) -> str:
-    """Each is shown as in Python's source. Tabs and line ends stay."""
+    """Write each control character as Python's source would, except for tabs and line ends."""
     return text.replace("\r\n", "\n").translate(_ESCAPES)

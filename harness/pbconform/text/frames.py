@@ -10,7 +10,7 @@ from collections.abc import Iterable
 Site = tuple[str, int, str]
 """A file, a line and a function."""
 
-# Not the whole package: in a wheel it also holds the zoo's models.
+# Only the layers that a stub runs count as ours, because in a wheel the package also holds models.
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _STUB_LAYERS = ("stub", "ipc", "protocol", "system", "text")
 _OWN_CODE = tuple(os.path.join(_PACKAGE, layer, "") for layer in _STUB_LAYERS)
@@ -18,12 +18,12 @@ _STANDARD_LIBRARY = os.path.join(sysconfig.get_path("stdlib"), "")
 
 
 def is_own(file: str) -> bool:
-    """Whether this is the stub's code, which on Triton is compiled and has no frames."""
+    """Return whether this is the stub's code, which on Triton is compiled and has no frames."""
     return file.startswith(_OWN_CODE)
 
 
 def is_model_code(file: str) -> bool:
-    """The packages that a model uses count, and Python's own library does not."""
+    """Return whether this is a model's file or a package's, and not Python's own or the stub's."""
     standard = file.startswith(_STANDARD_LIBRARY) and "site-packages" not in file
     return not (standard or is_own(file) or file.startswith("<"))
 
@@ -37,7 +37,10 @@ def show(sites: Iterable[Site]) -> str:
 
 
 def show_thread(title: str, sites: list[Site]) -> str:
-    """A stack, given innermost first, from its first line of model code on, if it has one."""
+    """Show a thread's stack from its outermost line of model code inwards, or "" if it has none.
+
+    `sites` has the innermost frame first.
+    """
     outermost_first = [site for site in reversed(sites) if not is_own(site[0])]
     for index, (file, _, _) in enumerate(outermost_first):
         if is_model_code(file):
@@ -46,7 +49,7 @@ def show_thread(title: str, sites: list[Site]) -> str:
 
 
 def _source(file: str, line: int) -> str:
-    """The line or, if it only closes a bracket, the lines since that was opened."""
+    """Return the line or, if it begins by closing a bracket, all lines since that was opened."""
     # A test may have rewritten the model since it was last read.
     linecache.checkcache(file)
     lines = linecache.getlines(file)[:line]

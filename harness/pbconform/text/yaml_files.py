@@ -1,6 +1,19 @@
 """Reads YAML that people write, keeping line numbers, and checks it against a closed schema.
 
-Plain scalars follow YAML 1.2, not PyYAML's 1.1: `no` is text, `1e-3` is a number and `010` is ten.
+Case files, baselines and samples are all read here. We build the document ourselves from PyYAML's
+events, rather than use its loader, for three reasons.
+
+Every mistake must point at a line. So mappings and lists are built as `Map` and `Seq`, which
+remember the line of each entry, and `convert` uses those to place an error at the innermost value
+that is wrong.
+
+A file must mean what it seems to. Plain scalars follow YAML 1.2, not PyYAML's 1.1: `no` is text,
+`1e-3` is a number and `010` is ten. Keys are always text. A repeated key is an error, since it
+would silently replace the first. Tags are refused, so nothing in a file is ever evaluated.
+
+A small file must not exhaust memory or the stack. An alias costs nothing to read, but whatever
+walks the document later meets its value once for each use. The limits on depth and size are
+therefore counted as if every alias were written out.
 """
 
 import difflib
@@ -22,7 +35,6 @@ T = TypeVar("T")
 MAX_BYTES = 16 << 20
 MAX_DEPTH = 64
 MAX_VALUES = 2_000_000
-"""Like the depth, counted with every alias written out."""
 CHARACTERS_PER_VALUE = 32
 """Long text counts as several values, or aliases could multiply it without bound."""
 
@@ -49,7 +61,7 @@ class Mistake(Exception):
 
 @contextmanager
 def mistakes_in(path: Path) -> Iterator[None]:
-    """Names the file in any Mistake."""
+    """Add the file's name to any Mistake that is raised in the block."""
     try:
         yield
     except Mistake as mistake:
@@ -57,34 +69,42 @@ def mistakes_in(path: Path) -> Iterator[None]:
 
 
 class Map(dict[Any, Any]):
+    """A mapping that knows the line where it begins, and those of its entries."""
+
     __slots__ = ("line", "lines")
     line: int
     lines: dict[Any, int]
-    """Of the entries that are not on `line`."""
+    """To save memory, an entry that is on `line` itself may be left out."""
 
 
 class Seq(list[Any]):
+    """A list that knows its lines, as a `Map` does."""
+
     __slots__ = ("line", "lines")
     line: int
     lines: dict[Any, int]
 
 
 def line_of(container: Any, key: Any, default: int) -> int:
-    return (
-        container.lines.get(key, container.line) if isinstance(container, (Map, Seq)) else default
-    )
+    has_lines = isinstance(container, (Map, Seq))
+    return container.lines.get(key, container.line) if has_lines else default
 
 
 def read_yaml(path: Path, deepest_blank: int = MAX_DEPTH) -> Any:
-    """A value that is left blank is null down to this depth, and a mistake further in."""
+    """Read a YAML or JSON file. Raises Mistake.
+
+    A value that is left blank is null down to the depth `deepest_blank`. Further in it is a
+    mistake, because there it usually comes from an unquoted `#` or comma.
+    """
     try:
-        # By reading, since a pipe has no size to ask for.
+        # The size is found by reading, since the file may be a pipe.
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise Mistake(1, f"the file is larger than the limit of {MAX_BYTES >> 20} MiB")
         if path.suffix.lower() == ".json":
-            return _Builder(_SURROGATES.sub(_joined, data), _json_value, deepest_blank).document()
+            joined = _SURROGATES.sub(_join_surrogates, data)
+            return _Builder(joined, _json_value, deepest_blank).document()
         return _Builder(data, plain_value, deepest_blank).document()
     except yaml.MarkedYAMLError as error:
         raise _syntax_mistake(error, data) from None
@@ -95,7 +115,7 @@ def read_yaml(path: Path, deepest_blank: int = MAX_DEPTH) -> Any:
         raise Mistake(1, f"cannot be read: {error.strerror}") from None
 
 
-def _joined(found: re.Match[bytes]) -> bytes:
+def _join_surrogates(found: re.Match[bytes]) -> bytes:
     """JSON writes a character beyond 16 bits as two escapes, which YAML refuses."""
     return str(json.loads(b'"%s"' % found[0])).encode() if found[1] else found[0]
 
@@ -104,22 +124,24 @@ def _syntax_mistake(error: yaml.MarkedYAMLError, data: bytes) -> Mistake:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     began = error.context_mark.line + 1 if error.context_mark else line
     context = f" ({error.context} from line {began})" if began != line else ""
-    # As a literal, so that a tab or a no-break space can be seen.
+    # The line is quoted as a literal, so that a tab or a no-break space can be seen.
     written = b"".join(data.splitlines()[line - 1 : line]).decode(errors="replace")
     text = f"invalid YAML: {error.problem}{context}, in {written[:80]!r}"
-    # After a key's colon, one is noticed only on a later line.
+    # The parser notices a no-break space after a key's colon only on a later line.
     if (space := data.find(":\N{NO-BREAK SPACE}".encode())) >= 0:
         text += f"; line {len(data[: space + 1].splitlines())} has a no-break space"
     return Mistake(line, text)
 
 
 class _Builder:
+    """Builds one document from the parser's events, and counts its values and levels."""
+
     def __init__(self, data: bytes, plain: Callable[[str], Any], deepest_blank: int) -> None:
         self._plain = plain
         self._deepest_blank = deepest_blank
         self._next: Any = yaml.CSafeLoader(data).get_event
         self._anchors: dict[str, tuple[Any, int, int]] = {}
-        """Each with its count of values, and of levels below it."""
+        """The value of each anchor, with the number of values and of levels that it contains."""
         self._values = self._deepest = 0
 
     def document(self) -> Any:
@@ -127,7 +149,7 @@ class _Builder:
         while event := self._next():
             if isinstance(event, yaml.DocumentStartEvent):
                 value = self._value(self._next(), 0)
-                # A closing `---` begins an empty one.
+                # A `---` at the end of the file begins an empty document, which does no harm.
                 if document is not None and value is not None:
                     raise _at(event, "a file holds one YAML document")
                 document = value if document is None else document
@@ -216,21 +238,22 @@ def _at(event: Any, text: str) -> Mistake:
 
 
 def plain_value(text: str) -> Any:
+    """Return what a scalar means when it is written without quotes."""
     if not (number := _NUMBER.fullmatch(text)):
         return _WORDS.get(text.lower(), text) if len(text) <= 5 else text
     if number.lastgroup:
         return int(text, 10 if number.lastgroup == "decimal" else 16)
-    # One that is too large for a float stays text, which no numeric type takes for infinity.
+    # A number that is too large for a float stays text, so that it cannot pass for infinity.
     return value if math.isfinite(value := float(text)) else text
 
 
 def _json_value(text: str) -> Any:
-    """Python writes these three into JSON."""
+    """These three words are not JSON, but Python's `json` module writes them."""
     return float(text) if text in ("NaN", "Infinity", "-Infinity") else plain_value(text)
 
 
 def nearest(word: object, valid: Iterable[str]) -> str:
-    """The end of a message about an unknown word."""
+    """Suggest what an unknown word should have been, as the end of an error message."""
     choices = {choice.lower(): choice for choice in valid}
     if close := difflib.get_close_matches(str(word).lower(), choices, n=1):
         return f"did you mean '{choices[close[0]]}'?"
@@ -240,7 +263,10 @@ def nearest(word: object, valid: Iterable[str]) -> str:
 def check_keys(
     check: Callable[[Any], object], spec: object, written: Any, line: int, *keys: str
 ) -> None:
-    """Turns a ValueError about one of these keys' values into a Mistake at that key's line."""
+    """Call `check` on these attributes of `spec`, and raise a ValueError as a Mistake.
+
+    `written` is the mapping that `spec` was made from, and gives the line of each key.
+    """
     for key in keys:
         try:
             if (value := getattr(spec, key)) is not None:
@@ -250,25 +276,28 @@ def check_keys(
 
 
 def convert(value: Any, kind: type[T], line: int, name: str) -> T:
-    """The value as `kind`, or a Mistake at the innermost line that is wrong."""
+    """Return the value as `kind`, or raise a Mistake at the innermost line that is wrong."""
     try:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
-        _blame_a_part(value, kind, line, name)
+        _raise_for_part(value, kind, line, name)
         problem = str(error).replace("`", "").replace("object", "mapping").replace("array", "list")
         if isinstance(value, int | float) and "str" in problem.partition(", got")[0]:
             problem += "; put it in quotes"
         raise Mistake(line, f"{name}: {problem[0].lower()}{problem[1:]}") from None
 
 
-def _blame_a_part(value: Any, kind: Any, line: int, name: str) -> None:
-    """msgspec's error paths leave out mapping keys, so the search is repeated here."""
+def _raise_for_part(value: Any, kind: Any, line: int, name: str) -> None:
+    """Raise a Mistake if the fault lies in one part of the value, such as an item or a field.
+
+    msgspec has found the fault already, but its error paths leave out the keys of mappings.
+    """
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin is typing.Annotated:
-        _blame_a_part(value, arguments[0], line, name)
+        _raise_for_part(value, arguments[0], line, name)
     elif origin in (typing.Union, types.UnionType):
         for member in arguments:
-            _blame_a_part(value, member, line, name)
+            _raise_for_part(value, member, line, name)
     elif origin is typing.Literal and isinstance(value, str) and isinstance(arguments[0], str):
         raise Mistake(line, f"unknown {name} '{value}'; {nearest(value, arguments)}")
     elif origin is list and isinstance(value, list):
