@@ -3,7 +3,7 @@
 `check` sends made-up data, which a correct model may well reject. To fail such a model would be
 worse than to miss a mistake, so an error counts only if it can be traced to a `Flaw`: something
 that looks like a mistake in the code or the config. Each flaw has an *excuse*, which says how the
-data might still be to blame; `protocol/origins.py` lists them. A flaw with no excuse fails the
+data might still be to blame; `protocol/findings.py` lists them. A flaw with no excuse fails the
 model at once. The others fail it only if it accepted no request at all, and `lasting` has ruled out
 the excuse.
 
@@ -28,7 +28,7 @@ from pbconform.modelconfig import ModelConfig, config_from_json
 from pbconform.modelconfig.declarations import data_type_name
 from pbconform.protocol.client import Response
 from pbconform.protocol.errors import InferenceError
-from pbconform.protocol.origins import Excuse, Flaw, Origin
+from pbconform.protocol.findings import Excuse, Flaw, Origin
 
 _NOT_READY = re.compile(r"Failed for execute the inference request\. Model '(.*?)' is not ready")
 _BROKEN_ENSEMBLE = re.compile(

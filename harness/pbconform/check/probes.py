@@ -32,7 +32,7 @@ from pbconform.check.samples import FILLINGS, Sample, make_up
 from pbconform.modelconfig import ModelConfig
 from pbconform.protocol.client import Response
 from pbconform.protocol.errors import CrashError, InferenceError
-from pbconform.protocol.origins import Flaw
+from pbconform.protocol.findings import Flaw
 
 Outcome = Literal["ok", "warning", "failed", "not exercised", "skipped", "stood in"]
 ProbeResult = tuple[Outcome, str] | tuple[Outcome, str, str]

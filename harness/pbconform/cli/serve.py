@@ -7,16 +7,16 @@ import sys
 import threading
 from concurrent import futures
 from contextlib import ExitStack, closing, suppress
-from pathlib import Path
 
+from pbconform.cli._project_release import project_release
 from pbconform.cli._serve_flags import GRPC_OPTIONS, PORTS, parse_flags, value_of
 from pbconform.kserve.settings import LOOPBACK, MAX_HTTP_BODY, MAX_HTTP_INPUT, FrontSettings
 from pbconform.protocol.errors import LoadError, TargetError
 from pbconform.protocol.options import CUDA_POOL_SIZE, ServerOptions
 from pbconform.protocol.releases import FEATURES
-from pbconform.protocol.versions import NEWEST, Version, parse_version, show_release
-from pbconform.system.descriptors import make_room
+from pbconform.protocol.versions import NEWEST, Version, show_release
 from pbconform.system.folders import model_folders
+from pbconform.system.processes import make_room
 from pbconform.system.threads import in_thread
 
 _MOST_CLIENTS = 1 << 15
@@ -24,7 +24,6 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # A signal that is delivered to another thread does not end the main thread's wait. Its handler
 # runs only after that wait, so each wait is short.
 _WAIT_SECONDS = 0.1
-_RELEASE_OPTION = "pb_triton_version"
 _LOG_KEYS = ("log_file", "log_info", "log_warning", "log_error", "log_format")
 
 
@@ -105,23 +104,7 @@ def _release(flags: argparse.Namespace) -> tuple[Version, object]:
     """Return the release whose defaults hold, and the flag or file that chose it, if any did."""
     if flags.triton_version:
         return flags.triton_version, "--triton-version"
-    # pytest has no public way to find its settings without importing the project's conftest.py.
-    from _pytest.config.findpaths import locate_config
-    from pytest import UsageError, fail
-
-    for folder in map(Path, [*flags.model_repository, os.getcwd()]):
-        try:
-            _, file, settings, *_ = locate_config(folder, [folder])
-        except (UsageError, fail.Exception) as error:
-            raise TargetError(f"cannot read pytest's settings: {error}") from None
-        # Since pytest 9, each value comes in a wrapper.
-        given = getattr(settings.get(_RELEASE_OPTION), "value", settings.get(_RELEASE_OPTION))
-        if file and given:
-            try:
-                return parse_version(str(given)), file
-            except ValueError as error:
-                raise TargetError(f"{file}: {_RELEASE_OPTION}: {error}") from None
-    return NEWEST, None
+    return project_release([*flags.model_repository, os.getcwd()]) or (NEWEST, None)
 
 
 def _server_options(flags: argparse.Namespace) -> ServerOptions:
@@ -170,7 +153,6 @@ def _front_settings(flags: argparse.Namespace, release: Version) -> FrontSetting
         flags.grpc_header_forward_pattern,
         flags.http_max_input_size or input_limit,
         allow_shm,
-        has_process=True,
         server_name=flags.id,
         grpc_options={
             option: int(value)

@@ -74,7 +74,10 @@ class Map(dict[Any, Any]):
     __slots__ = ("line", "lines")
     line: int
     lines: dict[Any, int]
-    """To save memory, an entry that is on `line` itself may be left out."""
+    """To save memory, an entry that is on `line` itself may be left out.
+
+    The key `(key, "|")` gives the first line of a value that is written as a block.
+    """
 
 
 class Seq(list[Any]):
@@ -88,6 +91,11 @@ class Seq(list[Any]):
 def line_of(container: Any, key: Any, default: int) -> int:
     has_lines = isinstance(container, (Map, Seq))
     return container.lines.get(key, container.line) if has_lines else default
+
+
+def block_line_of(entries: Map, key: str) -> int | None:
+    """Return the line where the key's text begins, if that is written as a `|` block."""
+    return entries.lines.get((key, "|"))
 
 
 def read_yaml(path: Path, deepest_blank: int = MAX_DEPTH) -> Any:
@@ -215,7 +223,9 @@ class _Builder:
             if key in own:
                 raise Mistake(line, f"the key '{key}' is repeated")
             own.add(key)
-            value = self._value(self._next(), depth)
+            value = self._value(start := self._next(), depth)
+            if getattr(start, "style", None) == "|":
+                entries.lines[key, "|"] = start.start_mark.line + 2
             if key == "<<":
                 _merge(entries, value, line)
                 continue
@@ -231,6 +241,8 @@ def _merge(entries: Map, value: Any, line: int) -> None:
         for name in merged:
             if name not in entries:
                 entries[name], entries.lines[name] = merged[name], line_of(merged, name, line)
+                if block_line := block_line_of(merged, name):
+                    entries.lines[name, "|"] = block_line
 
 
 def _at(event: Any, text: str) -> Mistake:

@@ -6,9 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pbconform.protocol import messages as m
-from pbconform.stub.diagnostics.tracebacks import caller
-from pbconform.stub.pb_utils import bls
-from pbconform.stub.pb_utils.binding import (
+from pbconform.stub.core.binding import (
     INT64,
     UINT32,
     UINT64,
@@ -21,10 +19,12 @@ from pbconform.stub.pb_utils.binding import (
     sequence,
     text,
 )
+from pbconform.stub.core.context import NO_SERVER, context
+from pbconform.stub.core.tracebacks import caller
+from pbconform.stub.pb_utils import bls
 from pbconform.stub.pb_utils.response import InferenceResponse, dump_parameters
 from pbconform.stub.pb_utils.sender import InferenceResponseSender, new_sender
 from pbconform.stub.pb_utils.tensor import Tensor, received, share_all, tensor_list
-from pbconform.stub.runtime.context import NO_SERVER, context
 
 RELEASE_ALL = 1
 RELEASE_RESCHEDULE = 2
@@ -177,9 +177,8 @@ class InferenceRequest(Native):
             inference = replace(self._inference, inputs=share_all(self._inputs))
         except TritonModelException as error:
             return bls.refused(str(error), decoupled)
-        return (bls.stream if decoupled else bls.call)(
-            self._model, self._version, inference, self._place
-        )
+        call = bls.stream if decoupled else bls.call
+        return call(self._model, self._version, inference, self._place)
 
     def async_exec(
         self, decoupled: bool = False
@@ -192,7 +191,7 @@ class InferenceRequest(Native):
 
 def sender_of(request: InferenceRequest) -> InferenceResponseSender:
     if request._sender is None:
-        request._sender = new_sender(None, "unbound")
+        request._sender = new_sender(None)
     return request._sender
 
 

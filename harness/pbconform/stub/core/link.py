@@ -8,18 +8,19 @@ While one does, the others sleep until their mailbox fills or the reader leaves.
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from queue import SimpleQueue
 from threading import Lock
-from typing import Any, NoReturn
+from typing import Any, Concatenate, NoReturn, ParamSpec
 
 from pbconform.ipc import ring
 from pbconform.ipc.arena import Arena, Block, Memory
 from pbconform.ipc.channel import HAS_BUFFERS, Channel, Ends, new_channel
 from pbconform.ipc.device import DeviceBlock, DeviceError, Driver, driver_for
 from pbconform.ipc.device_pool import DeviceReceiver
+from pbconform.ipc.ordering import Words
 from pbconform.ipc.sharing import SharedBlocks
 from pbconform.ipc.spinning import Spinner
 from pbconform.protocol import messages as m
@@ -38,6 +39,7 @@ _MOST_UNSEEN = 8 << 20
 HOST_DIED = "Non-graceful termination detected. "
 
 Mailbox = deque[Any]
+P = ParamSpec("P")
 
 
 class Link:
@@ -77,15 +79,15 @@ class Link:
         self._deferred.append(message)
         self._write_deferred()
 
-    def ask(self, question: Any) -> Any:
-        """Post a message that has a `call` number, and wait for its one reply."""
-        mailbox: Mailbox = deque()
-        self.mailboxes[question.call] = mailbox
+    def ask(self, kind: Callable[Concatenate[int, P], m.Message], *a: P.args, **k: P.kwargs) -> Any:
+        """Post a message of this kind under a new call number, and wait for its one reply."""
+        call = next(self.call_numbers)
+        mailbox = self.mailboxes[call] = deque()
         try:
-            self.post(question)
+            self.post(kind(call, *a, **k))
             return self.take(mailbox)
         finally:
-            del self.mailboxes[question.call]
+            del self.mailboxes[call]
 
     def take(self, mailbox: Mailbox) -> Any:
         """Wait for a message. Only one thread may wait on a mailbox."""
@@ -120,7 +122,7 @@ class Link:
         """Trim the arena, and say whether a later trim could free more."""
         return self._arena.trim()
 
-    def await_room(self, flags: Sequence[int], slot: int, key: int) -> None:
+    def await_room(self, flags: Words, slot: int, key: int) -> None:
         """Wait while the host holds this request, because its responses are piling up unread."""
         if self._unseen > _MOST_UNSEEN:
             self._unseen = 0
@@ -263,11 +265,7 @@ class Link:
         return self._arenas.get(arena)
 
 
-def write_to_stderr(level: m.Level, file: str, line: int, text: str) -> None:
-    os.write(2, log_line(time.time(), os.getpid(), level, os.path.basename(file), line, text))
-
-
 def _give_up(reason: str, level: m.Level = "ERROR") -> NoReturn:
     """End without finalizing: the channel is corrupt, or has nobody at its other end."""
-    write_to_stderr(level, "stub", 0, reason)
+    os.write(2, log_line(time.time(), os.getpid(), level, "stub", 0, reason))
     os._exit(1)
