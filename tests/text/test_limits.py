@@ -17,6 +17,7 @@ from pbconform.cases.loading import load_cases
 from pbconform.cases.steps import step_kinds
 from pbconform.cases.tensors import TensorSpec, to_input
 from pbconform.check.samples import SampleFile
+from pbconform.modelconfig import ModelConfig
 from pbconform.host.process.archives import unpack
 from pbconform.protocol.errors import StatusError
 from pbconform.text.yaml_files import Mistake
@@ -24,7 +25,7 @@ from pbconform.text.yaml_files import Mistake
 def sample(name):
     (here / "s.yaml").write_text(f"m: [inputs: {{X: {{file: {name}}}}}]")
     entry = {"name": "X", "data_type": "TYPE_UINT8", "dims": [-1]}
-    SampleFile(here / "s.yaml", ["m"]).samples("m", {"input": [entry], "max_batch_size": 0})
+    SampleFile(here / "s.yaml", ["m"]).samples("m", ModelConfig(input=[entry]))
 
 here = pathlib.Path.cwd()
 step_kinds()

@@ -10,6 +10,7 @@ from repositories import CONFIG, TARGETS, write_files
 import pbconform
 from pbconform.api.values import as_tensor
 from pbconform.check.samples import SampleFile
+from pbconform.modelconfig import ModelConfig
 from pbconform.cli import main
 from pbconform.report.baseline import read_baseline
 from pbconform.report.results_file import read_results
@@ -27,7 +28,7 @@ SAVED = {
 
 def sampled(path, dtype="INT32"):
     entry = {"name": "X", "data_type": f"TYPE_{dtype}", "dims": [-1], "optional": False}
-    (sample,) = SampleFile(path, ["m"]).samples("m", {"input": [entry], "max_batch_size": 0})
+    (sample,) = SampleFile(path, ["m"]).samples("m", ModelConfig(input=[entry]))
     return sample.inputs["X"].tolist()
 
 
