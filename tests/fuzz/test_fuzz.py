@@ -16,18 +16,16 @@ from pbconform.cli import main
 from pbconform.fuzz.case_text import case_text
 from pbconform.fuzz.features import shared_features
 from pbconform.protocol.errors import CrashError, TargetError
-from pbconform.targets.reference.in_process import ReferenceTarget
+from pbconform.targets.reference.target import ReferenceTarget
 from pbconform.text.yaml_files import read_yaml
 
 
 class Flawed(ReferenceTarget):
     """The reference, but each request first passes through `flaw`."""
 
-    name = "flawed"
-
     def __init__(self, flaw):
         super().__init__()
-        self.flaw = flaw
+        self.name, self.flaw = "flawed", flaw
 
     def start(self, options):
         session = super().start(options)
@@ -115,9 +113,9 @@ def test_features_are_those_of_the_older_backend():
         versions = {"backend_version": version, "server_version": version}
         return SimpleNamespace(name="old", capabilities={"streaming"}, **versions)
 
-    assert shared_features(having(2, 60, 0), having(2, 55, 0)) == (True, False, True, False)
-    assert shared_features(having(2, 60, 0), having(2, 51, 0)) == (False, False, True, False)
-    assert shared_features(having(2, 72, 0), having(2, 70, 0)) == (True, True, False, True)
+    assert shared_features(having(2, 60, 0), having(2, 55, 0)) == (True, False, True, False, True)
+    assert shared_features(having(2, 60, 0), having(2, 51, 0)) == (False, False, True, False, False)
+    assert shared_features(having(2, 72, 0), having(2, 70, 0)) == (True, True, False, True, True)
     with pytest.raises(TargetError, match=r"needs backend 2\.47 .* and old has 2\.41"):
         shared_features(having(2, 41, 0), having(2, 60, 0))
 

@@ -10,8 +10,8 @@ from repositories import CONFIG, TARGETS, write_files
 import pbconform
 from pbconform.api.values import as_tensor
 from pbconform.check.samples import SampleFile
-from pbconform.modelconfig import ModelConfig
 from pbconform.cli import main
+from pbconform.modelconfig import ModelConfig
 from pbconform.report.baseline import read_baseline
 from pbconform.report.results_file import read_results
 from pbconform.text.yaml_files import Mistake

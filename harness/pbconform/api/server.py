@@ -193,7 +193,7 @@ class Server:
 
     def regions(self) -> list[Region]:
         """Return each instance's shared memory: its `size`, which never shrinks, and `used`."""
-        return self.session.regions()
+        return self.session.regions() if self.session.process else []
 
     def metrics(self) -> str:
         """Return the server's metrics page, in Prometheus's text format."""
@@ -234,7 +234,8 @@ class Server:
             try:
                 if not (force or self._watch.stuck) and self._session.exit_status() is None:
                     self.cancel_streams()
-                    self._session.stop()
+                    if self._session.process:
+                        self._session.stop()
             finally:
                 self.repository.closed = True
                 self._last_log = self._session.logs()

@@ -1,4 +1,4 @@
-"""Strategies for tensors, text and parameters, written as scripts and cases write them."""
+"""Strategies for tensors, text, parameters and requests, in the notation of scripts and cases."""
 
 from math import prod
 from typing import Any
@@ -11,7 +11,10 @@ from pbconform.protocol.dtypes import NUMERIC, DType
 Node = dict[str, Any]
 """A mapping of a case file."""
 
-# The first is the simplest, which shrinking prefers.
+OUTPUTS = ["OUT", "EXTRA", "DATA", "TEXT"]
+_INPUTS: dict[str, DType] = {"DATA": "UINT8", "TEXT": "BYTES"}
+
+# Shrinking prefers the first of a list, so that one is the simplest.
 dtypes: st.SearchStrategy[DType] = st.sampled_from(
     ["INT32", "BYTES", *(name for name in NUMERIC if name != "INT32")]
 )
@@ -32,7 +35,8 @@ _elements: dict[str, st.SearchStrategy[Any]] = {
     },
 }
 
-# Around the sizes at which the reference leaves its ring, and at which a region has to grow.
+# These lie around the sizes at which the reference stops sending a tensor through its ring, and at
+# which a region has to grow.
 _long = st.sampled_from([300, 16_384, 16_385, 70_000, 1_100_000])
 
 parameter_values = st.booleans() | st.integers(-(2**63), 2**63 - 1) | texts
@@ -52,7 +56,7 @@ client_parameters = st.dictionaries(words, parameter_values | st.floats(), max_s
 
 
 def rarely(draw: st.DrawFn, one_in: int) -> bool:
-    """Shrinks to False."""
+    """True about once in `one_in` draws. It shrinks to False."""
     return draw(st.integers(1, one_in)) == one_in
 
 
@@ -83,3 +87,28 @@ def odd_strings(draw: st.DrawFn) -> Node:
 
 
 any_tensor = tensors() | tensors("UINT8", [-1]) | odd_strings()
+
+
+def contents(draw: st.DrawFn, parameters: st.SearchStrategy[Any], batched: bool = False) -> Node:
+    """Inputs, outputs and parameters that an actor accepts."""
+    request: Node = {}
+    # Requests share a batch only if their inputs have the same names and shapes.
+    for name, dtype in {}.items() if batched else _INPUTS.items():
+        if rarely(draw, 3):
+            request.setdefault("inputs", {})[name] = draw(tensors(dtype, [-1]))
+    if rarely(draw, 3):
+        request["outputs"] = draw(st.lists(st.sampled_from(OUTPUTS), max_size=3, unique=True))
+    if rarely(draw, 4):
+        request["parameters"] = draw(parameters)
+    return request
+
+
+def add_flaw(draw: st.DrawFn, request: Node) -> None:
+    """Adds only one likely flaw, since of several Triton reports the first in its hash table."""
+    flaw = draw(st.sampled_from(["output", "name", "dtype", "shape"]))
+    if flaw == "output":
+        request["outputs"] = ["UNDECLARED"]
+        return
+    name = draw(st.sampled_from(list(_INPUTS)))
+    tensor = tensors(None, [1]) if flaw == "dtype" else tensors(_INPUTS[name])
+    request["inputs"] = {"UNDECLARED" if flaw == "name" else name: draw(tensor)}

@@ -1,4 +1,4 @@
-"""`report.html`: one file that needs no network.
+"""Renders `report.html`, a single file that needs no network.
 
 The verdicts and families are plain HTML. Cases travel as data, which the page's script turns into
 text nodes a screenful at a time, so that a long report opens at once and no text becomes markup.
@@ -11,14 +11,14 @@ from typing import Any
 
 import msgspec
 
-from pbconform.protocol.results import OUTCOMES, CaseResult
-from pbconform.report.table import Table, cells, tally
+from pbconform.protocol.results import CaseResult
+from pbconform.report.table import Table
 
 _LOG_CHARACTERS = 20_000
 
 
 def render_page(table: Table) -> str:
-    # Here, so that a run without a report does not pay for the import.
+    # This import is slow, and a run without a report does not need it.
     import jinja2
 
     template, style, script = (
@@ -28,15 +28,11 @@ def render_page(table: Table) -> str:
     jinja = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    counts = [tally(run.cases) for run in table.runs.values()]
     return jinja.from_string(template).render(
         runs=table.runs,
-        counts=counts,
-        outcomes=[outcome for outcome in OUTCOMES if any(outcome in of for of in counts)],
-        families={
-            family: [tally(cells(rows, column)) for column in range(len(counts))]
-            for family, rows in table.families.items()
-        },
+        counts=table.counts,
+        outcomes=table.outcomes,
+        families={family: table.counts_in(family) for family in table.families},
         style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -56,7 +52,7 @@ def _data(table: Table) -> str:
             for row in table.rows
         ],
     }
-    # With no "<" in it, nothing can end the element that holds it.
+    # Without a "<", no text in the data can end the HTML element that holds it.
     return msgspec.json.encode(data).replace(b"<", rb"\u003c").decode()
 
 

@@ -1,7 +1,11 @@
-"""`results.json`, from which every report is made."""
+"""The format of `results.json`, from which every report is made, and the verdict on a whole run.
+
+A run has failed if a case or anything else in it failed. It has passed only if it is also whole:
+it came to its end, collected every file, lacks no shard, and ran at least one case. Any other run
+is incomplete.
+"""
 
 import json
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
@@ -12,7 +16,7 @@ from pbconform.protocol.results import CaseResult
 from pbconform.protocol.versions import parse_version, show_release
 
 NAME = "results.json"
-# A run's problems are stored as text, and these are the words by which two kinds are known.
+# The format stores a run's problems as text, so two kinds of them are recognised by these words.
 NOT_COLLECTED = "Not collected: "
 FAILED_IN = " failed in its "
 
@@ -53,7 +57,7 @@ class TargetRecord(msgspec.Struct, omit_defaults=True):
 
     @property
     def label(self) -> str:
-        """Without folders, since the shards of a run may have their Triton in different ones."""
+        """The name leaves out folders, since each shard may have its Triton in another one."""
         label, kind = self.name, self.name.partition(":")[0]
         if self.server_version and kind in ("triton", "grpc"):
             label = f"triton:{self.server}" if kind == "triton" else f"{label}, {self.server}"
@@ -76,7 +80,7 @@ class Selection(msgspec.Struct, frozen=True):
 
     tests: int
     sha256: str
-    """Of their names, in the order in which they were dealt out."""
+    """The checksum of their names, in the order in which the shards took them."""
 
 
 class RunRecord(msgspec.Struct):
@@ -86,7 +90,7 @@ class RunRecord(msgspec.Struct):
     """The K and N of `--pb-shard`."""
     cut_from: Selection | None = None
     missing_shards: list[int] = []
-    """Those that a merge did not get."""
+    """The numbers of the shards that a merge was not given."""
     running: list[str] = []
     """The cases that were under way when the run stopped."""
     problems: list[str] = []
@@ -96,7 +100,7 @@ class RunRecord(msgspec.Struct):
 
     @property
     def failed_tests(self) -> set[str]:
-        """The problems that stand for a test which is not among the cases."""
+        """The problems that report a failed test other than a case."""
         return {problem for problem in self.problems if FAILED_IN in problem}
 
 
@@ -125,7 +129,7 @@ class Results(msgspec.Struct, kw_only=True):
 
     @property
     def remarks(self) -> list[str]:
-        """What a reader must know that no case shows."""
+        """The reasons, apart from its cases, why the run failed or is incomplete."""
         remarks = [*self.run.problems, *self.run.gaps]
         if self.run.missing_shards:
             remarks.append(f"Missing shards: {', '.join(map(str, self.run.missing_shards))}.")
@@ -138,7 +142,7 @@ class Results(msgspec.Struct, kw_only=True):
 
     @property
     def notes(self) -> list[str]:
-        """What is worth knowing, and changes no verdict."""
+        """Facts that a reader should know, although they do not change the verdict."""
         fixed: dict[str, list[str]] = {}
         still_shown = {case.reason for case in self.cases if case.outcome == "known-failure"}
         for case in in_order(self.cases):
@@ -177,43 +181,5 @@ def read_results(path: Path) -> Results:
         raise ResultsError(f"{path}: not the results of a pbconform run: {error}") from None
 
 
-def write_results(folder: Path, results: Results) -> None:
-    ordered = msgspec.structs.replace(results, cases=in_order(results.cases))
-    write_whole(folder / NAME, msgspec.json.format(msgspec.json.encode(ordered)) + b"\n")
-
-
 def in_order(cases: Iterable[CaseResult]) -> list[CaseResult]:
     return sorted(cases, key=lambda case: (case.id, case.file))
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """A reader finds the old file or the new one, never a part."""
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(data)
-    partial.replace(path)
-
-
-class Journal:
-    """A `results.json` that is valid after every case, so that even `kill -9` loses no result.
-
-    The cases come first. One write puts the next where the closing text was, and closes again.
-    """
-
-    def __init__(self, folder: Path) -> None:
-        opening = b'{"format": 1, "cases": ['
-        self._file = os.open(folder / NAME, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
-        self._size = self._end_of_cases = os.write(self._file, opening)
-        self._separator = b"\n"
-
-    def update(self, results: Results, case: CaseResult | None = None) -> None:
-        added = b""
-        if case is not None:
-            added, self._separator = self._separator + msgspec.json.encode(case), b",\n"
-        closing = msgspec.json.encode({"target": results.target, "run": results.run})
-        # Spaces cover what is left of a longer closing text.
-        data = (added + b"\n], " + closing[1:]).ljust(self._size - self._end_of_cases)
-        self._size = self._end_of_cases + os.pwrite(self._file, data, self._end_of_cases)
-        self._end_of_cases += len(added)
-
-    def close(self) -> None:
-        os.close(self._file)
