@@ -11,7 +11,7 @@ from pbconform.cases.scene import Scene
 from pbconform.cases.schema import ModelSpec
 from pbconform.modelconfig import ModelConfig, parse_config_text
 from pbconform.protocol.errors import StatusError
-from pbconform.targets.triton.staging import stage_model
+from pbconform.targets.staging import stage_model
 
 
 def write_model(folder: Path, spec: ModelSpec, repository: Path, scene: Scene) -> None:
@@ -62,7 +62,7 @@ def _merge_config(path: Path, changes: str) -> None:
     config = ModelConfig()
     try:
         if path.exists():
-            parse_config_text(path, config)
+            config = parse_config_text(path)
         # The copy goes by its new folder's name.
         config.ClearField("name")
         text_format.Merge(changes, config)

@@ -1,19 +1,23 @@
-"""What programs may use, given the targets that have to run them."""
+"""Decides what programs may use, given the targets that have to run them.
+
+It asks `protocol/releases.py` about features and defects by name, and knows no release numbers.
+"""
 
 from typing import NamedTuple
 
 from pbconform.protocol.errors import TargetError
 from pbconform.protocol.releases import DEFECTS, FEATURES
-from pbconform.protocol.versions import show_release
 from pbconform.targets.interface import Target
 
 
 class Features(NamedTuple):
     response_parameters: bool
     full_bls_streams: bool
-    """`cancel()`, errors anywhere in a stream, and a callee's error code."""
+    """A BLS stream has `cancel()`, may have an error anywhere, and passes on the error's code."""
     awaited_streams: bool
     stop_on_error: bool
+    safe_iterators: bool
+    """A script may read a BLS stream without then waiting for the stub's clean-up thread."""
 
 
 def shared_features(*targets: Target) -> Features:
@@ -23,10 +27,8 @@ def shared_features(*targets: Target) -> Features:
         if "streaming" not in target.capabilities:
             raise TargetError(f"fuzzing needs streams and cancellation, which {target.name} lacks")
         if not least.is_on(target):
-            raise TargetError(
-                f"fuzzing needs backend {least.releases}, "
-                f"and {target.name} has {show_release(target.backend_version)}"
-            )
+            has = f"{target.name} has {least.release_of(target)}"
+            raise TargetError(f"fuzzing needs backend {least.releases}, and {has}")
 
     def all_have(*features: str) -> bool:
         return all(FEATURES[name].is_on(target) for name in features for target in targets)
@@ -39,4 +41,5 @@ def shared_features(*targets: Target) -> Features:
         full_bls_streams=all_have("bls-cancel", "bls-error-code", "bls-stream-error"),
         awaited_streams=none_has("awaited-stream-use-after-free"),
         stop_on_error=all_have("grpc-error-header") and none_has("stream-freed-at-error"),
+        safe_iterators=none_has("iterator-freed-without-gil"),
     )

@@ -1,4 +1,4 @@
-"""Runs programs on one target, and fills in their expectations with what it did."""
+"""Runs programs on one target, and records what each step observed, in the form of an `expect`."""
 
 from typing import Any, NamedTuple
 
@@ -10,14 +10,14 @@ from pbconform.cases.steps.base import Step
 from pbconform.cases.steps.notes import Noted
 from pbconform.cases.steps.requests import Receive
 from pbconform.cases.zoo import zoo_models_of
-from pbconform.fuzz import expectations
+from pbconform.fuzz.case_text import expected_reply, expected_value
 from pbconform.protocol.errors import CrashError, DeadlineError, StatusError
 from pbconform.targets.interface import Target, wait_until
 
 
 class Transcript(NamedTuple):
     expected: list[Any]
-    """For each step, its `expect`, or None."""
+    """The `expect` of each step that ran, or None for a step that observes nothing."""
     problem: str = ""
     """Why the program did not reach its end."""
     log: str = ""
@@ -31,7 +31,7 @@ class Player:
     def play(self, case: Case) -> Transcript:
         if self._running is None:
             self._running = RunningServer(self.target, case)
-        # On demand, since a crash that is being shrunk costs a start for every try.
+        # Models are loaded only when needed, since shrinking a crash restarts the server each try.
         missing = zoo_models_of(case.spec, case.steps) - self._running.models
         self._running.server.load(*missing)
         self._running.models |= missing
@@ -46,9 +46,8 @@ class Player:
             ended = wait_until(lambda: session.exit_status() is not None, 1)
             how = f"crashed: status {session.exit_status()}" if ended else f"got stuck: {error}"
             log = session.logs(scene.log_start)
-            transcript = Transcript(expected, f"{self.target.name} {how}", log)
             self.close()
-            return transcript
+            return Transcript(expected, f"{self.target.name} {how}", log)
         return Transcript(expected)
 
     def close(self) -> None:
@@ -60,7 +59,7 @@ class Player:
 
 def _observe(step: Step, scene: Scene) -> Any:
     if isinstance(step, Noted):
-        return expectations.of_value(step.observe(scene))
+        return expected_value(step.observe(scene))
     if not isinstance(step, Receive):
         step.run(scene)
         return None
@@ -69,5 +68,5 @@ def _observe(step: Step, scene: Scene) -> Any:
         reply = scene.next_reply(scene.calls[step.receive], f"the end of '{step.receive}'")
         if reply is None:
             break
-        replies.append(expectations.of_reply(reply))
+        replies.append(expected_reply(reply))
     return replies
