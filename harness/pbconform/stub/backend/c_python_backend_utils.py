@@ -1,4 +1,4 @@
-"""Stands for the module that is compiled into Triton's stub, and that no other process has."""
+"""Stands for the module that is compiled into Triton's stub, so only a stub can import it."""
 
 from pbconform.stub.core.context import context
 from pbconform.stub.runtime.startup import lifecycle
@@ -6,5 +6,5 @@ from pbconform.stub.runtime.startup import lifecycle
 if not hasattr(context, "start"):
     raise ModuleNotFoundError(f"No module named '{__name__}'", name=__name__)
 
-# This puts the real module in this one's place.
+# Importing the rest of the stub puts the real module in this one's place in `sys.modules`.
 lifecycle()

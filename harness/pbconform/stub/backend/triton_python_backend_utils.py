@@ -1,4 +1,7 @@
-"""Importable only inside a stub, which has this folder on its path, and in the stub's children."""
+"""The module that a model imports as `pb_utils`. Only a stub and its children have it on the path.
+
+Every public name here is visible to the model, which is why our own imports have underscores.
+"""
 
 # As on Triton, these three are imported now, and are whatever the model's path leads to.
 import json  # noqa: F401
@@ -8,7 +11,8 @@ import sys as _sys
 
 import numpy as np  # noqa: F401
 
-# An execution environment need not hold our packages, and a spawned child has not got them yet.
+# An execution environment need not have our packages installed, and a child that the model has
+# spawned has not imported them yet.
 _path = _sys.path.copy()
 _sys.path += filter(None, _os.environ.get("PBCONFORM_PACKAGES", "").split(_os.pathsep))
 try:

@@ -1,1 +1,1 @@
-"""What the other three folders share. Nothing here imports them, or NumPy."""
+"""What the rest of the stub is built on. Nothing here imports NumPy, or another of its folders."""

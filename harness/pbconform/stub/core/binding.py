@@ -1,4 +1,11 @@
-"""Makes Python classes as strict as Triton's pybind11 ones, so that no mistake passes only here."""
+"""Makes Python classes as strict as Triton's, so that no mistake in a model passes only here.
+
+Triton's classes are C++, bound with pybind11. Their objects take no new attributes and cannot be
+copied or pickled, and each argument is converted to a C++ type before the call. `Native` gives a
+class the first two properties. The functions below accept what pybind11 accepts for each C++ type,
+which is sometimes more than the type suggests, and otherwise raise a TypeError that begins as
+pybind11's does.
+"""
 
 import operator
 from typing import Any, NoReturn
@@ -15,7 +22,7 @@ class TritonModelException(Exception):
 
 
 class Native:
-    """Takes no new attributes, and cannot be copied or pickled."""
+    """The base of the classes that are compiled on Triton. Each subclass must declare slots."""
 
     __slots__ = ("__weakref__",)
 
@@ -31,7 +38,10 @@ class Native:
 
 
 class Enumeration(Native):
-    """Equal to its number, without being an int. A named value is an attribute of its class."""
+    """A C++ enum, which equals its number without being an int.
+
+    A value that is given a name becomes an attribute of its class.
+    """
 
     __slots__ = ("name", "value")
 
@@ -60,18 +70,19 @@ class Enumeration(Native):
 
 
 def mismatch(function: str, expected: str, value: object) -> TypeError:
+    """The error for an argument that pybind11 could not convert."""
     kind = "constructor" if function == "__init__" else "function"
     error = TypeError(
         f"{function}(): incompatible {kind} arguments. "
         f"Expected {expected}, but it was invoked with {type(value).__name__}: {value!r:.80}"
     )
-    # For `flaws`, which judges whether the request's data could be to blame.
+    # `diagnostics.flaws` reads this, to judge whether the request's data could be to blame.
     vars(error)["_mismatch"] = expected, type(value).__name__
     return error
 
 
 def text(function: str, value: object) -> str:
-    """A C++ string argument, which may also be given as bytes."""
+    """Convert a C++ string argument, which may also be given as bytes."""
     if isinstance(value, str):
         if type(value) is str and value.isascii():
             return value
@@ -111,7 +122,7 @@ def boolean(function: str, value: object) -> bool:
 
 
 def sequence(function: str, value: Any) -> list[Any]:
-    """A C++ vector argument: anything indexable but text, bytes and dicts."""
+    """Convert a C++ vector argument, which may be anything indexable but text, bytes or a dict."""
     if type(value) is list:
         return value.copy()
     if isinstance(value, str | bytes | dict) or not hasattr(value, "__getitem__"):

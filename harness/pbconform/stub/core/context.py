@@ -1,4 +1,12 @@
-"""The state of this stub process, which `pb_utils` calls reach without arguments."""
+"""The state of this stub process.
+
+Calls such as `pb_utils.Logger.log` have no argument that leads to a server, so they find it in the
+one global `context`. The module can also be imported outside a stub, by a unit test of a model. The
+context is then never connected, and a call that needs the host raises an error that says so.
+
+A child that the model forks inherits the context. It must not use its parent's rings, so it opens a
+link of its own on its first call.
+"""
 
 import json
 import os
@@ -12,7 +20,7 @@ from pbconform.stub.core.binding import TritonModelException
 from pbconform.stub.core.link import Link
 from pbconform.stub.core.region import RegionAccount
 
-# More threads than a process can have, so a larger pool bounds nothing either.
+# A process cannot have this many threads, so a larger pool would behave no differently.
 _LARGEST_POOL = 1 << 16
 
 EXECUTE_THREAD = get_ident()
@@ -29,25 +37,25 @@ class Context:
     model_directory = ""
     model: object = None
     first_link: Link
-    """The stub's own, also in a child that the model forked."""
+    """The stub's own link. In a child that the model forked, this is still the parent's."""
     has_sequences: bool
     inputs: list[str]
     outputs: frozenset[str]
-    """Those that the config declares."""
+    """The names of the outputs that the config declares."""
     phase: m.Phase = "importing"
     completing = False
-    """This stub exists only to complete the config."""
+    """Whether this stub exists only to complete the config."""
     is_fresh = False
-    """This stub is a new interpreter, and no fork."""
+    """Whether this stub is a new interpreter rather than a fork."""
     pool: "SimpleQueue[None]"
-    """A token for each idle thread of the pool in which Triton serves BLS calls and sends."""
+    """Triton serves BLS calls and sends on a thread pool. This has a token for each idle thread."""
     batch = 0
     """How many times `execute` has begun."""
     loop_thread: int | None = None
     call_has_failed = False
-    """Some BLS call has been answered with an error."""
+    """Whether any BLS call has been answered with an error."""
     callees: set[str] = set()
-    """The models that have given it a response."""
+    """The models that have answered a BLS call of this stub without an error."""
 
     def enter(self, phase: m.Phase) -> None:
         self.phase = phase
@@ -67,23 +75,24 @@ class Context:
         self.completing = start.args is None
         self.region = RegionAccount(link.channel.gauges, start)
         self._fill_pool()
-        os.register_at_fork(after_in_child=self._leave_parent)
+        os.register_at_fork(after_in_child=self._detach_child)
 
     @cached_property
     def link(self) -> Link:
-        """Reached only in a child that the model forked, on its first call, or outside a stub."""
+        """Open a link for a child that the model forked. In the stub, `connect` sets the link."""
         if not hasattr(self, "first_link"):
             raise TritonModelException(NO_SERVER)
-        return self.first_link.branch()
+        return self.first_link.for_child()
 
     def _fill_pool(self) -> None:
         self.pool = SimpleQueue()
         for _ in range(min(self.start.pool_size, _LARGEST_POOL)):
             self.pool.put(None)
 
-    def _leave_parent(self) -> None:
+    def _detach_child(self) -> None:
         self.region.make_private()
-        # The threads that hold tokens have stayed behind.
+        # A fork copies only the calling thread, so the tokens that other threads hold would never
+        # come back.
         self._fill_pool()
         if inherited := vars(self).pop("link", None):
             inherited.abandon()

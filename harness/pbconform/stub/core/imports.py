@@ -1,4 +1,8 @@
-"""Adjusts standard modules when a model imports them, so that other models pay nothing."""
+"""Adjusts a module at the moment when the model imports it.
+
+The stub patches a few modules, such as pdb and asyncio. Importing them in order to patch them would
+slow the start of every model, and would put modules in `sys.modules` that are not there on Triton.
+"""
 
 import sys
 from collections.abc import Callable
@@ -10,7 +14,7 @@ _waiting: dict[str, Callable[[Any], None]] = {}
 
 
 def spec_from_others(finder: object, name: str, path: Any) -> ModuleSpec | None:
-    """What the finders that come after this one make of an import."""
+    """Ask the finders that come after this one in `sys.meta_path` for a module."""
     finders: list[Any] = sys.meta_path
     later = finders[finders.index(finder) + 1 :]
     return next(filter(None, (other.find_spec(name, path) for other in later)), None)
@@ -34,6 +38,7 @@ class _AdjustingFinder:
 
 
 def after_import(name: str, adjust: Callable[[Any], None]) -> None:
+    """Call `adjust` with the module once it has been imported, or now if it has been already."""
     if module := sys.modules.get(name):
         adjust(module)
         return

@@ -1,8 +1,16 @@
-"""A stub's connection to its host, shared by all of the model's threads.
+"""A stub's connection to its host, which all of the model's threads share.
 
-There is no reader thread, because a hand-over between threads costs as much as the round trip.
-A thread that waits for a message reads the ring itself, and sorts what it finds into mailboxes.
-While one does, the others sleep until their mailbox fills or the reader leaves.
+There is no reader thread, because handing a message from one thread to another costs as much as the
+round trip to the host. Instead, a thread that waits for a message reads the ring itself. It holds
+`_reading` meanwhile, and puts each message into the mailbox that it belongs to: one for commands,
+one for readiness probes, and one for each open call. Other waiting threads sleep until their
+mailbox has a message, or until the reader leaves and wakes one of them to take over. So messages
+lie unread while no thread waits, which is safe because the host never blocks on a full ring.
+
+Writers take turns under `_writing`. A destructor can run at any moment, even on a thread that holds
+that lock. So it never waits for the lock, but queues its message for whoever has it.
+
+If the channel is corrupt or the host has died, the stub exits at once.
 """
 
 import os
@@ -28,11 +36,13 @@ from pbconform.protocol.errors import CorruptionError
 from pbconform.protocol.log_format import log_line
 from pbconform.protocol.options import DeviceKind
 
-# The host always drains a full ring, in a few milliseconds.
+# The host never stops reading, so a full ring has room again within a few milliseconds.
 _FULL_RING_PAUSE = 100e-6
-# A held sender's reader has megabytes left to work on, so a late start costs nothing.
+# The host holds a sender only when megabytes of its responses are unread, so the reader does not
+# run dry if the sender resumes a little late.
 _HELD_PAUSE = 5e-3
-# The most tensor data that a sender gets ahead of the host, which cannot hold what it has not seen.
+# The host can hold a sender only for responses that it has seen. So once a sender has stored this
+# much tensor data, it waits for the host to read.
 _MOST_UNSEEN = 8 << 20
 
 
@@ -45,7 +55,7 @@ P = ParamSpec("P")
 class Link:
     def __init__(self, ends: Ends, device: DeviceKind = "cpu") -> None:
         self.use(device)
-        self.is_branch = False
+        self.in_child = False
         self.channel = Channel(ends, is_host=False, describe_block=self._describe)
         self.commands: Mailbox = deque()
         self.probes: Mailbox = deque()
@@ -64,6 +74,7 @@ class Link:
         self._sleepers: dict[SimpleQueue[None], Mailbox] = {}
 
     def use(self, device: DeviceKind) -> None:
+        """Set the kind of device, which also decides how long a reader polls before it sleeps."""
         self.device = device
         self._pause = Spinner(device, patient=True).pause
 
@@ -75,7 +86,7 @@ class Link:
             self._write_deferred()
 
     def post_from_destructor(self, message: m.Message) -> None:
-        """A destructor may run inside `post`, so it leaves its message to the lock's holder."""
+        """Post a message now, or leave it to the thread that is writing if there is one."""
         self._deferred.append(message)
         self._write_deferred()
 
@@ -96,7 +107,7 @@ class Link:
                 try:
                     while not mailbox:
                         self._await_data()
-                        self._sort_mail()
+                        self._dispatch()
                 finally:
                     self._reading.release()
             else:
@@ -106,10 +117,11 @@ class Link:
         return mailbox.popleft()
 
     def store(self, source: Any) -> Block:
-        # Blocks that the host has released may still be waiting in the ring.
+        """Copy a tensor's data into this stub's arena."""
+        # The ring may hold the host's releases of earlier blocks, whose space can then be reused.
         if self.channel.incoming.pending() and self._reading.acquire(False):
             try:
-                self._sort_mail()
+                self._dispatch()
             finally:
                 self._reading.release()
                 self._wake_a_reader()
@@ -127,7 +139,8 @@ class Link:
         if self._unseen > _MOST_UNSEEN:
             self._unseen = 0
             words = self.channel.outgoing.words
-            # Only until the host's next read, since other threads may keep the ring from emptying.
+            # This waits for the host's next read and not for an empty ring, since other threads may
+            # keep on writing.
             tail = words[ring.TAIL]
             while words[ring.TAIL] == tail != words[ring.HEAD]:
                 time.sleep(_FULL_RING_PAUSE)
@@ -135,23 +148,23 @@ class Link:
             time.sleep(_HELD_PAUSE)
 
     def driver(self) -> Driver:
-        """Loaded on first use, so that a model may fork before it touches CUDA."""
+        """The device driver. It is loaded on first use, so that a model may fork before that."""
         if self.device == "cpu":
-            # What Triton says on a machine without a GPU.
+            # This is what Triton says on a machine without a GPU.
             raise DeviceError("Failed to get current CUDA device id.")
         return driver_for(self.device)
 
-    def branch(self) -> "Link":
-        """A link of its own for a forked child."""
+    def for_child(self) -> "Link":
+        """Open a new channel to the host, for a child that the model has forked."""
         near, far = new_channel()
         self.channel.send_descriptors(list(far))
         far.close()
         link = Link(near, self.device)
-        link.is_branch = True
+        link.in_child = True
         return link
 
     def abandon(self) -> None:
-        """In a forked child: this link is the parent's, so destructors must not write to it."""
+        """Keep a forked child's destructors from writing to this link, which is its parent's."""
         self._writing = Lock()
         self._writing.acquire()
 
@@ -173,18 +186,19 @@ class Link:
                 self._writing.release()
 
     def _sleep(self, mailbox: Mailbox) -> None:
-        alarm: SimpleQueue[None] = SimpleQueue()
-        self._sleepers[alarm] = mailbox
+        """Sleep until the thread that is reading fills this mailbox, or stops reading."""
+        wakeup: SimpleQueue[None] = SimpleQueue()
+        self._sleepers[wakeup] = mailbox
         try:
             if not mailbox and self._reading.locked():
-                alarm.get()
+                wakeup.get()
         finally:
-            del self._sleepers[alarm]
+            del self._sleepers[wakeup]
 
     def _wake_a_reader(self) -> None:
         if not self._reading.locked():
-            for alarm in list(self._sleepers)[:1]:
-                alarm.put(None)
+            for wakeup in list(self._sleepers)[:1]:
+                wakeup.put(None)
 
     def _await_data(self) -> None:
         channel = self.channel
@@ -194,7 +208,8 @@ class Link:
             if not self._pause(since) and channel.doze() and not channel.answer_doorbell():
                 _give_up(HOST_DIED, "INFO")
 
-    def _sort_mail(self) -> None:
+    def _dispatch(self) -> None:
+        """Read new messages, and wake the threads that they are for. The caller holds `_reading`."""
         try:
             messages = self.channel.read()
         except CorruptionError as error:
@@ -214,6 +229,7 @@ class Link:
             elif kind is m.Examine:
                 self.post(self.examine(message))
             elif kind is m.Forget:
+                # The arena's descriptor may still be waiting in the socket, so fetch it first.
                 with suppress(OSError):
                     self._find_arena(message.arena)
                 self._arenas.pop(message.arena, None)
@@ -222,9 +238,9 @@ class Link:
             else:
                 self.commands.append(message)
         if self._sleepers:
-            for alarm, mailbox in self._sleepers.copy().items():
+            for wakeup, mailbox in self._sleepers.copy().items():
                 if mailbox:
-                    alarm.put(None)
+                    wakeup.put(None)
 
     def _take_answer(self, answer: m.Answer) -> None:
         if answer.result is not None:
@@ -245,12 +261,14 @@ class Link:
             self.commands.append(batch)
 
     def _describe(self, block: Block | DeviceBlock) -> m.Span | m.Returned:
+        """What stands for a block in a message."""
         if isinstance(block, DeviceBlock):
             return m.Returned(block.home.number)
         if returned := self._blocks.hand_back(block):
             return returned
         if block.memory is not self._arena.memory:
-            # Inherited through a fork.
+            # A forked child has inherited this block, and the host cannot find it through the
+            # child's channel.
             block = self.store(block.view)
         return self._blocks.share(block)
 
@@ -266,6 +284,6 @@ class Link:
 
 
 def _give_up(reason: str, level: m.Level = "ERROR") -> NoReturn:
-    """End without finalizing: the channel is corrupt, or has nobody at its other end."""
+    """Exit without finalizing, because the channel is corrupt or the host has died."""
     os.write(2, log_line(time.time(), os.getpid(), level, "stub", 0, reason))
     os._exit(1)

@@ -1,7 +1,10 @@
-"""Accounts for an instance's shared memory as Triton's single region would hold it.
+"""Keeps the account of an instance's shared memory, as if it were Triton's single region.
 
-The bytes themselves lie in rings and arenas, some of them other processes'. Every tensor that
-Triton would keep in this instance's region is charged here for as long as it lives.
+On Triton each instance has one region, which grows in steps and never shrinks. A model can read how
+much of it is free, and a request fails if it cannot grow. Here the bytes lie in rings and arenas,
+some of them in other processes. So each tensor that Triton would keep in the region is charged to
+this account for as long as it lives, and the account grows by Triton's rule. Its two figures are
+kept in the channel's gauges, where the host can read them.
 """
 
 from typing import Any
@@ -33,7 +36,8 @@ class RegionAccount:
         gauges[REGION_USED] += size
 
     def refund(self, size: int) -> None:
-        # No lock, since destructors call this. The interpreter does not switch threads within +=.
+        # This takes no lock, because destructors call it. The interpreter does not switch threads
+        # in the middle of this statement.
         self._gauges[REGION_USED] -= size
 
     def free(self) -> int:
@@ -53,5 +57,5 @@ class RegionAccount:
         )
 
     def make_private(self) -> None:
-        """In a forked child: stop writing to the parent's gauges."""
+        """Make a forked child stop writing to its parent's gauges."""
         self._gauges = list(self._gauges)

@@ -1,4 +1,9 @@
-"""Describes exceptions and call sites in terms of the model's own frames."""
+"""Describes exceptions and call sites in terms of the model's own frames.
+
+Triton's stub is compiled and has no Python frames, so ours are left out of everything that a user
+sees. An exception has two descriptions. Clients get the short text that Triton would give them, and
+the host gets the full traceback to show beside it.
+"""
 
 import sys
 import traceback
@@ -20,7 +25,8 @@ def describe_exception(error: BaseException) -> str:
     except Exception:
         message = "<MESSAGE UNAVAILABLE DUE TO ANOTHER EXCEPTION>"
     text = f"{type(error).__name__}: {message}"
-    # It follows the callers of the innermost frame, which a finished coroutine may have lost.
+    # pybind11 lists the callers of the innermost frame rather than the traceback. The two differ
+    # for a finished coroutine, which has lost its callers.
     raised_in = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][-1:]
     if sites := [site for frame in raised_in for site in stack_of(frame)]:
         text += "\n\nAt:\n" + "".join(f"  {file}({line}): {name}\n" for file, line, name in sites)
@@ -28,7 +34,7 @@ def describe_exception(error: BaseException) -> str:
 
 
 def full_traceback(error: BaseException) -> str:
-    """With causes, contexts and source lines, from the first line of model code on."""
+    """Python's own traceback with its chained exceptions, from the first line of model code on."""
     whole = traceback.TracebackException.from_exception(error)
     parts = [whole]
     for part in parts:
@@ -63,7 +69,7 @@ def definition_of(function: Any) -> str:
 def caller() -> Site:
     """The line that called the calling function. This is cheap enough for every tensor."""
     frame = sys._getframe(1)
-    # A thread or a callback of C code may have no frame below.
+    # A function that is a thread's target, or that C code calls back, may have no caller.
     frame = frame.f_back or frame
     code = frame.f_code
     return code.co_filename, frame.f_lineno, code.co_name
@@ -78,10 +84,11 @@ def stack_of(innermost: FrameType) -> list[Site]:
         site_of(frame)
         for frame, _ in traceback.walk_stack(innermost)
         if not is_own(frame.f_code.co_filename)
-        # The launcher's bootstrap.
+        # This is `runtime/bootstrap.py`, which is run as a string.
         and not (frame.f_code.co_filename == "<string>" and frame.f_globals is _MAIN)
     ]
 
 
 def printable(text: str) -> str:
+    """Escape lone surrogates, which a message to the host cannot carry."""
     return text.encode(errors="backslashreplace").decode()

@@ -1,8 +1,9 @@
 """Reports text outside ASCII that a model leaves to the default encoding, for an old release.
 
-The stubs of such a release ignore the environment's locale, so files, pipes and stdout are ASCII
-there. Here their default is a codec that is UTF-8, and that reports any other character. A model
-that sets a locale itself, or catches the error, is not reported.
+The stubs of such a release ignore the environment's locale, so files, pipes and stdout default to
+ASCII there. Here they default to a codec that works as UTF-8, and that records a finding when it
+meets a character outside ASCII. There is no finding for a model that sets a locale itself, or that
+catches the error which it would get.
 """
 
 import builtins
@@ -109,7 +110,8 @@ class _Open:
         *rest: Any,
         **more: Any,
     ) -> Any:
-        # A name that came from listing a folder works there, so only one in the source counts.
+        # A file name that came from listing a folder works on that release too. So a name counts
+        # only if it is written in the model's line.
         name = os.path.basename(os.fsdecode(file)) if isinstance(file, str | os.PathLike) else ""
         if not name.isascii() and name in call_site().partition("\n")[2]:
             self._watcher.check(name)

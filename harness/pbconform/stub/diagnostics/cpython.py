@@ -1,8 +1,8 @@
-"""Everything that the stub assumes of CPython beyond its documentation.
+"""What the stub assumes about CPython's private names and inner workings.
 
 To explain a hang or an error, the stub must know what a thread waits for, when a worker has failed,
 and which operation raised an exception. Python has no public way to ask, so this module reads
-private names and patches two standard classes. No other module of the stub may do either.
+private names and patches two standard classes. Any new assumption of this kind belongs here too.
 `tests/stub/test_cpython.py` checks each assumption, and fails on a Python that breaks one:
 
 - `Event.wait`, `Queue.get`, `Future.result` and their like sleep in `threading.Condition.wait`.

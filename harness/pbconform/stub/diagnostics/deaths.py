@@ -1,9 +1,15 @@
-"""Notices a thread, pool job or coroutine that an exception ends before it sends the final flag.
+"""Notices a worker that an exception ends before it has sent the final flag.
 
-An exception alone proves nothing: a `finally` block, a parent, a watchdog or a later `execute` may
-still end the request. Usually the sender goes with its worker, and its destructor tells the host.
-One that lives on is reported only if all that keeps it is a traceback, or a thread that only the
-dead worker could have woken. In any other case the death is shown when a wait reaches its deadline.
+A worker is a thread, a pool job or a coroutine. When one dies, Triton's client waits for ever and
+learns nothing. But the exception alone proves nothing, since a `finally` block, a parent task, a
+watchdog or a later `execute` may still end the request. There are three outcomes:
+
+- Usually the sender is destroyed along with its worker. The death has been noted on the sender by
+  then, so its destructor can tell the host why it was dropped.
+- The sender lives on, but only in a traceback, or in a thread that only the dead worker could have
+  woken. A short-lived thread of ours finds that out with `liveness`, and reports the request.
+- Something can still reach the sender. There is no finding then, but the host has been told of the
+  death, and shows it if a wait reaches its deadline.
 """
 
 import _thread
@@ -22,10 +28,11 @@ from pbconform.stub.diagnostics.origins import report_worker
 from pbconform.stub.diagnostics.references import by_distance, is_queue
 from pbconform.stub.pb_utils.sender import InferenceResponseSender, open_senders
 
-# The first is long for a handler that is about to send, and short for someone who waits.
+# The seconds before each search. The first pause is long enough for a handler that is about to
+# send, and too short to bother someone who waits.
 _PAUSES = (0.2, 0.4, 0.8, 1.6)
-# From a variable, through a list and a job, to a request and its sender.
-_ARMS_LENGTH = 5
+# This is enough to get from a variable, through a list and a job, to a request and its sender.
+_SEARCH_DEPTH = 5
 
 
 def watch_workers() -> None:
@@ -49,9 +56,9 @@ def _note(error: BaseException, worker: str) -> None:
         printable(f"{worker} died of {type(error).__name__}{place_of(trace)}"),
         full_traceback(error),
     )
-    in_hand = liveness.variables(entry.frame for entry in trace)
-    # What it had only through the model, or in a queue, it shared with everyone.
-    own = _near(in_hand, lambda kind: kind is type(context.model) or is_queue(kind))
+    variables = liveness.variables(entry.frame for entry in trace)
+    # A sender that the worker could reach only through the model or a queue was not its own.
+    own = _ids_near(variables, lambda kind: kind is type(context.model) or is_queue(kind))
     if worker == "thread":
         own |= {id(sender) for sender in senders if sender._thread == threading.get_ident()}
     touched = [sender for sender in senders if id(sender) in own]
@@ -59,15 +66,15 @@ def _note(error: BaseException, worker: str) -> None:
         sender._death = death
     context.link.post(m.Died(death, [sender._key for sender in touched]))
     suspects = {id(sender): sender._key for sender in touched or senders}
-    # Not a `threading.Thread`, which a model that lists or joins its threads would meet.
-    _thread.start_new_thread(_follow_up, (death, suspects, _near(in_hand, lambda _: False)))
+    # A `threading.Thread` would be seen by a model that lists or joins its threads.
+    _thread.start_new_thread(_follow_up, (death, suspects, _ids_near(variables, lambda _: False)))
 
 
-def _near(roots: list[object], stop_at: Callable[[type], bool]) -> set[int]:
-    """The ids of the senders, and of what threads can sleep on, that these objects lead to."""
+def _ids_near(roots: list[object], stop_at: Callable[[type], bool]) -> set[int]:
+    """The ids of the senders and conditions that are a few references away from these objects."""
     kinds = InferenceResponseSender, threading.Condition
     levels = by_distance(roots, lambda kind: kind in kinds or stop_at(kind))
-    objects = chain.from_iterable(islice(levels, _ARMS_LENGTH))
+    objects = chain.from_iterable(islice(levels, _SEARCH_DEPTH))
     return {id(each) for each in objects if type(each) in kinds}
 
 

@@ -1,8 +1,9 @@
 """Gives pdb the user's terminal for as long as each of its prompts lasts.
 
-The host sends the terminal's descriptors when it is this stub's turn, and takes it back when our
-end of the socket closes. Between prompts it is free, so stepping over a BLS call can stop in the
-callee.
+A stub is not attached to the terminal, and several stubs may stop at once. So before each prompt
+the stub sends the host one end of a new socket. When it is this stub's turn, the host replies with
+the terminal's descriptors, and the turn ends when we close our end. The terminal is free between
+prompts, so stepping over a BLS call can stop at a breakpoint in the callee.
 """
 
 import os
@@ -20,7 +21,7 @@ from pbconform.stub.core.imports import after_import
 from pbconform.text.frames import is_own
 
 _STREAMS = (0, 1, 2)
-# The first three print a line before they prompt.
+# `interaction` shows the prompt. The other methods print a line first, and then call it.
 _PROMPTING = ("user_call", "user_return", "user_exception", "interaction")
 
 _turn = threading.RLock()

@@ -1,7 +1,15 @@
 """Tells an exception that shows a mistake in a model from one that the data may have caused.
 
-It goes by the instruction that failed and the object that it failed on. When in doubt there is no
-flaw, since a model may reject data with any exception at all.
+`pbconform check` sends a model made-up data, which the model is free to reject with any exception
+at all. So an exception is a flaw only if the way in which it was raised points at the code. We go
+by the operation that failed, the object that it failed on, and the model's source. A misspelt
+method of a tensor is a flaw, for example, because no data could have made it exist. A KeyError is
+not.
+
+Each flaw carries an `Excuse`, which says how far the data might still be to blame, and from which
+`check` decides. When in doubt we give the more lenient excuse, or report no flaw.
+
+Throughout, a trace is a list of the entries of a traceback or a stack, innermost first.
 """
 
 import ast
@@ -24,11 +32,12 @@ from pbconform.text.frames import is_model_code, is_own
 # Python gives these TypeErrors no fields, so only their text tells them apart.
 _WRONG_ARGUMENTS = re.compile(r"([\w.<>]+)\(\) (takes|missing|got) ")
 _WRONG_OBJECT = re.compile(r"'(Tensor|TritonError|Inference\w+|ResponseIterator|method|module)'")
-# None, zero or something empty may come from anything that found nothing in the data.
+# A value that is None, zero or empty may be the result of finding nothing in the data.
 _NOTHING_GIVEN = re.compile(r"NoneType|should not be empty\.$|with \w+: (0|0\.0|\[\]|b?'')$")
-# No parser turns a request's data into one of these in place of something else.
+# The type of a parsed value depends on the data, but no parser gives one of these in place of
+# another type. So an attribute that one of them lacks is a mistake in the code.
 _NEVER_PARSED = (Native, np.ndarray, np.generic, FunctionType, MethodType, BuiltinFunctionType)
-# Arguments of `pb_utils` for which a model might pass on what it has parsed.
+# A model might pass on a parsed value for an argument of `pb_utils` that has one of these types.
 _PLAIN_ARGUMENTS = ("a str", "an int", "a float", "a bool", "a list")
 _RANGE = "an int from"
 
@@ -48,7 +57,7 @@ class TraceEntry(NamedTuple):
 
 
 def trace_of(error: BaseException) -> list[TraceEntry]:
-    """Its traceback, innermost first."""
+    """The exception's traceback, innermost first."""
     trace, entry = [], error.__traceback__
     while entry is not None:
         trace.append(TraceEntry(entry.tb_frame, entry.tb_lineno, operation_at(entry)))
@@ -57,20 +66,23 @@ def trace_of(error: BaseException) -> list[TraceEntry]:
 
 
 def flaw_in(error: BaseException) -> Flaw | None:
-    """Of this exception alone, without its causes."""
-    # A module or an object that makes up its attributes raises from a function of its own.
+    """The flaw that this exception shows by itself, without the exceptions that caused it."""
+    # When `__getattr__` raises, the mistake is in the line that asked for the attribute.
     trace = [entry for entry in trace_of(error) if entry.frame.f_code.co_name != "__getattr__"]
     if not trace or not (excuse := _excuse(error, trace)):
         return None
     text = str(error).strip().partition("\n")[0]
     if (mismatch := getattr(error, "_mismatch", None)) and not mismatch[0].startswith(_RANGE):
-        # Without the value, which may differ from request to request.
+        # The value is left out, because it may differ from request to request.
         text = "pb_utils expects {}, and was given {}".format(*mismatch)
     return Flaw(f"{type(error).__name__}: {text}{place_of(trace)}", excuse)
 
 
 def flaw_quoted(text: str) -> Flaw | None:
-    """For an error text that has outlived its exception, where the stub can still tell more."""
+    """The flaw in an error text that quotes an AttributeError about the model object.
+
+    The exception is gone by now, but the source still shows whether anything sets that attribute.
+    """
     pattern = rf"'{type(context.model).__name__}' object has no attribute '(\w+)'"
     if not (found := re.search(pattern, text)):
         return None
@@ -82,7 +94,7 @@ def flaw_quoted(text: str) -> Flaw | None:
 
 
 def flaw_in_setting(name: str, trace: list[TraceEntry]) -> Flaw | None:
-    """For an error that is made because of a global, as after an optional import has failed."""
+    """The flaw in raising because a global is None or False, as after a failed optional import."""
     entry = trace[0]
     value = entry.frame.f_globals.get(name, True)
     if (value is None or value is False) and _is_fixed(ast.Name(name), entry) and _all_reach(trace):
@@ -91,18 +103,19 @@ def flaw_in_setting(name: str, trace: list[TraceEntry]) -> Flaw | None:
 
 
 def place_of(trace: list[TraceEntry]) -> str:
-    """The model's own line says more to an author than one deep inside a library."""
+    """Name the innermost line of the model's own files or, failing that, of a library it uses."""
     places = [entry for entry in trace if is_model_code(entry.file)]
     places = [entry for entry in places if entry.file.startswith(_repository())] or places
     return f" at {os.path.basename(places[0].file)} line {places[0].line}" if places else ""
 
 
 def _excuse(error: BaseException, trace: list[TraceEntry]) -> Excuse | None:
+    """How far the data might be to blame, or None if the exception shows no flaw at all."""
     failed = trace[0]
     # Code without a file may be the request's own text, given to `eval`.
     written = [entry for entry in trace if not entry.file.startswith("<")]
     if imports := [entry for entry in written if entry.operation == "import"]:
-        # What only some requests need may be optional.
+        # A module that only some requests need may be an optional dependency.
         return "none" if _all_reach(trace[trace.index(imports[-1]) :]) else "data"
     if failed not in written:
         return "data"
@@ -112,7 +125,8 @@ def _excuse(error: BaseException, trace: list[TraceEntry]) -> Excuse | None:
         may_be_set = source.may_set_later(files, str(error.name), is_global=True)
         return "none" if is_global and not may_be_set else "data"
     if isinstance(error, TypeError) and (found := _WRONG_ARGUMENTS.match(str(error))):
-        # The data may be the arguments after a star, or may have chosen the function.
+        # The data may have supplied starred arguments or chosen the function, so the statement must
+        # call the function by name and without a star.
         named = {*map(source.name_of, source.calls_in(failed.statement))} & {*found[1].split(".")}
         is_plain = named and failed.operation != "call with star"
         return "none" if is_plain or is_own(failed.file) else None
@@ -125,6 +139,7 @@ def _excuse(error: BaseException, trace: list[TraceEntry]) -> Excuse | None:
 
 
 def _excuse_in_pb_utils(error: BaseException, trace: list[TraceEntry]) -> Excuse | None:
+    """For an exception that `pb_utils` raised about its arguments."""
     parses = any(entry.frame.f_code.co_name == "deserialize_bytes_tensor" for entry in trace)
     if parses or isinstance(error, StopIteration) or _NOTHING_GIVEN.search(str(error)):
         return None
@@ -134,6 +149,7 @@ def _excuse_in_pb_utils(error: BaseException, trace: list[TraceEntry]) -> Excuse
 
 
 def _excuse_for_attribute(owner: object, name: str, trace: list[TraceEntry]) -> Excuse | None:
+    """For an attribute that `owner` lacks, which is a mistake if it would lack it for any data."""
     kind, failed = type(owner), trace[0]
     if issubclass(kind, _NEVER_PARSED):
         return "none"
@@ -141,13 +157,14 @@ def _excuse_for_attribute(owner: object, name: str, trace: list[TraceEntry]) -> 
         return "none"
     written = source.owners_of(name, failed.statement)
     if type(owner) is str and "parameters" in map(source.name_of, written):
-        # A request's parameters come as JSON text.
+        # The model has taken `parameters()` for a dict, but it is JSON text.
         return "values"
     is_fixed = bool(written) and all(_is_fixed(each, failed) for each in written)
     if owner is None:
         return "none" if is_fixed and _all_reach(trace) else None
     files = _model_files()
-    # Any method of a library's object may give it more data, but hardly a new method.
+    # We can see all that sets the attributes of a built-in type or of the model's own classes. A
+    # library's object may gain an attribute at any time, though hardly a method.
     is_closed = kind.__module__ == "builtins" or (
         _files_of(kind) <= files and not hasattr(kind, "__getattr__")
     )
@@ -161,7 +178,11 @@ def _is_fixed(value: ast.AST, entry: TraceEntry) -> bool:
 
 
 def _all_reach(trace: list[TraceEntry]) -> bool:
-    """The traceback of an exception that is being handled lacks the frames above the handler."""
+    """Whether every request that gets an answer must pass through the lines of this trace.
+
+    The traceback of an exception that is being handled stops at the handler, so the frames above
+    that are taken from the stack.
+    """
     places = [(entry.file, entry.line) for entry in trace]
     frame = trace[-1].frame
     while frame := frame.f_back:  # type: ignore[assignment]
@@ -170,7 +191,7 @@ def _all_reach(trace: list[TraceEntry]) -> bool:
 
 
 def _model_files() -> source.Files:
-    """What the model has imported from its repository, and the files of its base classes."""
+    """The files that the model has imported from its repository, and those of its base classes."""
     files = (str(names.get("__file__")) for names in module_globals())
     ours = {file for file in files if file.startswith(_repository()) and file.endswith(".py")}
     return frozenset(ours | _files_of(type(context.model)))

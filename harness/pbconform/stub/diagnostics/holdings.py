@@ -1,8 +1,18 @@
-"""Finds tensors that a model keeps after their requests, each of which pins shared memory.
+"""Finds tensors that a model keeps after their requests have ended.
 
-Keeping those of one batch, such as the latest, takes no more memory as time goes on. So the finding
-needs those of two. Nor do the variables of a worker that waits for its next job count, the tensors
-that `initialize` made, or the state of a sequence that has not ended.
+On Triton each such tensor pins part of the instance's shared memory. A model that keeps one for
+every request makes its region grow until the machine runs out. So when the host asks, and before
+`finalize`, we search the model's attributes and globals for tensors.
+
+Only a store that grows is a mistake. A model may well keep its latest request, which takes the same
+memory however long it runs. The finding is therefore made only if the kept tensors come from at
+least two different batches. These tensors are not counted at all:
+
+- those that `initialize` made;
+- those from the batch of the oldest open request or sequence, or from a later batch;
+- those in a queue, or in the variables of a thread, coroutine or generator, since an idle worker
+  often still refers to its last job;
+- those of batches that an earlier finding has covered.
 """
 
 import os
@@ -20,7 +30,8 @@ from pbconform.stub.pb_utils import dlpack
 from pbconform.stub.pb_utils.sender import open_senders
 from pbconform.stub.pb_utils.tensor import HEADER_SIZE, Tensor
 
-# For a worker that has sent its final flag, and is about to forget the request.
+# A worker may have sent its final flag and be about to forget the request. It gets this long to do
+# so.
 _SETTLE_SECONDS = 0.1
 _WORKERS = (threading.Thread, CoroutineType, GeneratorType, AsyncGeneratorType)
 
@@ -31,6 +42,7 @@ class Holdings:
         self._reported_batch = 0
 
     def follow_sequences(self, jobs: list[m.Job]) -> None:
+        """Keep track of the batch in which each open sequence began."""
         for inference in (job.inference for job in jobs):
             if inference.flags & m.SEQUENCE_END:
                 self._open_sequences.pop(inference.correlation_id, None)
@@ -47,7 +59,7 @@ class Holdings:
             notice("tensors-held", _describe(held), "")
 
     def _held(self) -> dict[Tensor, str]:
-        """Each with what holds it. Empty if they are too few."""
+        """The tensors that count, each with the name of its holder, if they span two batches."""
         open_batches = [*self._open_sequences.values(), *(s._batch for s in open_senders())]
         ended = range(self._reported_batch + 1, min(open_batches, default=context.batch + 1))
         held: dict[Tensor, str] = {}
@@ -55,7 +67,8 @@ class Holdings:
             for each in chain.from_iterable(by_distance([value], _ends_search)):
                 if type(each) is Tensor and each._charge and each._batch in ended:
                     held.setdefault(each, name)
-        # No reference leads through a capsule, so allow each thread one batch.
+        # The search cannot see who holds a capsule, and it may be an idle worker. So exported
+        # tensors count only if they come from more batches than there are threads.
         exported = [t for t in dlpack.exporters() if t._charge and t._batch in ended]
         if len({tensor._batch for tensor in exported}) > threading.active_count():
             held = {**dict.fromkeys(exported, "arrays made from DLPack capsules"), **held}

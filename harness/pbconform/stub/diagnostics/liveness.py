@@ -1,8 +1,18 @@
-"""Works out what the code that can still run is able to get hold of.
+"""Works out whether anything in the stub could still end a request.
 
-A finding may say that a request will never end only if nothing can end it. What a model will do
-cannot be known, so whatever it could reach counts as something that it may use: a sender, to end
-its request, or the thing that another thread sleeps on, to wake that thread.
+A finding may say that a request will never end only if that is certain. We cannot know what a model
+will do, but we can find out what it can reach. So a thread that is awake is assumed to use every
+object that it can reach through its variables or the globals of model code. The thread of `execute`
+can reach the model object too. A thread that can reach a sender may end that request. One that can
+reach what another thread sleeps on may wake that thread, which then counts as awake in its turn.
+
+Every doubt is decided in favour of the model. A wait with a time limit counts as being awake, and
+so does a wait that `cpython.sleeps_on` does not recognize. A hang may therefore go unreported until
+its deadline.
+
+Two callers ask. The host sends `Examine` to confirm a cycle of BLS calls, and `deaths` asks about
+the senders of a worker that has died. Senders are passed around by id, because a reference of ours
+would keep one alive, and would look like a reference of the model's.
 """
 
 import signal
@@ -86,7 +96,8 @@ def _within_reach(
         found |= {id(waits[ident]) for ident in woken}
         sought = {*wanted, *map(id, waits.values())}
         for level in _levels(threads, awake, enters_tracebacks):
-            # To have hold of a thread, or of the link to the host, does not end a wait for it.
+            # A thread that can reach another thread, or the link to the host, cannot thereby end a
+            # wait for it.
             found |= {
                 id(o) for o in level if id(o) in sought and not issubclass(type(o), Thread | Link)
             }
@@ -100,7 +111,10 @@ def _within_reach(
 
 
 def variables(frames: Iterable[FrameType]) -> list[object]:
-    """The stub's own frames have the model in hand, and do nothing with its senders."""
+    """The values of the local variables of these frames.
+
+    The stub's own frames are left out. They refer to the model, but never use its senders.
+    """
     return [
         value
         for frame in frames
@@ -141,13 +155,16 @@ def _is_in_mid_statement(sender: int, threads: Threads) -> bool:
 
 
 def _levels(threads: Threads, awake: set[int], enters_tracebacks: bool) -> Iterator[list[object]]:
-    """The threads' variables come first, since that search is short and usually enough."""
+    """Yield what the awake threads can reach, nearest first.
+
+    Their variables come before the globals, because that search is short and usually enough.
+    """
 
     def is_closed(kind: type) -> bool:
         return kind is Link or (kind is TracebackType and not enters_tracebacks)
 
     frames = [frame for ident in awake for frame in threads[ident]]
-    # A later `execute` gets the model.
+    # A later call of `execute` can reach whatever the model object has.
     roots = variables(frames) + [context.model] * (EXECUTE_THREAD in awake)
     yield from by_distance(roots, is_closed)
     modules = [*module_globals(), *(frame.f_globals for frame in frames)]

@@ -1,4 +1,4 @@
-"""Follows references between objects, to learn what a model still has in hand."""
+"""Follows references between objects, to learn what a model can still get at."""
 
 import gc
 import sys
@@ -7,11 +7,13 @@ from types import ModuleType
 
 
 def by_distance(roots: Iterable[object], stop_at: Callable[[type], bool]) -> Iterator[list[object]]:
-    """The roots, then the objects that are one reference away, and so on.
+    """Yield the roots, then the objects that are one reference away from them, and so on.
 
-    Modules, their globals and classes lead to everything, so they are never entered.
+    An object whose type `stop_at` accepts is yielded, but its references are not followed. Nor are
+    those of modules, their globals and classes, since they lead to everything.
     """
-    # Keeps what it has seen, since another thread could otherwise free an object and reuse its id.
+    # This keeps the objects as well as their ids, since another thread could otherwise free one and
+    # reuse its id.
     seen: dict[int, object] = {id(names): names for names in module_globals()}
     closed: dict[type, bool] = {}
     level = list(roots)
@@ -22,7 +24,7 @@ def by_distance(roots: Iterable[object], stop_at: Callable[[type], bool]) -> Ite
                 continue
             seen[id(each)] = each
             found.append(each)
-            # Not isinstance, which would run the `__class__` of a proxy.
+            # `isinstance` would read `__class__`, which runs the code of a proxy object.
             its_type = type(each)
             if its_type not in closed:
                 closed[its_type] = issubclass(its_type, ModuleType | type) or stop_at(its_type)
@@ -33,10 +35,11 @@ def by_distance(roots: Iterable[object], stop_at: Callable[[type], bool]) -> Ite
 
 
 def module_globals() -> list[dict[str, object]]:
-    # Looking at a lazy module would import it.
+    # Lazy modules have a type of their own, and are left out because looking at one would import
+    # it.
     return [vars(module) for module in list(sys.modules.values()) if type(module) is ModuleType]
 
 
 def is_queue(kind: type) -> bool:
-    """What is in a queue is on its way to some worker, and nobody's yet."""
+    """Searches stop at a queue, because what is in one belongs to no particular worker yet."""
     return kind.__name__.endswith("Queue")

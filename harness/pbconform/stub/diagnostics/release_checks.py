@@ -1,6 +1,9 @@
-"""Reports what a model uses that its release lacks or has broken. The call itself still works.
+"""Reports what a model uses that its release of Triton lacks or has broken.
 
-Methods are wrapped only for such a release, so they cost nothing otherwise.
+The reference behaves the same whatever release a model is meant for, so the call itself still
+works, and the only effect is a finding. `protocol.releases` says which releases have each trait.
+`_USES` says which method of `pb_utils` shows that a model relies on it. A method is wrapped only if
+the release calls for a finding, so the checks cost nothing otherwise.
 """
 
 import json
@@ -33,7 +36,7 @@ class _MethodCall(NamedTuple):
     result: Any = None
 
     def gives(self, name: str, position: int) -> bool:
-        """Even as None, since the older signature has no such argument."""
+        """Whether the argument was given, even as None, which the older signature refuses too."""
         return name in self.keywords or len(self.arguments) > position
 
     def argument(self, name: str, position: int) -> Any:
@@ -48,15 +51,27 @@ class _Use(NamedTuple):
     method: str
     applies: Callable[[_MethodCall], object] = lambda call: True
     answers_the_client: bool = False
-    """Then the use is reported first, or the client could look for findings before it arrives.
+    """If so, the use is reported before the call, so that the finding arrives before the answer.
 
-    Any other use is tested once the call has succeeded, and the test sees its result.
+    Any other use is tested once the call has succeeded, and `applies` can then see its result.
     """
 
 
-def _is_amid_responses(call: _MethodCall) -> bool:
+def _has_callees_code(call: _MethodCall) -> bool:
+    return bool(call.owner._from_callee and call.owner._failure.code != "INTERNAL")
+
+
+def _is_error_amid_responses(call: _MethodCall) -> bool:
     stream = call.owner
     return call.result.has_error() and not (stream._finished and len(stream._responses) == 1)
+
+
+def _is_decoupled_call(call: _MethodCall) -> object:
+    return call.argument("decoupled", 0)
+
+
+def _is_of_plain_model(call: _MethodCall) -> object:
+    return call.owner._sender._state == "unanswered"
 
 
 def _has_unrequested_output(call: _MethodCall) -> bool:
@@ -66,40 +81,28 @@ def _has_unrequested_output(call: _MethodCall) -> bool:
     return any(tensor.name() not in call.owner._requested for tensor in response._tensors)
 
 
+def _has_text_id(call: _MethodCall) -> bool:
+    return isinstance(call.owner.correlation_id(), str)
+
+
 def _has_a_float(call: _MethodCall) -> bool:
     return float in map(type, json.loads(call.result).values())
 
 
+def _is_optional(call: _MethodCall) -> bool:
+    return "optional" in call.argument("input", 0)
+
+
 _USES = (
     _Use("bls-cancel", ResponseIterator, "cancel"),
-    _Use(
-        "bls-error-code",
-        TritonError,
-        "code",
-        lambda call: call.owner._from_callee and call.owner._failure.code != "INTERNAL",
-    ),
-    _Use("bls-stream-error", ResponseIterator, "__next__", _is_amid_responses),
-    _Use(
-        "awaited-stream-use-after-free",
-        InferenceRequest,
-        "async_exec",
-        lambda call: call.argument("decoupled", 0),
-    ),
+    _Use("bls-error-code", TritonError, "code", _has_callees_code),
+    _Use("bls-stream-error", ResponseIterator, "__next__", _is_error_amid_responses),
+    _Use("awaited-stream-use-after-free", InferenceRequest, "async_exec", _is_decoupled_call),
     _Use("response-parameters", InferenceResponse, "__init__", lambda c: c.gives("parameters", 2)),
     _Use("read-response-parameters", InferenceResponse, "parameters"),
-    _Use(
-        "plain-sender",
-        InferenceRequest,
-        "get_response_sender",
-        lambda call: call.owner._sender._state == "unanswered",
-    ),
+    _Use("plain-sender", InferenceRequest, "get_response_sender", _is_of_plain_model),
     _Use("sender-prunes", InferenceResponseSender, "send", _has_unrequested_output, True),
-    _Use(
-        "text-correlation-id",
-        InferenceRequest,
-        "__init__",
-        lambda call: isinstance(call.owner.correlation_id(), str),
-    ),
+    _Use("text-correlation-id", InferenceRequest, "__init__", _has_text_id),
     _Use("trace-context", InferenceTrace, "get_context"),
     _Use("histogram", MetricFamily, "__init__", lambda call: call.owner._kind == "histogram"),
     _Use("metric-buckets", MetricFamily, "Metric", lambda call: call.gives("buckets", 1)),
@@ -109,9 +112,7 @@ _USES = (
     _Use("request-timeout", InferenceRequest, "timeout", lambda call: call.result),
     _Use("request-parameters", InferenceRequest, "__init__", lambda c: c.gives("parameters", 10)),
     _Use("transaction-policy", ModelConfig, "set_model_transaction_policy"),
-    _Use(
-        "optional-input", ModelConfig, "add_input", lambda c: "optional" in c.argument("input", 0)
-    ),
+    _Use("optional-input", ModelConfig, "add_input", _is_optional),
     _Use("release-flags", InferenceRequest, "set_release_flags"),
 )
 

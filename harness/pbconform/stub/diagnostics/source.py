@@ -1,4 +1,10 @@
-"""Reads a model's source, to learn why a line was reached and what a request could change."""
+"""Reads a model's source, to learn why a line was reached and what a request could change.
+
+`flaws` and `origins` ask these questions inside a stub, and `pbconform check` asks them of models
+that ran on another target. So nothing here looks at live objects. The answers come from the syntax
+tree alone, and match variables and functions by name without following scopes or types. Where that
+leaves a doubt, the answer is the one that does not blame the model.
+"""
 
 import ast
 import linecache
@@ -9,12 +15,12 @@ Files = frozenset[str]
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DECISIONS = (ast.If, ast.IfExp, ast.Try, ast.While, ast.For, ast.Match, ast.BoolOp)
-_WAYS_ON = (ast.Return, ast.Continue, ast.Break)
+_JUMPS = (ast.Return, ast.Continue, ast.Break)
 _SET_ANY_ATTRIBUTE = ("setattr", "__setattr__", "__dict__", "vars")
 
 
 def statement_at(file: str, line: int) -> ast.AST | None:
-    """For an `if`, only its test."""
+    """The innermost statement at a line. For an `if`, this is only its test."""
     innermost = next(iter(_around(file, line)), None)
     return innermost.test if isinstance(innermost, ast.If) else innermost
 
@@ -30,7 +36,7 @@ def nodes_in(node: ast.AST | None) -> Iterator[ast.AST]:
 
 
 def name_of(node: ast.AST | None) -> str:
-    """Of a variable or an attribute, or of the one that a call calls."""
+    """The name of a variable, an attribute or a called function. Other nodes give no text."""
     node = node.func if isinstance(node, ast.Call) else node
     return getattr(node, "id", "") or getattr(node, "attr", "")
 
@@ -59,16 +65,26 @@ def is_in_handler(file: str, line: int) -> bool:
 
 
 def is_in_catch_all(file: str, line: int) -> bool:
-    """A handler that names an exception expects it."""
+    """Whether the line is in a handler that catches everything, and so expects nothing special."""
     handler = next((n for n in _around(file, line) if isinstance(n, ast.ExceptHandler)), None)
     return handler is not None and (
         handler.type is None or name_of(handler.type) in ("Exception", "BaseException")
     )
 
 
+def is_guarded_against(file: str, line: int, exceptions: tuple[str, ...]) -> bool:
+    """Whether the line is in the body of a `try` that names one of these exceptions."""
+    return any(
+        names_in(handler.type).intersection(exceptions)
+        for node in _around(file, line)
+        if isinstance(node, ast.Try) and any(spans(statement, line) for statement in node.body)
+        for handler in node.handlers
+    )
+
+
 @lru_cache(maxsize=256)
 def cuts_stream_short(file: str, line: int) -> bool:
-    """Whether this handler takes the place of a `send`, and only the final flag comes after it."""
+    """Whether the handler at this line skips a `send`, after which only the final flag is sent."""
     around = _around(file, line)
     index = next(i for i, node in enumerate(around) if isinstance(node, ast.ExceptHandler))
     handler, attempt = around[index : index + 2]
@@ -88,7 +104,10 @@ def set_by_handlers(file: str, line: int) -> set[str]:
 
 @lru_cache(maxsize=256)
 def tested_for(file: str, line: int) -> list[ast.expr]:
-    """The values of which each, by being None or an error, is sure to lead to this line."""
+    """The values whose test leads to this line, such as `x` in `if x is None` or `x.has_error()`.
+
+    Of a test with `and` or `or`, the values count only if each one alone is enough to lead here.
+    """
     if isinstance(statement := statement_at(file, line), ast.Assert):
         test, has_held = statement.test, False
     else:
@@ -104,17 +123,21 @@ def tested_for(file: str, line: int) -> list[ast.expr]:
 
 @lru_cache(maxsize=256)
 def is_in_plain_function(file: str, line: int) -> bool:
-    """Whether its function makes no decision, so that whatever it does is its caller's choice."""
+    """Whether the line's function has no branch, so that its caller decides what it does."""
     function = _function_at(file, line)
     return function is not None and not any(isinstance(n, _DECISIONS) for n in ast.walk(function))
 
 
 @lru_cache(maxsize=256)
 def is_unavoidable(file: str, line: int) -> bool:
-    """Whether no data could take its function to an answer by a way around this line."""
+    """Whether every request must pass this line before its function can give an answer.
+
+    An earlier exit that only refuses a request, or that drops a cancelled one, is no way around the
+    line.
+    """
     function = _function_at(file, line)
     refusals = [n.body[-1] for n in nodes_in(function) if isinstance(n, ast.If) and _refuses(n)]
-    exits = (n for n in nodes_in(function) if isinstance(n, _WAYS_ON) and n not in refusals)
+    exits = (n for n in nodes_in(function) if isinstance(n, _JUMPS) and n not in refusals)
     if any((each.end_lineno or 0) < line for each in exits):
         return False
     data = _locals_of(function) - {"self"}
@@ -142,7 +165,7 @@ def may_set_later(files: Files, name: str, is_global: bool = False) -> bool:
     """Whether this global or attribute could be given a value once `initialize` has returned."""
     for function in _run_later(files):
         nodes = list(ast.walk(function))
-        # `self.count += 1` cannot be what makes the attribute, though it changes one.
+        # `self.count += 1` changes an attribute, but cannot be what creates it.
         updated = [node.target for node in nodes if isinstance(node, ast.AugAssign)]
         for node in nodes:
             is_store = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
@@ -170,16 +193,21 @@ def tree(file: str) -> ast.Module:
 
 @lru_cache(maxsize=4)
 def _run_later(files: Files) -> list[ast.AST]:
-    """All functions but `initialize`, those that only it calls, and those that nothing names."""
+    """The functions that may run after `initialize` has returned.
+
+    That leaves out `initialize` itself, the functions that only it calls, and those that nothing
+    names.
+    """
     nodes = nodes_of(files)
     functions = [node for node in nodes if isinstance(node, _FUNCTIONS)]
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     called = {call.func for call in calls}
-    # A function that is handed on may run at any time, and so may one that is looked up by name.
+    # A function that is passed as a value may run at any time, and so may any function if the model
+    # uses `getattr`.
     handed_on = [n for n in nodes if isinstance(n, ast.Name | ast.Attribute) and n not in called]
     names = {"execute", "is_ready", *map(name_of, handed_on)}
     any_name = any(name_of(call) == "getattr" for call in calls)
-    # A base class that is not in sight may call any method.
+    # A base class, whose source we may not have, could call any method.
     classes = [node for node in nodes if isinstance(node, ast.ClassDef)]
     overriding = {method for each in classes if each.bases for method in each.body}
     later: list[ast.AST] = []
@@ -201,6 +229,7 @@ def _run_later(files: Files) -> list[ast.AST]:
 
 
 def _refuses(guard: ast.If) -> bool:
+    """Whether this `if` answers with an error, or deals with a cancelled request."""
     plain = (each for each in guard.body if isinstance(each, ast.Expr | ast.Assign | ast.Return))
     makes_error = any(name_of(call) == "TritonError" for each in plain for call in calls_in(each))
     return makes_error or name_of(guard.test) == "is_cancelled"
@@ -212,6 +241,7 @@ def _has_no_response(send: ast.Call) -> bool:
 
 
 def _subject(test: ast.expr) -> ast.expr:
+    """The value that a test is about, without the `not`, `is None` or `has_error()` around it."""
     match test:
         case (
             ast.UnaryOp(op=ast.Not(), operand=inner)
@@ -237,14 +267,17 @@ def _function_at(file: str, line: int) -> ast.AST | None:
 
 @lru_cache(maxsize=256)
 def _branch_to(file: str, line: int) -> tuple[ast.AST | None, list[ast.stmt]]:
-    """The innermost branch that holds a line, and its block, unless that has an earlier way out."""
+    """The innermost branching statement around a line, and the block of it that holds the line.
+
+    There is none if the block can be left before the line, since entering it then proves nothing.
+    """
     for node in _around(file, line):
         if not isinstance(node, (*_DECISIONS, ast.ExceptHandler)) or isinstance(node, ast.For):
             continue
         for block in (getattr(node, part, []) for part in ("body", "orelse", "finalbody")):
             if any(spans(statement, line) for statement in block):
                 inner = (each for statement in block for each in ast.walk(statement))
-                exits = [each for each in inner if isinstance(each, (*_WAYS_ON, ast.Raise))]
+                exits = [each for each in inner if isinstance(each, (*_JUMPS, ast.Raise))]
                 is_sure = all((each.end_lineno or 0) >= line for each in exits)
                 return (node, block) if is_sure else (None, [])
     return None, []
@@ -255,13 +288,3 @@ def _around(file: str, line: int) -> list[ast.stmt | ast.ExceptHandler]:
     """The statements and handlers that hold a line, innermost first."""
     blocks = (n for n in ast.walk(tree(file)) if isinstance(n, ast.stmt | ast.ExceptHandler))
     return [node for node in blocks if spans(node, line)][::-1]
-
-
-def is_guarded_against(file: str, line: int, exceptions: tuple[str, ...]) -> bool:
-    """Whether the line is in the body of a `try` that names one of these exceptions."""
-    return any(
-        names_in(handler.type).intersection(exceptions)
-        for node in _around(file, line)
-        if isinstance(node, ast.Try) and any(spans(statement, line) for statement in node.body)
-        for handler in node.handlers
-    )

@@ -1,4 +1,9 @@
-"""Calls from a model to other models, and the iterator over a decoupled call's responses."""
+"""Calls from a model to other models (BLS), and the iterator over a decoupled call's responses.
+
+Triton serves each call on a thread of a bounded pool, until the first response has come. A model
+with too many calls in flight therefore waits, and may deadlock. Here a call holds a token of
+`context.pool` for the same time.
+"""
 
 from collections import deque
 from threading import Lock, get_ident
@@ -15,12 +20,13 @@ _LEAK = (
     "A BLS response iterator was dropped before its end. Triton keeps all of its responses in "
     "shared memory until the model is unloaded, so read it to the end, after cancel() too."
 )
-# A small part of the backlog at which the host holds a callee.
+# The host holds a callee whose responses pile up unread, so an iterator tells it each time the
+# model has read this much. That is a small part of the amount at which the host holds one.
 _WORTH_TELLING = 256 << 10
 
 
 class ResponseIterator(Native):
-    """Keeps every response, since a second loop replays them."""
+    """The responses of a decoupled call. As on Triton, they are kept and a new loop replays them."""
 
     __slots__ = (
         "_call",
@@ -33,15 +39,18 @@ class ResponseIterator(Native):
         "_turn",
     )
 
-    _call: int
-    _finished: bool
-    _index: int
-    _link: Link
-    _mailbox: Mailbox
-    _responses: list[InferenceResponse]
-    _taken: int
-    """The weight of what has been read since the host was last told."""
-    _turn: Lock
+    def _open(self, link: Link) -> "ResponseIterator":
+        """Take the place of `__init__`, which a model must not be able to call."""
+        self._call = next(link.call_numbers)
+        self._link = link
+        self._mailbox: Mailbox = deque()
+        self._responses: list[InferenceResponse] = []
+        self._index = 0
+        # The weight of the responses that the model has read since the host was last told.
+        self._taken = 0
+        self._finished = False
+        self._turn = Lock()
+        return self
 
     def __iter__(self) -> "ResponseIterator":
         if self._finished and self._index == len(self._responses):
@@ -66,7 +75,8 @@ class ResponseIterator(Native):
 
     def cancel(self) -> None:
         if not self._finished:
-            # A round trip, so that the callee can see the cancellation once this returns.
+            # This waits for the host's reply, so that the callee can see the cancellation once it
+            # returns.
             self._link.ask(m.CancelCall, self._call, call_site())
 
     def __del__(self) -> None:
@@ -76,7 +86,7 @@ class ResponseIterator(Native):
                 link.post_from_destructor(m.Notice("leaks-on-triton", _LEAK, call_site()))
 
     def _only_failed(self) -> bool:
-        """Triton keeps only the latest of the streams that are nothing but an error."""
+        """Whether the stream is one unread error. Triton keeps only the latest, so none pile up."""
         if self._responses or not self._mailbox:
             return False
         first: m.Answer = self._mailbox[0]
@@ -85,22 +95,21 @@ class ResponseIterator(Native):
 
 def call(model: str, version: int, inference: m.Inference, place: int | None) -> InferenceResponse:
     link, pool = context.link, context.pool
-    # Triton serves each call on a thread of a bounded pool, up to its first response.
     pool.get()
     try:
         answer = link.ask(m.Call, model, version, False, inference, _thread(), place)
     finally:
         pool.put(None)
     _note_callee(model, answer)
-    if link.is_branch and answer.result is not None:
+    if link.in_child and answer.result is not None:
         refuse_in_child(tensor.data for tensor in answer.result.outputs)
     return from_result(answer.result)
 
 
 def stream(model: str, version: int, inference: m.Inference, place: int | None) -> ResponseIterator:
-    """Returns once the first response or the final flag has come."""
+    """Make a decoupled call. This returns once the first response or the final flag has come."""
     link, pool = context.link, context.pool
-    iterator = _new_iterator(link)
+    iterator = ResponseIterator.__new__(ResponseIterator)._open(link)
     link.mailboxes[iterator._call] = iterator._mailbox
     pool.get()
     try:
@@ -117,31 +126,20 @@ def refused(reason: str, decoupled: bool) -> InferenceResponse | ResponseIterato
     result = m.Result([], m.Failure("INTERNAL", reason))
     if not decoupled:
         return from_result(result)
-    iterator = _new_iterator(context.link)
+    iterator = ResponseIterator.__new__(ResponseIterator)._open(context.link)
     iterator._mailbox.append(m.Answer(iterator._call, result, True))
     return iterator
 
 
 def _note_callee(model: str, answer: m.Answer) -> None:
-    # The names in refused calls may come from requests, without limit.
+    # A failed call may name a model that a request made up, and the set would grow without limit.
     if answer.result is None or answer.result.error is None:
         context.callees.add(model)
 
 
 def _thread() -> m.CallingThread:
+    """Which thread is calling. The host needs to know that when it looks for cycles of calls."""
     ident = get_ident()
     if ident == EXECUTE_THREAD:
         return "execute"
     return "loop" if ident == context.loop_thread else "other"
-
-
-def _new_iterator(link: Link) -> ResponseIterator:
-    iterator = ResponseIterator.__new__(ResponseIterator)
-    iterator._call = next(link.call_numbers)
-    iterator._link = link
-    iterator._mailbox = deque()
-    iterator._responses = []
-    iterator._index = iterator._taken = 0
-    iterator._finished = False
-    iterator._turn = Lock()
-    return iterator

@@ -1,7 +1,19 @@
-"""DLPack capsules, made and consumed as Triton's backend does it.
+"""Makes and consumes DLPack capsules as Triton's backend does.
 
-NumPy builds the capsules that we export. Their destructor and deleter are therefore C code, which
-may run on any thread and while an exception is pending; a ctypes callback may not.
+A capsule's destructor and deleter may run on any thread, and while an exception is pending. A
+ctypes callback cannot safely do that, so they must be C code. To export a tensor we therefore let
+NumPy build the capsule, from an array over the tensor's memory. Where NumPy cannot describe the
+tensor, as with BF16 or device memory, we then change those fields of the structure.
+
+Triton departs from the standard when it consumes a capsule, and models must meet the same behaviour
+here:
+
+- It renames the capsule to `used_dlpack`. NumPy's destructor rejects that name, which kills the
+  stub.
+- It never checks the capsule's name, so it misreads a versioned capsule and accepts a used one.
+- It ignores the outermost stride, and reads the rows as if they were adjacent.
+
+Where Triton would crash or read the wrong memory, we record a finding and raise `FatalOnTriton`.
 """
 
 import ctypes
@@ -19,7 +31,7 @@ from pbconform.stub.core.tracebacks import notice, notice_crash
 
 CPU, CUDA, _CUDA_HOST = 1, 2, 3
 
-_FRESH = b"dltensor"
+_UNUSED = b"dltensor"
 _VERSIONED = b"dltensor_versioned"
 # The standard's name is "used_dltensor". A capsule keeps only the pointer to this constant.
 _CONSUMED = b"used_dlpack"
@@ -67,17 +79,18 @@ _set_destructor = _capsule_function("SetDestructor", ctypes.c_int, ctypes.c_void
 
 _Capsule: type = type(np.empty(0).__dlpack__())
 _NUMPY_DESTRUCTOR = _get_destructor(np.empty(0).__dlpack__())
-# The context that tells our capsules from those that a model got from NumPy.
+# Our capsules have this as their context, which tells them from those that a model got from NumPy.
 _OURS = id(_ManagedTensor)
 
-_exports: dict["ref[_Window]", "ref[Any]"] = {}
+# For each export that is still in use, this gives the tensor that it came from.
+_exports: dict["ref[_MemoryAt]", "ref[Any]"] = {}
 
 
 class FatalOnTriton(BaseException):
-    """Not an Exception, because no `except` in a model would save it there."""
+    """This is no `Exception`, because on Triton no `except` clause would save the model."""
 
 
-class _Window:
+class _MemoryAt:
     """Shows NumPy writable, dense memory at an address, and keeps the memory's owner alive."""
 
     def __init__(self, address: int, dtype: DType, shape: tuple[int, ...], owner: object) -> None:
@@ -103,12 +116,13 @@ class _Consumed:
 
 
 def export(memory: Array | DeviceBlock, dtype: DType, shape: tuple[int, ...], owner: object) -> Any:
-    """A capsule over C-contiguous memory. Like Triton, it disregards NumPy's read-only flag."""
-    # NumPy never reads through the address, but would take null for a request to allocate.
+    """Make a capsule over contiguous memory. Like Triton, this ignores NumPy's read-only flag."""
+    # For device memory any address will do here, since NumPy does not read it. Only null would make
+    # NumPy allocate.
     address = memory.ctypes.data if isinstance(memory, np.ndarray) else _OURS
-    window = _Window(address, dtype, shape, (memory, owner))
-    _exports[ref(window, _exports.pop)] = ref(owner)
-    capsule = np.asarray(window).__dlpack__()
+    exposed = _MemoryAt(address, dtype, shape, (memory, owner))
+    _exports[ref(exposed, _exports.pop)] = ref(owner)
+    capsule = np.asarray(exposed).__dlpack__()
     _set_context(capsule, _OURS)
     if isinstance(memory, DeviceBlock):
         managed = _managed(capsule)
@@ -124,20 +138,21 @@ def exporters() -> list[Any]:
 
 
 def consume(source: Any) -> tuple[DType, tuple[int, ...], Array | DeviceBlock]:
-    """The memory of a capsule or a producer. In an array, BF16 comes as its bits."""
+    """Take over the memory of a capsule or a producer. BF16 in host memory comes as UINT16."""
     capsule = source if type(source) is _Capsule else _ask_for_capsule(source)
     if (name := _get_name(capsule)) == _VERSIONED:
         _fatal(
             "was given a versioned capsule of DLPack 1.0, which Triton misreads as the older "
             "structure. Call __dlpack__ without max_version"
         )
-    if name != _FRESH:
+    if name != _UNUSED:
         _fatal(f"was given a capsule named {name!r}, whose memory may have been freed")
     managed = _managed(capsule)
     shape = tuple(managed.shape[: managed.ndim])
     row_stride = _row_stride(managed, shape)
     _check_device(managed.device_type)
     if _get_context(capsule) == _OURS:
+        # NumPy built this capsule for us, so its destructor would reject the new name too.
         _set_destructor(capsule, None)
     elif _get_destructor(capsule) == _NUMPY_DESTRUCTOR:
         _fatal(
@@ -156,13 +171,13 @@ def consume(source: Any) -> tuple[DType, tuple[int, ...], Array | DeviceBlock]:
         size = prod(shape) * ITEM_SIZES[dtype]
         return dtype, shape, DeviceBlock(_driver(), managed.device_id, address, size, owner)
     if 0 in shape:
-        # The address may be null.
+        # An empty tensor's address may be null.
         return dtype, shape, np.empty(shape, _storage(dtype))
-    return dtype, shape, np.asarray(_Window(address, dtype, shape, owner))
+    return dtype, shape, np.asarray(_MemoryAt(address, dtype, shape, owner))
 
 
 def _managed(capsule: object) -> _ManagedTensor:
-    return _ManagedTensor.from_address(_get_pointer(capsule, _FRESH))
+    return _ManagedTensor.from_address(_get_pointer(capsule, _UNUSED))
 
 
 def _storage(dtype: DType) -> np.dtype[Any]:
@@ -206,7 +221,7 @@ def _check_device(device_type: int) -> None:
 
 
 def _row_stride(managed: _ManagedTensor, shape: tuple[int, ...]) -> int | None:
-    """Check the strides that Triton examines. Returns the outermost one, if it is not dense."""
+    """Check the strides that Triton examines, and return the outermost one if it is not dense."""
     if not (managed.strides and shape):
         return None
     dense = 1

@@ -1,4 +1,4 @@
-"""`pb_utils.Logger`."""
+"""`pb_utils.Logger`, through which the stub also logs its own messages."""
 
 import os
 import sys
@@ -49,10 +49,11 @@ Logger.LogLevel = LogLevel  # type: ignore[attr-defined]
 
 
 def record(level: m.Level, message: str, depth: int = 1) -> None:
-    """Log in the name of the frame `depth` calls up."""
+    """Log a message under the file and line of the frame that is `depth` calls up."""
     frame = sys._getframe(depth)
     file, line = frame.f_code.co_filename, frame.f_lineno
     if context.phase == "importing":
+        # At this stage Triton's stub writes to stderr itself, and not to the server's log.
         os.write(2, stub_line(time.time(), os.getpid(), level, file, line, message))
         return
     context.link.post(m.Log(level, file, line, message))

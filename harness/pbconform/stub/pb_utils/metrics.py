@@ -1,4 +1,8 @@
-"""`pb_utils.MetricFamily` and its metrics. Updates are checked here and posted without a reply."""
+"""`pb_utils.MetricFamily` and its metrics.
+
+The values live in the host. Making or reading a metric waits for the host's reply. An update is
+checked here instead, and posted without waiting.
+"""
 
 import json
 import weakref
@@ -25,7 +29,8 @@ class MetricKind(Enumeration):
 
 _KINDS: tuple[m.MetricKind, ...] = ("counter", "gauge", "histogram")
 
-# For each operation: how its failure begins, and the kinds that support it.
+# For each operation, this gives the start of its error text and the kinds of metric that support
+# it.
 _OPERATIONS = {
     "increment": ("Failed to increment metric value: ", ("counter", "gauge")),
     "set": ("Failed to set metric value: ", ("gauge",)),
@@ -38,7 +43,7 @@ _TOO_EARLY = "A MetricFamily in auto_complete_config hangs Triton's load. Create
 
 
 class Metric(Native):
-    """Its series belongs to the family, and outlives this object."""
+    """A handle on one series. The series belongs to the family, and outlives this object."""
 
     __slots__ = ("_family", "_handle", "_kind")
 
@@ -162,6 +167,6 @@ def _value_of(outcome: m.Outcome, failure: str) -> Any:
 
 
 def _refusal(failure: str, reason: str) -> TritonModelException:
-    """For a call that Triton's server refuses, as opposed to its stub."""
+    """The exception for a metric call that Triton's server refuses, which is also a finding."""
     notice_crash(f"A refused metric call can abort Triton, even if the model catches it: {reason}")
     return server_refusal(failure, reason)

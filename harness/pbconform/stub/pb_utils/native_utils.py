@@ -1,4 +1,9 @@
-"""The names that Triton's compiled module provides, and when a model gets them."""
+"""The names that Triton's compiled module provides, and the moments at which a model gets them.
+
+`c_python_backend_utils` can be imported from the start. Triton copies some of its names into
+`triton_python_backend_utils`, but only after it has imported the model. So a model that uses
+`pb_utils.Tensor` at module level fails to load, and must fail here too.
+"""
 
 import sys
 from types import ModuleType
@@ -68,13 +73,13 @@ def every_name() -> dict[str, object]:
 
 
 def install_compiled_module() -> None:
-    """Before the model's import ends."""
+    """Make `c_python_backend_utils` importable."""
     module = sys.modules[binding.MODULE] = ModuleType(binding.MODULE)
     vars(module).update(_PUBLIC, **_COMPILED_ONLY)
 
 
 def publish_names() -> None:
-    """Only after the model is imported, so that module-level use fails as it does on Triton."""
+    """Add the compiled names to `pb_utils`, once the model has been imported."""
     utils = __import__(UTILS_MODULE)
     vars(utils).update(_PUBLIC, get_model_dir=get_model_dir)
     vars(sys.modules[binding.MODULE])["shared_memory"] = SharedMemory.__new__(SharedMemory)

@@ -1,4 +1,7 @@
-"""The part of `triton_python_backend_utils` that is there while `model.py` is imported."""
+"""The part of `triton_python_backend_utils` that is plain Python on Triton too.
+
+A model can use these names while it is being imported. `native_utils` adds the others afterwards.
+"""
 
 import json
 import struct
@@ -7,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pbconform.protocol import dtypes, messages, sender_rules, tensors
-from pbconform.stub.diagnostics.origins import note_miss
+from pbconform.stub.diagnostics.origins import note_failed_lookup
 from pbconform.stub.pb_utils import request
 from pbconform.stub.pb_utils.model_config import ModelConfig
 
@@ -67,13 +70,13 @@ def deserialize_bytes_tensor(encoded_tensor: Any) -> dtypes.Array:
 
 def get_input_tensor_by_name(inference_request: Any, name: str) -> Any:
     if (tensor := _tensor_named(inference_request.inputs(), name)) is None:
-        note_miss(name)
+        note_failed_lookup(name)
     return tensor
 
 
 def get_output_tensor_by_name(inference_response: Any, name: str) -> Any:
     if (tensor := _tensor_named(inference_response.output_tensors(), name)) is None:
-        note_miss(name, inference_response)
+        note_failed_lookup(name, inference_response)
     return tensor
 
 

@@ -6,19 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from pbconform.protocol import messages as m
-from pbconform.stub.core.binding import (
-    INT64,
-    UINT32,
-    UINT64,
-    Enumeration,
-    Native,
-    TritonModelException,
-    boolean,
-    integer,
-    mismatch,
-    sequence,
-    text,
-)
+from pbconform.stub.core import binding
+from pbconform.stub.core.binding import Native, TritonModelException, integer, mismatch, text
 from pbconform.stub.core.context import NO_SERVER, context
 from pbconform.stub.core.tracebacks import caller
 from pbconform.stub.pb_utils import bls
@@ -30,7 +19,7 @@ RELEASE_ALL = 1
 RELEASE_RESCHEDULE = 2
 
 
-class MemoryType(Enumeration):
+class MemoryType(binding.Enumeration):
     __slots__ = ()
 
 
@@ -46,8 +35,9 @@ class PreferredMemory(Native):
     def __init__(self, preferred_memory_type: MemoryType, preferred_device_id: int = 0) -> None:
         if not isinstance(preferred_memory_type, MemoryType):
             raise mismatch("__init__", "a MemoryType", preferred_memory_type)
-        device = integer("__init__", preferred_device_id, INT64)
-        # No device has a negative number, but one of them stands for the host.
+        device = integer("__init__", preferred_device_id, binding.INT64)
+        # The number `m.HOST` stands for host memory. A model that gives it as a GPU's id must get
+        # another id that is just as invalid.
         on_gpu = device if device != m.HOST else m.HOST - 1
         self._place = on_gpu if preferred_memory_type.value == MEMORY_GPU.value else m.HOST
 
@@ -56,10 +46,12 @@ class InferenceTrace(Native):
     __slots__ = ()
 
     def get_context(self) -> None:
-        """No request is traced."""
+        """Return None, because the reference traces no request."""
 
 
 class Omitted:
+    """The default of a required argument, which fails that argument's check."""
+
     def __repr__(self) -> str:
         return "a required argument is missing"
 
@@ -67,7 +59,7 @@ class Omitted:
 _NO_PREFERENCE = PreferredMemory(MEMORY_CPU)
 _NO_PREFERENCE._place = None
 _NO_TRACE = InferenceTrace.__new__(InferenceTrace)
-# Triton puts required arguments after optional ones.
+# Triton puts required arguments after optional ones, which Python's syntax does not allow.
 _REQUIRED: Any = Omitted()
 
 
@@ -101,11 +93,13 @@ class InferenceRequest(Native):
         new = "__init__"
         request_id = text(new, request_id)
         self._inputs: list[Tensor] = tensor_list(inputs)
-        outputs = sorted({text(new, name) for name in sequence(new, requested_output_names)})
+        outputs = sorted(
+            {text(new, name) for name in binding.sequence(new, requested_output_names)}
+        )
         self._model = text(new, model_name)
-        self._version = integer(new, model_version, INT64)
-        flags = integer(new, flags, UINT32)
-        timeout = integer(new, timeout, UINT64)
+        self._version = integer(new, model_version, binding.INT64)
+        flags = integer(new, flags, binding.UINT32)
+        timeout = integer(new, timeout, binding.UINT64)
         if not isinstance(preferred_memory, PreferredMemory):
             raise mismatch(new, "a PreferredMemory", preferred_memory)
         if not isinstance(trace, InferenceTrace):
@@ -143,7 +137,7 @@ class InferenceRequest(Native):
         return self._inference.flags
 
     def set_flags(self, flags: int, /) -> None:
-        self._inference.flags = integer("set_flags", flags, UINT32)
+        self._inference.flags = integer("set_flags", flags, binding.UINT32)
 
     def timeout(self) -> int:
         return self._inference.timeout
@@ -155,7 +149,7 @@ class InferenceRequest(Native):
         return _NO_TRACE
 
     def set_release_flags(self, flags: int, /) -> None:
-        self._release_flags = integer("set_release_flags", flags, UINT32)
+        self._release_flags = integer("set_release_flags", flags, binding.UINT32)
 
     def get_response_sender(self) -> InferenceResponseSender:
         sender = sender_of(self)
@@ -167,7 +161,7 @@ class InferenceRequest(Native):
 
     def exec(self, decoupled: bool = False) -> InferenceResponse | bls.ResponseIterator:
         if type(decoupled) is not bool:
-            decoupled = boolean("exec", decoupled)
+            decoupled = binding.boolean("exec", decoupled)
         if context.phase != "serving":
             if not context.model_directory:
                 raise TritonModelException(NO_SERVER)
@@ -185,7 +179,7 @@ class InferenceRequest(Native):
     ) -> Awaitable[InferenceResponse | bls.ResponseIterator]:
         import asyncio
 
-        decoupled = boolean("async_exec", decoupled)
+        decoupled = binding.boolean("async_exec", decoupled)
         return asyncio.get_running_loop().run_in_executor(None, self.exec, decoupled)
 
 
@@ -196,7 +190,7 @@ def sender_of(request: InferenceRequest) -> InferenceResponseSender:
 
 
 def incoming(job: m.Job, model: str, version: int) -> InferenceRequest:
-    """A request for `execute`, still without its sender."""
+    """Make a request for `execute`. The caller gives it its sender."""
     request = InferenceRequest.__new__(InferenceRequest)
     request._inference = job.inference
     request._inputs = [received(tensor) for tensor in job.inference.inputs]
@@ -212,6 +206,6 @@ def _correlation_id(value: object) -> int | str:
         return text("__init__", value)
     if not isinstance(value, int):
         raise TritonModelException("Correlation ID must be integer or string")
-    if int(value) not in UINT64:
+    if int(value) not in binding.UINT64:
         raise RuntimeError("Unable to cast Python instance to C++ type")
     return int(value)

@@ -9,7 +9,7 @@ from pbconform.protocol.errors import CODES
 from pbconform.stub.core.binding import Enumeration, Native, TritonModelException, mismatch, text
 from pbconform.stub.core.context import context
 from pbconform.stub.core.tracebacks import notice_crash
-from pbconform.stub.diagnostics.origins import note_miss, report_error
+from pbconform.stub.diagnostics.origins import note_failed_lookup, report_error
 from pbconform.stub.pb_utils.tensor import Tensor, received, share_all, tensor_list
 from pbconform.text.frames import Site, show
 
@@ -64,11 +64,12 @@ class InferenceResponse(Native):
         if None in self._tensors:
             raise TritonModelException("Output tensor for inference response should not be empty.")
         if not self._tensors and error is None and context.phase == "serving":
+            # An empty response may be hiding an error.
             report_error("")
 
     def output_tensors(self) -> list[Tensor]:
         if self._error is not None:
-            note_miss(None, self)
+            note_failed_lookup(None, self)
         return self._tensors.copy()
 
     def has_error(self) -> bool:
@@ -123,6 +124,7 @@ def _notice_undeclared(tensors: list[Tensor], is_complete: bool) -> None:
 
 @lru_cache
 def _undeclared(name: str, built_at: Site | None) -> m.Notice:
+    """Cached, because it reads the model's source and would be needed for every response."""
     message = (
         f"Output {name} of '{context.model_name}' is not in config.pbtxt, which declares "
         f"{', '.join(sorted(context.outputs)) or 'none'}. Triton drops it without a word."
@@ -131,7 +133,7 @@ def _undeclared(name: str, built_at: Site | None) -> m.Notice:
 
 
 def from_result(result: m.Result | None) -> InferenceResponse:
-    """A BLS response. None stands for a bare final flag."""
+    """Make the response of a BLS call. None stands for a final flag without a response."""
     response = InferenceResponse.__new__(InferenceResponse)
     response._tensors = []
     response._error = None

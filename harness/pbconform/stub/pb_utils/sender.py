@@ -1,10 +1,21 @@
-"""The response sender of one request. Its rules are in `protocol.sender_rules`."""
+"""The response sender of one request.
+
+`protocol.sender_rules` has the table of what may be sent in each state, and `advance` applies it. A
+send is checked here and then posted, without waiting for the host's reply. So the host cannot
+refuse a send after the fact, and must announce a refusal ahead through `Link.send_refusal`.
+
+A request stays open until its final flag. If its sender is destroyed before that, nothing can end
+the request any more, and the destructor tells the host. For this to work the stub itself must not
+keep a sender alive once `execute` has returned, so `_alive` refers to them weakly.
+
+A request that the model has built for a BLS call has a sender too, as on Triton, but that sender is
+bound to no request of the host's.
+"""
 
 import os
 from threading import Lock, get_ident
 from weakref import ref
 
-from pbconform.ipc.ordering import Words
 from pbconform.protocol import messages as m
 from pbconform.protocol import sender_rules
 from pbconform.protocol.releases import tritons_with
@@ -37,20 +48,25 @@ class InferenceResponseSender(Native):
         "_thread",
     )
 
-    _batch: int
-    _cancelled: bool
-    _death: m.Death | None
-    """That of a worker that had it."""
-    _flags: Words
-    _key: int
-    _open_on: Link | None
-    """The link whose host still waits for the final flag."""
-    _requested: list[str]
-    _slot: int
-    _state: sender_rules.State
-    _taken_at: Site | None
-    _thread: int | None
-    """The one that sent last."""
+    def _open(self, job: m.Job | None) -> "InferenceResponseSender":
+        """Take the place of `__init__`, which a model must not be able to call."""
+        self._cancelled = False
+        # These three explain a sender that is dropped: the death of a worker that had it, the line
+        # that got it from its request, and the thread that last sent with it.
+        self._death: m.Death | None = None
+        self._taken_at: Site | None = None
+        self._thread: int | None = None
+        if job is None:
+            self._key = _UNBOUND
+            self._state: sender_rules.State = "unbound"
+            return self
+        self._key, self._requested, self._batch = job.key, job.inference.outputs, context.batch
+        self._state = "streaming" if context.start.decoupled else "unanswered"
+        # The link whose host waits for the final flag, until that flag has been sent.
+        self._open_on: Link | None = context.link
+        self._flags, self._slot = context.link.channel.cancel_flags, job.cancel_slot
+        _alive[id(self)] = ref(self)
+        return self
 
     def send(self, response: InferenceResponse | None = None, flags: int = 0) -> None:
         if response is not None and not isinstance(response, InferenceResponse):
@@ -68,6 +84,7 @@ class InferenceResponseSender(Native):
             link.await_room(self._flags, self._slot, self._key)
         result = None if response is None else to_result(response, self._requested)
         if result is None and self._thread is None:
+            # A stream that ends without any response may be hiding an error.
             report_error("")
         if link.send_refusal is not None:
             reason, link.send_refusal = link.send_refusal, None
@@ -84,7 +101,7 @@ class InferenceResponseSender(Native):
             reason = "is_cancelled() on a request that the model built itself crashes Triton."
             notice_crash(reason)
             raise TritonModelException(reason)
-        # Remembered, because the slot goes to another request once this one is over.
+        # The answer is remembered, because the slot goes to another request once this one is over.
         if self._flags[self._slot] == self._key:
             self._cancelled = True
         elif self._open_on is None and not self._cancelled:
@@ -103,24 +120,12 @@ def open_senders() -> list[InferenceResponseSender]:
 
 
 def new_sender(job: m.Job | None) -> InferenceResponseSender:
-    """The sender of an incoming request or, with no job, of one that the model built."""
-    sender = InferenceResponseSender.__new__(InferenceResponseSender)
-    sender._cancelled = False
-    sender._death = sender._taken_at = sender._thread = None
-    if job is None:
-        sender._key, sender._state = _UNBOUND, "unbound"
-    else:
-        sender._key = job.key
-        sender._state = "streaming" if context.start.decoupled else "unanswered"
-        link = sender._open_on = context.link
-        sender._flags, sender._slot = link.channel.cancel_flags, job.cancel_slot
-        sender._requested = job.inference.outputs
-        sender._batch = context.batch
-        _alive[id(sender)] = ref(sender)
-    return sender
+    """Make the sender of an incoming request or, with no job, of a request that the model built."""
+    return InferenceResponseSender.__new__(InferenceResponseSender)._open(job)
 
 
 def advance(sender: InferenceResponseSender, step: sender_rules.Step) -> None:
+    """Move the sender to its next state, or raise Triton's error if this step is not allowed."""
     with _states:
         outcome = sender_rules.TRANSITIONS[sender._state][step]
         if isinstance(outcome, sender_rules.Refusal):
@@ -129,6 +134,7 @@ def advance(sender: InferenceResponseSender, step: sender_rules.Step) -> None:
 
 
 def close_after_failure(sender: InferenceResponseSender) -> None:
+    """After `execute` has failed, the host ends the request, so no final flag is owed any more."""
     with _states:
         sender._state = sender_rules.AFTER_FAILURE.get(sender._state, sender._state)
     sender._open_on = None

@@ -1,12 +1,15 @@
-"""`pb_utils.Tensor`.
+"""`pb_utils.Tensor`, and the way of its data into and out of shared memory.
 
-A tensor made by the model shares its array until it is first sent. From then on, as on Triton,
-it stands for the copy in shared memory: sending it again sends that copy.
+A tensor that the model builds refers to the model's array until it is first sent. As on Triton, it
+then stands for the copy in shared memory. Sending it again sends that copy, even if the array has
+changed since.
 
-Shared memory here is read-only and others may read it too, while a DLPack consumer may write. So a
-shared tensor exports a private copy, which from then on is what it sends.
+Shared memory is read-only here, and other processes may be reading the same block. A DLPack
+consumer may write, however. So a tensor in shared memory exports a private copy of its data, and
+from then on each send takes the current values of that copy.
 
-A device tensor is never shared: a received one is this stub's alone, and a send copies it.
+A device tensor needs none of this. A received one belongs to this stub alone, and every send copies
+it into a new buffer of the host's.
 """
 
 import sys
@@ -37,7 +40,7 @@ _NO_NAME = "Tensor name cannot be an empty string."
 
 
 def _serialize(strings: Array) -> bytes:
-    """Triton asks `pb_utils`, so a model that has replaced that function gets its own bytes."""
+    """Triton calls the function in `pb_utils`, so a model that replaces it gets its own bytes."""
     helper = getattr(sys.modules.get(UTILS_MODULE), "serialize_byte_tensor", None)
     if not helper or getattr(helper, "__module__", "").startswith("pbconform."):
         return pack_strings(strings)
@@ -45,6 +48,17 @@ def _serialize(strings: Array) -> bytes:
 
 
 class Tensor(Native):
+    """Holds up to three forms of the same data.
+
+    - `_source` is where the data came from: an array, packed strings, or a block of shared or
+      device memory. Once `_exported` is set, it is the private copy that DLPack consumers see.
+    - `_array` is what `as_numpy()` returns, and is made on first use for a received tensor.
+    - `_shared` is what a send posts, once the data is in shared memory.
+
+    `_charge` is the size that the tensor takes of the instance's region. `_batch` and `_built_at`
+    say when and where it was made, for findings.
+    """
+
     __slots__ = (
         "_array",
         "_batch",
@@ -58,16 +72,6 @@ class Tensor(Native):
         "_source",
     )
 
-    _array: Array | None
-    _batch: int
-    """The latest batch when it was made."""
-    _built_at: Site | None
-    _dtype: DType
-    _exported: bool
-    """`_source` is the private copy that has taken the place of shared memory."""
-    _shared: m.Tensor | None
-    _source: Any
-
     def __init__(self, name: str, array: Array, /) -> None:
         self._charge = 0
         self._name = text("__init__", name)
@@ -78,18 +82,19 @@ class Tensor(Native):
         dtype = native_name(array.dtype)
         if dtype is None:
             raise TritonModelException("NumPy dtype is not supported.")
-        # Triton asks `data`, which is no buffer for a masked array. `flags` is faster.
+        # Triton looks at `data`, and so fails for a masked array, whose `data` is no buffer. For a
+        # plain array, `flags` gives the same answer sooner.
         if not (array.flags if type(array) is np.ndarray else array.data).c_contiguous:
             array = np.ascontiguousarray(array)
-        self._array = array
+        self._array: Array | None = array
         array = np.asarray(array)
-        self._source = _serialize(array) if dtype == "BYTES" else array
-        self._dtype = dtype
+        self._source: Any = _serialize(array) if dtype == "BYTES" else array
+        self._dtype: DType = dtype
         self._shape = array.shape
-        self._shared = None
+        self._shared: m.Tensor | None = None
         self._exported = False
         self._batch = context.batch
-        self._built_at = caller()
+        self._built_at: Site | None = caller()
 
     def __del__(self) -> None:
         # The slot is unset when the constructor was given the wrong number of arguments.
@@ -134,7 +139,7 @@ class Tensor(Native):
                 hold.exported = True
         elif self._shared is not None:
             if self._dtype != "BF16":
-                # A consumer's writes must not show in this array, so it cannot be made later.
+                # The array is made now, because a consumer's writes must not show in it.
                 self.as_numpy()
             self._source = np.frombuffer(buffer_of(self._shared.data), np.uint8).copy()
             self._exported = True
@@ -147,7 +152,8 @@ class Tensor(Native):
     def __dlpack_device__(self) -> tuple[int, int]:
         return (dlpack.CPU, 0) if self.is_cpu() else (dlpack.CUDA, self._source.device)
 
-    # Not static on Triton either: called on a tensor, it gets that tensor as the name.
+    # This is not a static method on Triton either. Called on a tensor, it gets that tensor as the
+    # name.
     def from_dlpack(self: Any, source: object, /) -> "Tensor":
         name = text("from_dlpack", self)
         if not name:
@@ -163,6 +169,7 @@ class Tensor(Native):
 
 
 def received(shared: m.Tensor) -> Tensor:
+    """Wrap a tensor that is in shared or device memory already, and charge the region for it."""
     tensor = Tensor.__new__(Tensor)
     charge = HEADER_SIZE + (0 if type(shared.data) is DeviceBlock else len(shared.data))
     context.region.charge(charge)
@@ -180,17 +187,22 @@ def received(shared: m.Tensor) -> Tensor:
 
 
 def share_all(tensors: list[Tensor]) -> list[m.Tensor]:
+    """Put tensors where the host can read them, and return their descriptions for a message."""
     shared = [_share(tensor) for tensor in tensors]
     if context.link.device != "cpu":
         on_device = [index for index, tensor in enumerate(tensors) if not tensor.is_cpu()]
-        buffers = _hand_over([shared[index].data for index in on_device]) if on_device else []
+        buffers = (
+            _copy_to_reserved_buffers([shared[index].data for index in on_device])
+            if on_device
+            else []
+        )
         for index, buffer in zip(on_device, buffers, strict=True):
             shared[index] = replace(shared[index], data=buffer)
     return shared
 
 
 def _share(tensor: Tensor) -> m.Tensor:
-    """The tensor in shared memory, copied there if this is the first time."""
+    """Describe a tensor, after copying it to shared memory unless it is there already."""
     if tensor._shared is not None:
         return tensor._shared
     source = tensor._source
@@ -219,10 +231,10 @@ def refuse_in_child(data: Iterable[object]) -> None:
             raise TritonModelException(f"CUDA pool address for device {block.device} is not set.")
 
 
-def _hand_over(sources: list[DeviceBlock]) -> list[DeviceBlock]:
-    """Copies in buffers of the host's. As on Triton, each send takes the values of its moment."""
+def _copy_to_reserved_buffers(sources: list[DeviceBlock]) -> list[DeviceBlock]:
+    """Copy device tensors into buffers that the host reserves, as Triton does at each send."""
     link = context.link
-    if link.is_branch:
+    if link.in_child:
         refuse_in_child(sources)
     reserved: m.Reserved = link.ask(m.Reserve, [(block.device, block.size) for block in sources])
     buffers, problem = [], reserved.error
@@ -251,7 +263,7 @@ def _hand_over(sources: list[DeviceBlock]) -> list[DeviceBlock]:
 
 
 def tensor_list(value: object) -> list[Any]:
-    """A constructor's list of tensors. pybind11 leaves a None for the constructor to refuse."""
+    """Convert a constructor's list of tensors. Like pybind11, this lets a None through."""
     tensors = sequence("__init__", value)
     for tensor in tensors:
         if not isinstance(tensor, Tensor) and tensor is not None:

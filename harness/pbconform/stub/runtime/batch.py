@@ -1,4 +1,14 @@
-"""Runs one batch through `execute`, and holds what it returns to Triton's rules."""
+"""Runs one batch of requests through `execute`, and holds what it returns to Triton's rules.
+
+Every batch ends with exactly one `Executed` message, which carries what `execute` returned. That is
+a list with a response for each request, or with None where the model uses the request's sender or
+has rescheduled it. A model that answers only through senders may return None instead of the list,
+and a decoupled model must.
+
+If `execute` raises or breaks a rule, the message carries one error for the whole batch. Every entry
+of the list is checked before any is sent, so a bad entry also fails the good ones before it. The
+error texts are Triton's, down to their spelling.
+"""
 
 import sys
 from typing import Any
@@ -37,13 +47,14 @@ class BatchRunner:
         try:
             requests = [incoming(job, self._name, self._version) for job in jobs]
         except TritonModelException as error:
-            # On Triton the inputs fail to fit before the stub hears of them.
+            # The inputs do not fit in the region. Triton finds that out before its stub hears of
+            # the batch, so nothing is logged here.
             context.link.post(m.Executed([], str(error)))
             return
         for request, job in zip(requests, jobs, strict=True):
             request._sender = new_sender(job)
         try:
-            # A copy, since the model may change the list.
+            # The model gets a copy, because it may change the list.
             returned = self._execute(requests.copy())
             outcome = m.Executed([] if returned is None else self._results(requests, returned))
         except TritonModelException as error:
@@ -58,7 +69,7 @@ class BatchRunner:
             for request, job in zip(requests, jobs, strict=True):
                 if request._release_flags == RELEASE_RESCHEDULE:
                     outcome.rescheduled += (job.key,)
-        # An unfinished line belongs under this test, and not the next.
+        # Without a flush, output that lacks a newline would show up under a later test.
         try:  # noqa: SIM105 (suppress would cost more than the flush)
             sys.__stdout__.flush()  # type: ignore[union-attr]
         except (OSError, ValueError):

@@ -1,8 +1,8 @@
-"""The first code that the fork server, or a stub that is a new interpreter, runs.
+"""The first code that runs in the fork server, or in a stub that is a new interpreter.
 
-The launcher passes this file's text to `python -c`. It imports our entry point, which may be in
-an execution environment that does not hold our packages, and leaves the path and `__main__` as
-they are in Triton's stub.
+The launcher passes this file's text to `python -c`. The interpreter may be that of an execution
+environment, which does not have our packages installed. So this code imports our entry point from
+the folders that it is given. It then leaves `sys.path` and `__main__` as they are in Triton's stub.
 """
 
 import os
@@ -24,7 +24,7 @@ def start(entry: str, package_parent: str, msgspec_parent: str, *descriptors: st
         return module
 
     builtins.__import__ = note_import
-    # The working directory must not shadow our imports, but is on a model's path as on Triton.
+    # The working directory is on a model's path, as on Triton, but must not shadow our imports.
     own = [folder for folder in path if folder]
     # Nor must PYTHONPATH shadow the standard library.
     standard = os.path.dirname(os.__file__)
@@ -45,6 +45,6 @@ def start(entry: str, package_parent: str, msgspec_parent: str, *descriptors: st
 
 
 if __name__ == "__main__":
-    # A process group of its own is out of reach of Ctrl-C, so the host can still finalize models.
+    # Ctrl-C does not reach a separate process group, so the host can still finalize models.
     os.setpgid(0, 0)
     start(*sys.argv[1:])

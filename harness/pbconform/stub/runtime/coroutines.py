@@ -1,4 +1,7 @@
-"""The instance's one event loop. asyncio is imported only for a model that needs it."""
+"""Runs a model's coroutines on the instance's one event loop, which has a thread of its own.
+
+The loop is started by the first coroutine, so that other models need not import asyncio.
+"""
 
 import threading
 import traceback
@@ -13,8 +16,9 @@ if TYPE_CHECKING:
 
 
 def is_coroutine(value: object) -> bool:
-    # Triton imports asyncio for this question, and so meets any module that the model shadows.
-    # A model that runs in a fork shadows none, and is spared the time.
+    # Triton imports asyncio to answer this, which fails if the model shadows a module that asyncio
+    # needs. A model in a forked stub shadows none, so the slow import is skipped for the usual
+    # return values.
     if not context.is_fresh and (value is None or type(value) in (list, bool)):
         return False
     import asyncio
@@ -26,7 +30,7 @@ class EventLoop:
     def __init__(self) -> None:
         self._loop: AbstractEventLoop | None = None
         self._starting = threading.Lock()
-        # The loop refers to its tasks only weakly.
+        # The loop refers to its tasks only weakly, so these keep them alive.
         self._background: set[Future[Any]] = set()
 
     def run(self, coroutine: Any) -> Any:

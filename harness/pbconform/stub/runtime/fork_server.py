@@ -1,12 +1,20 @@
-"""A small process that has imported NumPy and the stub, and forks one child per instance.
+"""A small process that has imported NumPy and the stub, and that forks a child for each instance.
 
-The child goes on as the stub or, if its order has a command, becomes a new interpreter.
+Forking is much faster than starting Python. The host does not fork, since it lives in the user's
+process with that process's threads and imports. Each order from the host comes over the control
+socket as a set of descriptors: a lifeline, a file with the `Spawn` message, the three standard
+streams, the report file and the ends of a channel. The child takes on the directory, environment
+and streams of the order. It then goes on as the stub or, if the order has a command, executes a new
+interpreter.
 
-Each stub has a lifeline, a socket to its host. The server writes the stub's pid to it, then
-whether it is stopped or continued, and last its exit status. If it cannot be forked, the negated
-errno is all. A byte from the host is a signal to send it; the end of the socket means that the
-host has died. While this process lives it alone signals stubs, so a reused pid is never hit. It
-ends when it has neither a control socket nor a stub left.
+A lifeline is a socket between the host and this server, about one stub. The server writes the
+stub's pid to it, then a word each time the stub is stopped or continued, and last the stub's exit
+status. If the fork fails, it writes only the negated errno. A byte from the host is the number of a
+signal to send to the stub. If the host's end closes, the host has died, and the stub is killed.
+
+While this process lives, no other signals a stub. As the stubs' parent it knows when a pid is given
+up, so it never hits a process that has reused one. It exits when the control socket has closed and
+its last stub has ended, or when its own parent dies.
 """
 
 import atexit
@@ -31,12 +39,13 @@ import msgspec
 from pbconform.protocol.log_format import log_line
 from pbconform.protocol.messages import CONTINUED, STOPPED, Spawn
 from pbconform.stub.core.link import HOST_DIED
-from pbconform.stub.runtime import lifecycle  # noqa: F401  # With NumPy, so that no stub need import it.
+from pbconform.stub.runtime import lifecycle  # noqa: F401  # Stubs inherit it, and NumPy.
 from pbconform.stub.runtime.startup import run_stub
 from pbconform.system.linux import die_with_parent, leave_terminal
 from pbconform.system.processes import set_soft_limit
 
-# A child that the host's process forked can keep its sockets open, so the parent is watched too.
+# A child that the host's process has forked can keep the host's sockets open after the host has
+# died, so the server also checks who its parent is.
 _PARENT_CHECK_SECONDS = 0.3
 _STREAMS = 3
 
@@ -64,7 +73,7 @@ class _ForkLoop:
         signal.set_wakeup_fd(self._signal_writer.fileno())
 
     def serve(self) -> list[int]:
-        """Returns only in a new stub, with its report file and the ends of its channel."""
+        """Serve orders. This returns only in a new stub, with its report file and channel ends."""
         while True:
             if os.getppid() != self._parent or (self._is_closing and not self._stubs):
                 self._exit()
@@ -127,7 +136,7 @@ class _ForkLoop:
             if child.si_code not in (os.CLD_STOPPED, os.CLD_CONTINUED):
                 self._kill_and_reap(stub)
                 continue
-            # It may have ended meanwhile, which the next round reports.
+            # The stub may have ended meanwhile. The next round then reports that.
             with suppress(ChildProcessError):
                 if change := os.waitid(os.P_PID, stub.pid, changes):
                     _tell(stub, STOPPED if change.si_code == os.CLD_STOPPED else CONTINUED)
@@ -147,7 +156,7 @@ class _ForkLoop:
         os._exit(0)
 
     def _leave(self) -> None:
-        """In a new stub: let go of everything that is the server's."""
+        """Close, in a new stub, everything that belongs to the server."""
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         for end in (self._control, self._signals, self._signal_writer):
@@ -178,9 +187,10 @@ def _kill(pid: int) -> None:
 
 
 def _adopt_surroundings(order: int, streams: list[int], kept: list[int]) -> None:
-    """In a new stub: take on the surroundings of its host."""
-    # A group to kill. Not a session: Linux may schedule each apart, and then a yield does not
-    # hand the core to the peer, which doubles the time of a call on a busy machine.
+    """Give a new stub the streams, directory, limits and environment that its order names."""
+    # A process group lets the server kill whatever the stub starts. A session would too, but Linux
+    # may schedule sessions apart. Yielding the core then does not hand it to the host, which
+    # doubles the time of a call on a busy machine.
     os.setpgid(0, 0)
     for target, fd in enumerate(streams):
         os.dup2(fd, target)
@@ -202,7 +212,7 @@ def _adopt_surroundings(order: int, streams: list[int], kept: list[int]) -> None
 
 
 def _reopen(name: str) -> None:
-    """The inherited stream remembers facts of its old file, such as that it can seek."""
+    """Replace a standard stream, which remembers facts of its old file such as that it can seek."""
     old = getattr(sys, name)
     is_buffered = isinstance(old.buffer, io.BufferedIOBase)
     file = open(old.fileno(), old.buffer.mode, -1 if is_buffered else 0, closefd=False)  # noqa: SIM115
@@ -215,9 +225,11 @@ def _reopen(name: str) -> None:
 
 
 def _skip_teardown(inherited: dict[str, ModuleType]) -> None:
-    """Hide these modules from the interpreter's shutdown, which is left with the model's own.
+    """Keep the interpreter's shutdown from taking apart the modules that a stub has inherited.
 
-    Taking them apart would copy every page that stubs share: two thirds of a short stub's time.
+    Doing so would write to, and so copy, every page that the stub shares with the server. That
+    takes two thirds of the time of a short-lived stub. The model's own modules are still taken
+    apart.
     """
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
     for name in inherited.keys() - {"sys", "builtins"}:
@@ -227,9 +239,10 @@ def _skip_teardown(inherited: dict[str, ModuleType]) -> None:
 def main(control_fd: int) -> None:
     control = socket.socket(fileno=control_fd)
     leave_terminal()
-    # It holds two descriptors for each stub.
+    # The server holds two descriptors for each stub.
     set_soft_limit(resource.getrlimit(resource.RLIMIT_NOFILE)[1])
-    # Registered first, so it runs after the model's threads and its own exit handlers.
+    # This is registered first, so it runs after the model's threads have ended and its exit
+    # handlers have run.
     atexit.register(_skip_teardown, dict(sys.modules))
     # The collector would otherwise write to, and so copy, every page that stubs share.
     gc.freeze()

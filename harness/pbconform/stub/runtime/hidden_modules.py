@@ -1,14 +1,17 @@
 """Hides the modules that the stub has imported, until the model imports them too.
 
-On Triton a model's first line finds only the modules that Python needs to start. If the model then
-puts its own folder first on the path, its `queue.py` wins over the standard one, for itself and for
-every library that it imports. Here `sys.modules` would already hold the standard one, so our
-imports are taken out of it.
+On Triton, a model's first line finds only the modules that Python needs in order to start. If the
+model then puts its own folder first on the path, its `queue.py` wins over the standard one, both
+for itself and for every library that it imports. Here `sys.modules` would already hold the standard
+one, so `hide` takes our imports out of it. This concerns only a stub that is a new interpreter.
 
-When the model imports one of them, it gets the very module that we have, along with those that
-this one uses. Running it a second time would not do: compiled modules such as msgspec's keep the
-classes that they first met, and would not recognize the second `enum.Enum`. Only if the model's
-path now leads to another file for any of these modules is it imported in the ordinary way.
+When the model imports a hidden module, it gets the very object that we have. The hidden modules
+which that one imports reappear with it, as they would after an ordinary import. Running the module
+a second time would not do: compiled modules such as msgspec's remember the classes that they first
+met, and would not recognize a second `enum.Enum`.
+
+There is one exception. If the model's path now leads to a different file for the module, or for any
+that it imports, then the module is imported afresh in the ordinary way.
 """
 
 import sys
@@ -24,11 +27,11 @@ _startup_modules: set[str] = set()
 _imports: dict[str, set[str]] = {}
 _ours: dict[str, ModuleType] = {}
 _unseen: set[str] = set()
-"""Those of ours that the model has not imported yet."""
+"""The names of the hidden modules that the model has not imported yet."""
 
 
 def learn(startup_modules: set[str], imports: dict[str, set[str]]) -> None:
-    """Take the modules that were there before ours, and what each of ours has imported."""
+    """Record the modules that Python started with, and which names each later module imported."""
     _startup_modules.update(startup_modules)
     _imports.update(imports)
 
@@ -45,10 +48,10 @@ def hide() -> None:
 
 @contextmanager
 def in_view() -> Iterator[None]:
-    """Put our imports back for a moment, so that the rest of the stub can be imported.
+    """Put our imports back for a moment, so that the second half of the stub can be imported.
 
-    That part may use only NumPy and the modules that were hidden. Any other would be looked for
-    on the model's path.
+    That half may use only NumPy and the hidden modules. Any other would be looked for on the
+    model's path.
     """
     theirs = {name: sys.modules.get(name) for name in _ours}
     sys.modules.update(_ours)
@@ -75,7 +78,7 @@ class _HiddenModuleFinder:
         if name in sys.modules:
             return sys.modules[name] is _ours[name]
         if "." in name:
-            # It lies in its package, which is in the needed too.
+            # A submodule is found through its package, which is checked too.
             return True
         found, ours = spec_from_others(self, name, None), _ours[name].__spec__
         return bool(found and ours and found.origin == ours.origin)
@@ -102,7 +105,7 @@ class _HiddenModuleLoader:
 
 
 def _with_all_it_uses(name: str) -> list[str]:
-    """A module's needed: itself, and each hidden module that importing it would import."""
+    """The module's name, and that of each hidden module that importing it would import."""
     needed = [name]
     for member in needed:
         used = {member.rpartition(".")[0], *_imports.get(member, ())}

@@ -1,4 +1,9 @@
-"""The life of a model that has been imported: complete its config, or serve until finalized."""
+"""Calls the methods of an imported model, in the order that Triton does.
+
+A stub has one of two jobs. It either completes the model's config and exits, or it initializes the
+model, serves the host's commands, and finalizes the model. Commands run one at a time on the main
+thread. `is_ready` is called on a thread of its own, so that it can be answered during `execute`.
+"""
 
 import json
 import sys
@@ -22,7 +27,7 @@ from pbconform.stub.runtime.model_import import LoadRefused
 
 
 class Lifecycle:
-    """Made after the model's import, or during it if that imports the compiled module."""
+    """It is made after the model's import, or earlier if the model imports the compiled module."""
 
     def __init__(self, start: m.Start) -> None:
         self._start = start

@@ -1,4 +1,8 @@
-"""Measures a model's coverage into a data file of its own, which the caller's report combines."""
+"""Measures a model's coverage into a data file of its own, which the caller's report combines.
+
+The data is also saved when the stub ends abruptly: when something calls `os._exit`, or when the
+host sends `SAVE_AND_DIE` to a stub that it must kill.
+"""
 
 import os
 import signal
@@ -16,13 +20,14 @@ def measuring(settings: m.Measure | None) -> Iterator[None]:
     if settings is None:
         yield
         return
-    # An execution environment need not hold coverage.py.
+    # An execution environment need not have coverage.py installed.
     sys.path.append(settings.library)
     import coverage
 
     sys.path.pop()
     here = os.getcwd()
-    # The settings name files relative to where the caller began, and a test may have moved on.
+    # The settings name files relative to the directory that the caller started in, which a test may
+    # have left.
     os.chdir(settings.directory)
     measurement = coverage.Coverage(config_file=settings.config_file or False, data_suffix=True)
     for name, value in settings.options.items():

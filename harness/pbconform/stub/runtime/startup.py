@@ -1,8 +1,17 @@
-"""Starts a stub: connects it to its host, and imports the model.
+"""Starts a stub: connects it to its host, imports the model, and runs the model to its end.
 
-On Triton the model's first lines run before NumPy is imported, and may set what NumPy reads as it
-loads. So nothing that this module imports may import NumPy. The rest of the stub is imported with
-`pb_utils`, or after the model.
+On Triton the model's first lines run before NumPy is imported, and may set the variables that NumPy
+reads as it loads. The stub is therefore imported in two halves, each with a rule.
+`tests/stub/test_fresh_stubs.py` checks both.
+
+- The first half is this module and all that it imports. It runs before the model, and must not
+  import NumPy.
+- The second half is imported when the model imports `pb_utils`, or else after the model. By then
+  the model may have changed the path, and a file of its own could be found in place of a standard
+  module. So the second half may import NumPy, but no standard module that the first half has not
+  imported.
+
+A forked stub inherits both halves, so one is used only if the model cannot tell the difference.
 """
 
 import os
@@ -30,7 +39,7 @@ if TYPE_CHECKING:
 
 
 def main(*descriptors: int) -> None:
-    """For a stub that is a new interpreter."""
+    """The entry point of a stub that is a new interpreter."""
     context.is_fresh = True
     run_stub(*descriptors)
 
@@ -47,14 +56,15 @@ def run_stub(report: int, *ends: int) -> None:
     with measuring(start.measure):
         _run_model(context.link, start)
         context.enter("ended")
-        # The destructors of the model's objects read the phase, so it changes first.
+        # This runs the destructors of the model's objects. They read the phase, which is why it has
+        # been changed first.
         context.model = None
 
 
 @cache
 def lifecycle() -> "Lifecycle":
-    """Imports the rest of the stub."""
-    # Which NumPy this is, and what that imports, is up to the model's path.
+    """Import the second half of the stub."""
+    # This comes first, because the model's path decides which NumPy it is and what NumPy imports.
     import numpy  # noqa: F401
 
     with hidden_modules.in_view():
@@ -64,7 +74,7 @@ def lifecycle() -> "Lifecycle":
 
 
 def _look_embedded() -> None:
-    """Triton's stub is a C++ program that catches two signals and then starts an interpreter."""
+    """Look like Triton's stub, a C++ program that catches two signals and then starts Python."""
     sys.argv[:], sys.orig_argv[:] = [""], []
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     for number in (signal.SIGINT, signal.SIGTERM):
