@@ -28,8 +28,7 @@ from google.protobuf import text_format
 
 from pbconform.api import stand_in_model
 from pbconform.api.fakes import Answer, Fake, FakeCall, StandInFunction
-from pbconform.api.foreign_models import foreign_model
-from pbconform.api.onnx_models import OnnxModel
+from pbconform.api.foreign_models import OnnxModel, foreign_backend, obstacle
 from pbconform.api.overrides import (
     Overrides,
     UnfilledError,
@@ -224,14 +223,19 @@ class Overlay:
 
     def _substitute(self, name: str, versions: list[int]) -> StandInFunction | None:
         """Return the function that answers for a model if the target cannot run it."""
-        config = self._configs[name]
-        model = foreign_model(self.repository / name, config, versions)
-        if model is None or model.runs_on(self._backends, self._has_gpu):
+        config, folder = self._configs[name], self.repository / name
+        backend, file_name = foreign_backend(folder, config)
+        if not backend:
             return None
-        if not (obstacle := model.obstacle()):
+        files = {version: folder / str(version) / file_name for version in versions}
+        missing = [file for file in files.values() if not file.exists()]
+        lacks_gpu = "tensorrt" in backend and not self._has_gpu
+        if backend in self._backends and not (lacks_gpu or missing):
+            return None
+        if not (reason := obstacle(backend, config, missing)):
             # A graph may take long to open, so that waits until the model is to be loaded.
-            return OnnxModel(config, model.files) if name in self._wanted else None
-        self.absent[name] = f"Model '{name}' is for the {model.backend} backend, {obstacle}"
+            return OnnxModel(config, files) if name in self._wanted else None
+        self.absent[name] = f"Model '{name}' is for the {backend} backend, {reason}"
         advice = self._advice_for(name)
 
         def refuse(_: FakeCall) -> Answer:

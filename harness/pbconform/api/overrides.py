@@ -113,9 +113,8 @@ def replace_fields(config: ModelConfig, text: str) -> None:
 def move_to_cpu(config: ModelConfig) -> None:
     """Keep the number of instances, because it decides whether BLS calls deadlock."""
     for group in config.instance_group:
-        is_auto = group.kind == ModelInstanceGroup.KIND_AUTO
-        if group.kind == ModelInstanceGroup.KIND_GPU or (is_auto and group.gpus):
-            group.kind = ModelInstanceGroup.KIND_CPU
+        if group.kind == group.KIND_GPU or (group.kind == group.KIND_AUTO and group.gpus):
+            group.kind = group.KIND_CPU
             group.count = max(group.count, 1) * max(len(group.gpus), 1)
             group.ClearField("gpus")
 

@@ -57,13 +57,13 @@ class Check:
     _repository: Path
     _models: list[str]
     _chosen: list[str]
-    """The models to try. The others are only loaded."""
+    """The models to try, which are all of them if this is empty. The others are only loaded."""
     _faked: list[str]
     _samples: SampleFile | None
     _allowed: Collection[str] = ()
 
     def __post_init__(self) -> None:
-        self._reports = {model: ModelReport(model) for model in self._chosen}
+        self._reports = {model: ModelReport(model) for model in self._chosen or self._models}
         self._loaded: list[str] = []
         self._reported: set[object] = set()
         self._needs_new_server = False

@@ -6,9 +6,10 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from pbconform.api import Server, start
+from pbconform.api import start
 from pbconform.api.starting import read_parameters, read_placeholders
 from pbconform.check.run import Check, ModelReport
 from pbconform.check.samples import SampleFile
@@ -25,14 +26,11 @@ _COLOURS = {"ok": "green", "failed": "bold red", "warning": "yellow", "not exerc
 def main(arguments: list[str]) -> int:
     parser = _parser()
     given = parser.parse_intermixed_args(arguments)
-
     try:
         reports, note = _check(given)
     except (Mistake, TargetError, ValueError) as error:
         print(escape_controls(f"{parser.prog}: {error}"), file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        return 130
     show(_lines(reports, given.target), is_styled=True)
     show([note] if note else [])
     return int(any(report.outcome == "failed" for report in reports))
@@ -68,7 +66,6 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _check(given: argparse.Namespace) -> tuple[list[ModelReport], str]:
-
     repository, chosen = given.repository.resolve(), given.models
     if not repository.is_dir():
         raise ValueError(f"{given.repository} is not a folder")
@@ -84,24 +81,20 @@ def _check(given: argparse.Namespace) -> tuple[list[ModelReport], str]:
         raise ValueError("--timeout must be more than 0 seconds, and at most a day")
     samples = SampleFile(given.samples, models) if given.samples else None
     with closing(open_target(given.target, device=given.device)) as target:
-
-        def open_server() -> Server:
-            return start(
-                repository,
-                target,
-                load=[],
-                placeholders=read_placeholders(given.placeholder),
-                parameters=read_parameters(given.parameter),
-                allow=given.allow,
-                triton_version=given.triton_version,
-                timeout=given.timeout,
-                capture_output=True,
-            )
-
-        reports = Check(
-            open_server, repository, models, chosen or models, given.fake, samples, given.allow
-        ).run()
-        return reports, target.unlike_container(given.triton_version)
+        open_server = partial(
+            start,
+            repository,
+            target,
+            load=[],
+            placeholders=read_placeholders(given.placeholder),
+            parameters=read_parameters(given.parameter),
+            allow=given.allow,
+            triton_version=given.triton_version,
+            timeout=given.timeout,
+            capture_output=True,
+        )
+        check = Check(open_server, repository, models, chosen, given.fake, samples, given.allow)
+        return check.run(), target.unlike_container(given.triton_version)
 
 
 def _lines(reports: list[ModelReport], target: str) -> Iterator[str]:

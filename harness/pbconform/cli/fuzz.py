@@ -35,8 +35,6 @@ def main(arguments: list[str]) -> int:
         raise
     except (TargetError, LoadError, DeadlineError, OSError) as error:
         parser.error(str(error))
-    except KeyboardInterrupt:
-        return 130
 
 
 def _fuzz(options: argparse.Namespace) -> int:

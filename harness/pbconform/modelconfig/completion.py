@@ -7,7 +7,7 @@ from google.protobuf import json_format
 from pbconform.modelconfig.named_files import check_entries, unreadable
 from pbconform.modelconfig.parsing import parse_config_text
 from pbconform.modelconfig.scheduling import normalize_scheduling
-from pbconform.modelconfig.schema import ModelConfig, ModelInstanceGroup
+from pbconform.modelconfig.schema import ModelConfig
 from pbconform.modelconfig.support import refuse_unimplemented
 from pbconform.modelconfig.validation import (
     invalid,
@@ -101,10 +101,10 @@ def place_groups(config: ModelConfig, gpus: int) -> None:
     A group of KIND_AUTO runs on GPUs if the machine has some, including all that the group lists.
     """
     for group in config.instance_group:
-        if group.kind == ModelInstanceGroup.KIND_AUTO:
+        if group.kind == group.KIND_AUTO:
             usable = gpus and all(gpu in range(gpus) for gpu in group.gpus)
-            group.kind = ModelInstanceGroup.KIND_GPU if usable else ModelInstanceGroup.KIND_CPU
-        if group.kind == ModelInstanceGroup.KIND_GPU and not group.gpus:
+            group.kind = group.KIND_GPU if usable else group.KIND_CPU
+        if group.kind == group.KIND_GPU and not group.gpus:
             group.gpus.extend(range(gpus))
     validate_groups(config, gpus)
 

@@ -31,7 +31,8 @@ def wiring_problems(config: ModelConfig) -> Iterator[str]:
         for field in ("model_name", "input_map", "output_map"):
             if not getattr(step, field):
                 yield f"must specify '{field}' in step {index} of ensemble '{name}'"
-        for tensor in step.output_map.values():
+        # Protobuf orders a map differently in each process, and the error should not vary.
+        for tensor in sorted(step.output_map.values()):
             if tensor in sources:
                 yield (
                     f"ensemble tensor '{tensor}' can appear in an output map only once for "

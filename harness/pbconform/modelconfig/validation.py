@@ -18,9 +18,16 @@ def validate_groups(config: ModelConfig, gpus: int) -> None:
     """Check what Triton checks when it begins to load a version."""
     for group in config.instance_group:
         subject = f"instance group {group.name} of model {config.name}"
-        if group.kind == ModelInstanceGroup.KIND_GPU:
-            _raise_first(_gpu_problems(subject, list(group.gpus), gpus))
-        elif group.kind not in (ModelInstanceGroup.KIND_CPU, ModelInstanceGroup.KIND_MODEL):
+        if group.kind == group.KIND_GPU:
+            if not group.gpus:
+                raise invalid(f"{subject} has kind KIND_GPU but no GPUs are available")
+            if absent := [gpu for gpu in group.gpus if gpu not in range(gpus)]:
+                raise invalid(
+                    f"{subject} specifies invalid or unsupported gpu id {absent[0]}. GPUs with at "
+                    "least the minimum required CUDA compute compatibility of 6.000000 are: "
+                    + ", ".join(map(str, range(gpus)))
+                )
+        elif group.kind not in (group.KIND_CPU, group.KIND_MODEL):
             raise StatusError("INTERNAL", f"{subject} has unexpected kind KIND_AUTO")
         elif group.gpus:
             kind = group.Kind.Name(group.kind)
@@ -81,18 +88,6 @@ def _problems(config: ModelConfig) -> Iterator[str]:
         yield f"ensemble scheduling must be set for ensemble {name} whose platform is ensemble"
     yield from _cache_problems(config)
     yield from _metrics_problems(config)
-
-
-def _gpu_problems(subject: str, listed: list[int], gpus: int) -> Iterator[str]:
-    if not listed:
-        yield f"{subject} has kind KIND_GPU but no GPUs are available"
-    for gpu in listed:
-        if gpu not in range(gpus):
-            yield (
-                f"{subject} specifies invalid or unsupported gpu id {gpu}. GPUs with at least the "
-                "minimum required CUDA compute compatibility of 6.000000 are: "
-                + ", ".join(map(str, range(gpus)))
-            )
 
 
 def _cache_problems(config: ModelConfig) -> Iterator[str]:
