@@ -113,9 +113,9 @@ def test_features_are_those_of_the_older_backend():
         versions = {"backend_version": version, "server_version": version}
         return SimpleNamespace(name="old", capabilities={"streaming"}, **versions)
 
-    assert shared_features(having(2, 60, 0), having(2, 55, 0)) == (True, False, True, False, True)
-    assert shared_features(having(2, 60, 0), having(2, 51, 0)) == (False, False, True, False, False)
-    assert shared_features(having(2, 72, 0), having(2, 70, 0)) == (True, True, False, True, True)
+    assert shared_features(having(2, 60, 0), having(2, 55, 0)) == (True, False, True, False)
+    assert shared_features(having(2, 60, 0), having(2, 51, 0)) == (False, False, True, False)
+    assert shared_features(having(2, 72, 0), having(2, 70, 0)) == (True, True, False, True)
     with pytest.raises(TargetError, match=r"needs backend 2\.47 .* and old has 2\.41"):
         shared_features(having(2, 41, 0), having(2, 60, 0))
 

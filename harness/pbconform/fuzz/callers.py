@@ -45,7 +45,7 @@ class Callee(ScriptWriter):
 class Caller(ScriptWriter):
     def moves(self) -> list[Callable[[], None]]:
         moves = [*super().moves(), self.call, self.in_threads]
-        # Triton forbids `is_cancelled` after the final flag, and reading a stream may need it too.
+        # Triton forbids `is_cancelled` after the final flag, and reading a stream needs it too.
         return moves if self.closed else [*moves, self.read_stream, self.ask_cancelled]
 
     def ask_cancelled(self) -> None:
@@ -89,10 +89,9 @@ class Caller(ScriptWriter):
 
     def _use_stream(self, action: Node) -> None:
         self.do(action)
-        if not self._state.features.safe_iterators:
-            # Such a stub corrupts its heap if its clean-up thread is the last to hold a finished
-            # iterator. That thread also answers this call, but only after it has let go.
-            self.actions.append({"call": "request.is_cancelled"})
+        # Triton's stub can corrupt its heap if its clean-up thread is the last to hold a finished
+        # iterator. That thread also answers this call, but only after it has let go.
+        self.actions.append({"call": "request.is_cancelled"})
 
     def _bls(self, streaming: bool) -> Node:
         draw = self._draw

@@ -16,8 +16,6 @@ class Features(NamedTuple):
     """A BLS stream has `cancel()`, may have an error anywhere, and passes on the error's code."""
     awaited_streams: bool
     stop_on_error: bool
-    safe_iterators: bool
-    """A script may read a BLS stream without then waiting for the stub's clean-up thread."""
 
 
 def shared_features(*targets: Target) -> Features:
@@ -41,5 +39,4 @@ def shared_features(*targets: Target) -> Features:
         full_bls_streams=all_have("bls-cancel", "bls-error-code", "bls-stream-error"),
         awaited_streams=none_has("awaited-stream-use-after-free"),
         stop_on_error=all_have("grpc-error-header") and none_has("stream-freed-at-error"),
-        safe_iterators=none_has("iterator-freed-without-gil"),
     )
