@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from pbconform.cases.loading import load_cases
+from pbconform.cases.names import zoo_models_of
 from pbconform.cases.runner import Runner
-from pbconform.cases.zoo import zoo_models_of
 from pbconform.targets import open_target
 from pbconform.text.yaml_files import Mistake
 

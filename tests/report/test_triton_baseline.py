@@ -9,8 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from pbconform.bundled import bundled
-from pbconform.cases.devices import for_device
-from pbconform.cases.loading import SUFFIX, load_cases
+from pbconform.cases.loading import SUFFIX, for_device, load_cases
 from pbconform.plugin.target import facts_of, is_as_it_was_run
 from pbconform.protocol.release_table import RELEASES
 from pbconform.protocol.releases import DEFECTS, Packages

@@ -15,7 +15,7 @@ from pbconform.targets.staging import stage_model
 
 
 def write_model(folder: Path, spec: ModelSpec, repository: Path, scene: Scene) -> None:
-    """Raises ValueError if the case describes it wrongly."""
+    """Write one model's folder, or raise ValueError if the case describes it wrongly."""
     if spec.source is None:
         folder.mkdir()
     else:
@@ -63,7 +63,7 @@ def _merge_config(path: Path, changes: str) -> None:
     try:
         if path.exists():
             parse_config_text(path, config)
-        # The copy goes by its new folder's name.
+        # Without a name in its config, the copy takes the name of its new folder.
         config.ClearField("name")
         text_format.Merge(changes, config)
     except text_format.ParseError as error:
@@ -74,7 +74,7 @@ def _merge_config(path: Path, changes: str) -> None:
 
 
 def _replace(path: Path, text: str) -> None:
-    # Unlinked first, since a staged file may be a link to the user's own.
+    # The file is unlinked first, since a staged one may be a link to the user's own.
     path.unlink(missing_ok=True)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode())

@@ -11,7 +11,7 @@ from pbconform.cases.steps import step_kinds
 Schema = dict[str, Any]
 
 _PLACEHOLDER = r"\$[a-z_{]"
-# These are also used outside steps.
+# These types are also used outside steps, where a null is allowed.
 _WITH_NULLS = ("FileSpec", "CaseSpec", "ServerSpec", "FakeSpec", "ErrorSpec", "ModelSpec")
 
 
@@ -65,7 +65,7 @@ def case_file_schema() -> Schema:
 
 
 def _refuse_nulls(schema: Schema) -> None:
-    """In a step, a key whose default is null can only be left out."""
+    """Forbid null for keys whose default is null, since a step must leave such a key out."""
     for inner in schema.get("properties", {}).values():
         if inner.get("default", ...) is None:
             del inner["default"]
@@ -73,7 +73,7 @@ def _refuse_nulls(schema: Schema) -> None:
 
 
 def _allow_placeholders(schema: Schema) -> None:
-    """Any value in a case can be written as `$axis`, and so can a key."""
+    """Allow `$axis` in place of any value or key of a case."""
     if properties := schema.get("properties"):
         schema["properties"] = {key: _or_placeholder(inner) for key, inner in properties.items()}
         schema["patternProperties"] = {_PLACEHOLDER: {}}

@@ -1,6 +1,7 @@
 """Reads a case file into cases that are ready to run."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +30,10 @@ SUFFIX = ".cases.yaml"
 
 MAX_CASES = 100_000
 MAX_MATRIX_VALUES = 20_000_000
-"""Both are for one file, with its matrices written out."""
+"""Both limits apply to one file, with its matrices written out."""
 
-# The depth of a case's own keys. Further in, a blank would quietly leave a check out.
+# A key may be left blank down to this depth, which is that of a case's own keys. Deeper down, a
+# blank would quietly leave a check out.
 _DEEPEST_BLANK = 3
 
 
@@ -40,26 +42,27 @@ class Case:
     spec: CaseSpec
     labels: dict[str, str]
     steps: list[Step]
-    path: Path
     line: int
-    repository: Path
-    load: list[str] | None
-    """The models that the shared server starts with. None is all."""
-    uses_zoo: bool
-    """The shared server is the zoo's, which loads models on demand."""
     devices: Devices | None = None
-    """None for a case that runs once, with whatever device the run has."""
+    """This is None for a case that runs once, with whatever device the run has."""
     setup: Setup | None = None
-    """Present if it tests a user's models, rather than the server."""
+    """The overrides and stand-ins. This is None unless the case tests a user's models."""
     predates_kinds: bool = False
-    """It covers a requirement on the zoo, in a file without `kind`, as those of format 1 did.
+    """Whether it covers a requirement on the zoo in a file without `kind`, as older cases do.
 
     Such a case may leave requests unread, and name unknown models without listing them.
     """
+    _: KW_ONLY
+    path: Path
+    repository: Path
+    load: list[str] | None
+    """The models that the shared server starts with, or None for all of them."""
+    uses_zoo: bool
+    """Whether the shared server is the zoo's, which loads models on demand."""
     device: DeviceKind = "cpu"
-    """What its server has."""
+    """The device that its server has."""
     on_device: bool = False
-    """It is the variant whose scripts put their tensors on that device."""
+    """Whether this is the variant whose scripts put their tensors on that device."""
 
     @property
     def id(self) -> str:
@@ -68,7 +71,7 @@ class Case:
     @property
     def needs(self) -> set[Capability]:
         needs = {need for step in all_steps(self.steps) for need in step.needs}
-        # Such models go in a scratch repository, which is a flag of the server.
+        # A case's own models go into a scratch repository, which takes a flag of the server.
         if self.spec.models:
             needs.add("server-flags")
         if server := self.spec.server:
@@ -79,14 +82,14 @@ class Case:
 
     @property
     def gpu_limit(self) -> int | None:
-        """A model gets an instance on every GPU, and the matrix counts on how many it has."""
+        """How many GPUs its server may see. That decides how many instances a model gets."""
         if self.devices is None or self.device == "cpu":
             return None
         return 2 if "two-gpus" in self.spec.needs else 1
 
     @property
     def advisory(self) -> bool:
-        """It tests the backend, and every requirement that it covers is a `should`."""
+        """Whether it tests the backend, and every requirement that it covers is a `should`."""
         levels = {requirements()[name].level for name in self.spec.covers}
         return self.setup is None and levels == {"should"}
 
@@ -96,7 +99,7 @@ class Case:
 
 
 def load_cases(path: Path, project_repository: Path | None = None) -> list[Case]:
-    """The project's repository serves a file of models' tests that names none."""
+    """Read a file. If it tests models but names no repository, the project's is used."""
     with mistakes_in(path):
         return _load(path, project_repository)
 
@@ -115,6 +118,7 @@ def _load(path: Path, project_repository: Path | None) -> list[Case]:
     check_keys(parse_version, file, document, 1, "triton_version")
     uses_zoo = own is None and file.load is None
     load = [] if uses_zoo else file.load
+    in_file = partial(Case, path=path, repository=repository, load=load, uses_zoo=uses_zoo)
     cases: dict[str, Case] = {}
     file_setup = Setup(**{key: getattr(file, key) for key in Setup.__struct_fields__})
     for line, matrix in _matrices(document["cases"], file):
@@ -127,26 +131,14 @@ def _load(path: Path, project_repository: Path | None) -> list[Case]:
             devices = spec.devices or file.devices or (None if own else ["cpu"])
             setup = _setup_of(tests_models, file_setup, spec, line)
             is_early = bool(spec.covers) and file.kind is None and not tests_models
-            case = Case(
-                spec,
-                labels,
-                steps,
-                path,
-                line,
-                repository,
-                load,
-                uses_zoo,
-                devices,
-                setup,
-                is_early,
-            )
+            case = in_file(spec, labels, steps, line, devices, setup, is_early)
             if cases.setdefault(case.id, case) is not case:
                 raise Mistake(line, f"the id '{case.id}' is used on line {cases[case.id].line} too")
     return list(cases.values())
 
 
 def _matrices(written: Any, file: FileSpec) -> list[tuple[int, Matrix]]:
-    """Each with its line. A file that would grow too large is refused before any is expanded."""
+    """Each case's line and matrix. Their total size is checked before any is expanded."""
     matrices, cases, values = [], 0, 0
     for index, case in enumerate(written):
         line = line_of(written, index, 1)
@@ -175,3 +167,19 @@ def _check_covers(spec: CaseSpec, written: Any, line: int) -> None:
         if name not in requirements():
             text = f"unknown requirement '{name}'; {nearest(name, requirements())}"
             raise Mistake(line_of(written, "covers", line), text)
+
+
+def for_device(cases: list[Case], device: DeviceKind) -> list[Case]:
+    """Give the run's device to the cases that use it, and repeat those with `gpu` in `devices`."""
+    if device == "cpu":
+        return cases
+    plain = [
+        replace(case, device=device) if "gpu" in case.needs or case.devices is None else case
+        for case in cases
+    ]
+    # The repeats come after the others, so that consecutive cases still share their servers.
+    return plain + [
+        replace(case, device=device, on_device=True, labels={**case.labels, "device": device})
+        for case in cases
+        if "gpu" in (case.devices or ()) and "gpu" not in case.needs
+    ]

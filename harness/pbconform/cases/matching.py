@@ -29,6 +29,14 @@ def _lacks(parts: Any, seen: Any) -> bool:
     return all(part not in seen for part in parts_of(parts))
 
 
+def _is_json(_: Any, seen: str) -> bool:
+    try:
+        json.loads(seen)
+    except ValueError:
+        return False
+    return True
+
+
 _TESTS: dict[str, _Test] = {
     "contains": lambda parts, seen: all(part in seen for part in parts_of(parts)),
     "lacks": _lacks,
@@ -38,6 +46,9 @@ _TESTS: dict[str, _Test] = {
     "matches": lambda pattern, seen: re.search(pattern, seen),
     "at_least": lambda bound, seen: seen >= bound,
     "at_most": lambda bound, seen: seen <= bound,
+    "has": lambda members, seen: members.keys() <= seen.keys(),
+    "each": lambda _, seen: len(seen) > 0,
+    "json": _is_json,
 }
 
 
@@ -51,9 +62,8 @@ class Matcher:
     def _compare(self, expected: Any, seen: Any, what: str, line: int) -> Iterator[Mismatch]:
         if is_test(expected):
             for operator, operand in expected.items():
-                yield from self._test(
-                    operator, operand, seen, what, line_of(expected, operator, line)
-                )
+                where = line_of(expected, operator, line)
+                yield from self._test(operator, operand, seen, what, where)
         else:
             yield from self._literal(expected, seen, what, line)
 
@@ -64,21 +74,17 @@ class Matcher:
             for index, (wanted, item) in enumerate(zip(expected, seen, strict=True)):
                 where = line_of(expected, index, line)
                 yield from self._compare(wanted, item, f"{what}[{index}]", where)
-        # By repr, so that NaN equals itself.
+        # Values are compared by their repr, so that NaN equals itself.
         elif type(expected) is not type(seen) or repr(expected) != repr(seen):
             hint = operator_hint(expected) if isinstance(seen, str | int | float) else ""
             yield Mismatch(line, what, show(expected) + (hint and f"  ({hint})"), show(seen))
 
     def _members(self, expected: Any, seen: Any, what: str, line: int) -> Iterator[Mismatch]:
         for key, wanted in expected.items():
-            yield from self._compare(
-                wanted, seen[key], f"{what}.{key}", line_of(expected, key, line)
-            )
+            where = line_of(expected, key, line)
+            yield from self._compare(wanted, seen[key], f"{what}.{key}", where)
 
     def _test(self, name: str, operand: Any, seen: Any, what: str, line: int) -> Iterator[Mismatch]:
-        def fits(wanted: Any, item: Any) -> bool:
-            return not self.compare(wanted, item, what, line)
-
         def failure(hint: str = "") -> Mismatch:
             wanted = f"{name.replace('_', ' ')} {show(operand)}"
             return Mismatch(line, what, wanted + (hint and f"  ({hint})"), show(seen))
@@ -87,37 +93,33 @@ class Matcher:
         holds_numbers = isinstance(seen, list) and all(map(is_number, seen))
         if reason := why_unsuited(name, operand, kind_of(type(seen)), holds_numbers):
             yield failure(reason)
-            return
-        try:
-            if name == "is":
-                yield from self._literal(operand, seen, what, line)
-            elif name == "json":
-                yield from self._compare(operand, json.loads(seen), what, line)
-            elif name == "length":
-                if not fits(operand, len(seen)):
-                    raise ValueError
-            elif name == "has":
-                if not operand.keys() <= seen.keys():
-                    raise ValueError
-                yield from self._members(operand, seen, what, line)
-            elif name == "each":
-                if not seen:
-                    raise ValueError
-                for index, item in enumerate(seen):
-                    yield from self._compare(operand, item, f"{what}[{index}]", line)
-            elif name == "any_order":
-                orders = permutations(seen) if len(seen) == len(operand) else ()
-                if not any(all(map(fits, operand, order)) for order in orders):
-                    raise ValueError
-            elif name == "one_of":
-                if not any(fits(wanted, seen) for wanted in operand):
-                    raise ValueError
-            elif name in ("same_as", "differs_from"):
-                yield from self._against_saved(name, operand, seen, what, line)
-            elif not _TESTS[name](operand, seen):
-                raise ValueError
-        except ValueError:
+        elif name == "is":
+            yield from self._literal(operand, seen, what, line)
+        elif name in ("same_as", "differs_from"):
+            yield from self._against_saved(name, operand, seen, what, line)
+        elif not self._holds(name, operand, seen, line):
             yield failure()
+        # The last three operators go on to compare what is inside the value.
+        elif name == "json":
+            yield from self._compare(operand, json.loads(seen), what, line)
+        elif name == "has":
+            yield from self._members(operand, seen, what, line)
+        elif name == "each":
+            for index, item in enumerate(seen):
+                yield from self._compare(operand, item, f"{what}[{index}]", line)
+
+    def _holds(self, name: str, operand: Any, seen: Any, line: int) -> object:
+        def fits(wanted: Any, item: Any) -> bool:
+            return not self.compare(wanted, item, "", line)
+
+        if name == "length":
+            return fits(operand, len(seen))
+        if name == "one_of":
+            return any(fits(wanted, seen) for wanted in operand)
+        if name == "any_order":
+            orders = permutations(seen) if len(seen) == len(operand) else ()
+            return any(all(map(fits, operand, order)) for order in orders)
+        return _TESTS[name](operand, seen)
 
     def _against_saved(
         self, name: str, saved_as: str, seen: Any, what: str, line: int

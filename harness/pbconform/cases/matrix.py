@@ -36,16 +36,16 @@ class Matrix:
         self._case = case
         self._axes: dict[str, dict[str, Any]] = {}
         self._uses: Counter[tuple[str, str]] = Counter()
-        """By axis and member."""
+        """How often the case uses each placeholder, by its axis and member."""
         self._fill: _Fill | None = None
         self.count = 1
         self.values = 0
-        """In all variants together, if there are axes."""
+        """The size of all variants together, or 0 for a case without axes."""
         if isinstance(case, Map) and case.get("matrix"):
             self._plan(case, shared, line_of(case, "matrix", line))
 
     def variants(self) -> Iterator[tuple[dict[str, str], Any]]:
-        """Each one's labels by axis, and the case with its placeholders filled."""
+        """Yield each variant's labels by axis, and the case with its placeholders filled."""
         axes = self._axes
         for labels in product(*axes.values()):
             chosen = dict(zip(axes, labels, strict=True))
@@ -69,7 +69,7 @@ class Matrix:
             self.values += uses * once_each * self.count // len(choices)
 
     def _compile(self, value: Any, line: int, is_python: bool = False) -> _Fill | None:
-        """None for a value that has no placeholder."""
+        """A function that fills in the value's placeholders, or None if it has none."""
         if isinstance(value, str):
             return self._compile_text(value, line, is_python) if "$" in value else None
         if not isinstance(value, (Map, Seq)):
@@ -139,7 +139,7 @@ def _renamed(entries: Map, keys: dict[str, _Fill], values: dict[str, Any]) -> Ma
 
 
 def _size(value: Any) -> int:
-    """In values, as those of a file are counted."""
+    """How many values this counts as, by the rule that limits the size of a YAML file."""
     if isinstance(value, dict):
         return 1 + sum(map(len, value)) // CHARACTERS_PER_VALUE + sum(map(_size, value.values()))
     if isinstance(value, list):

@@ -35,13 +35,13 @@ def server_for_models(
         server.load(*server.repository.loadable([*load, *fakes]))
         yield server
     finally:
-        # Its owner has looked at an orderly stop, if there was to be one.
+        # If the server was to stop in good order, the runner has already stopped and judged it.
         server.close(force=True)
 
 
 @contextmanager
 def judged(case: Case, scene: Scene) -> Iterator[None]:
-    """Findings fail the case unless it allows them, and its stand-ins end with it."""
+    """Fail the case for the findings that it does not allow, and then remove its stand-ins."""
     if case.setup is None:
         yield
         return
@@ -67,7 +67,7 @@ def judged(case: Case, scene: Scene) -> Iterator[None]:
 
 
 def check_after_stop(server: Server, allowed: Iterable[str], line: int) -> None:
-    """A model's `finalize` runs after the last case, and can have findings too."""
+    """Fail for findings from the models' `finalize`, which runs after the last case."""
     # The runner itself cancels what a case leaves open, which is no fault of a model's.
     server.allow(*allowed, "cancel-ignored")
     require(_unraised(server, line))

@@ -1,20 +1,30 @@
-"""Finds names in a case that lead nowhere. A misspelt one would pass any test of absence."""
+"""Searches the text of a case for the names that it uses.
+
+This serves two purposes. A name that leads nowhere is a mistake, since a misspelt one would pass
+any test of absence. And the shared server loads only the zoo models that a case names: it is
+replaced after every crash or hang, and on a real server each model costs two interpreter starts.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import msgspec
 
+from pbconform.bundled import bundled
 from pbconform.cases.loading import Case
 from pbconform.cases.python_actions import noted_by
-from pbconform.cases.steps import Probe, all_steps
+from pbconform.cases.schema import CaseSpec
+from pbconform.cases.scripts import BOARD
+from pbconform.cases.steps import Probe, Step, all_steps
 from pbconform.cases.steps.notes import Noted
+from pbconform.system.folders import model_folders
 from pbconform.text.yaml_files import Mistake, nearest
 
 
 def check_names(case: Case) -> None:
-    """Raises Mistake for a value that is saved in vain, and for a note that nothing could post."""
+    """Raise Mistake for a saved value that no step uses, and for a note that no script posts."""
     for step in all_steps(case.steps):
         if isinstance(step, Noted) and step.count == 0:
             _check_note(step, case)
@@ -27,17 +37,21 @@ def check_names(case: Case) -> None:
 
 
 def _check_note(step: Noted, case: Case) -> None:
-    written = [case.spec.steps, msgspec.to_builtins(case.spec.models)]
-    posted = {text for key, text in _texts(written) if key in ("note", "signal")}
-    posted |= {name for key, text in _texts(written) if key == "python" for name in noted_by(text)}
+    texts = _case_texts(case.spec)
+    posted = {text for key, text in texts if key in ("note", "signal")}
+    posted |= {name for key, text in texts if key == "python" for name in noted_by(text)}
     patterns = (".+".join(map(re.escape, name.split("{instance}"))) for name in posted)
     if not any(re.fullmatch(pattern, step.noted) for pattern in patterns):
         hint = nearest(step.noted, sorted(posted))
         raise Mistake(step.line(), f"no script of this case notes '{step.noted}'; {hint}")
 
 
+def _case_texts(spec: CaseSpec) -> list[tuple[str, str]]:
+    return list(_texts([spec.steps, msgspec.to_builtins(spec.models)]))
+
+
 def _texts(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    """Every text within the value, with the nearest key above it."""
+    """Every text within the value, each with the nearest key above it."""
     if isinstance(value, str):
         yield key, value
     elif isinstance(value, dict | list):
@@ -45,3 +59,24 @@ def _texts(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
         members = value.items() if isinstance(value, dict) else ((key, item) for item in value)
         for inner_key, item in members:
             yield from _texts(item, inner_key)
+
+
+def zoo_models_of(spec: CaseSpec, steps: list[Step]) -> set[str]:
+    """The zoo models whose names occur in the case, or in a fixture that it copies."""
+    # An action's `source` is the path of the case file, which names no model.
+    texts = [BOARD, *(text for key, text in _case_texts(spec) if key != "source")]
+    texts += [name for step in all_steps(steps) for name in step.implied_models()]
+    texts += [_fixture_text(model.source) for model in spec.models.values() if model.source]
+    mentioned = "\n".join(texts)
+    return {name for name in _zoo() if name in mentioned}
+
+
+@cache
+def _zoo() -> list[str]:
+    return [folder.name for folder in model_folders([bundled("model_zoo")])]
+
+
+@cache
+def _fixture_text(name: str) -> str:
+    files = (bundled("fixtures/models") / name).rglob("*")
+    return "\n".join(file.read_text() for file in files if file.suffix in (".py", ".pbtxt"))

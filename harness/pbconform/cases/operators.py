@@ -56,7 +56,7 @@ def _some(fits: Callable[[Any], bool]) -> Callable[[Any], bool]:
 
 class _Operator(NamedTuple):
     suits: tuple[str, ...] = ()
-    """Empty for one that suits every value."""
+    """The kinds of value that it can test. This is empty if it can test any."""
     takes: str = ""
     can_take: Callable[[Any], bool] = lambda operand: True
 
@@ -117,14 +117,14 @@ def is_test(expected: Any) -> bool:
 
 
 def operator_hint(expected: Any) -> str:
-    """For a mapping that stands where only a test would make sense."""
+    """Name the misspelt operator, for a mapping that stands where only a test makes sense."""
     if not isinstance(expected, dict) or not (strangers := expected.keys() - OPERATORS):
         return ""
     return f"'{min(strangers)}' is no operator; {nearest(min(strangers), sorted(OPERATORS))}"
 
 
 def why_unsuited(name: str, operand: Any, kind: str, holds_numbers: bool) -> str:
-    """Empty if the operator can be applied to a value of this kind."""
+    """Why the operator cannot be applied to a value of this kind, or nothing if it can."""
     suits = _OPERATORS[name].suits
     if name == "lacks" and kind != TEXT:
         if kind == LIST and holds_numbers and all(map(is_number, parts_of(operand))):
@@ -140,7 +140,10 @@ def why_unsuited(name: str, operand: Any, kind: str, holds_numbers: bool) -> str
 
 
 def check_test(expected: Any, sees: Any, line: int) -> None:
-    """Raises Mistake. `sees` is a type such as `list[str]`, or Any if only a run can tell."""
+    """Raise Mistake for a test that cannot fail, or that does not suit the type `sees`.
+
+    That is a type such as `list[str]`, or Any if only a run can tell.
+    """
     if not is_test(expected):
         _check_literal(expected, sees, line)
         return

@@ -1,4 +1,14 @@
-"""Runs cases against a target. Whatever a case does to the target, the next one starts clean."""
+"""Runs cases against a target. Whatever a case does to the target, the next one starts clean.
+
+Starting a server is slow, so consecutive cases share one where they can. After each case the runner
+ends the open calls, restores the loaded models, and requires that the server holds no more shared
+memory, processes or descriptors than before. A server that crashed, hung or could not be restored
+is killed, and the next case gets a new one. Any other is stopped in good order when no longer
+needed, and that stop is judged too, unless a case has failed on the server.
+
+The rules are the same for every target. Where a known defect would break one of them through no
+fault of the case, the target says so in its session's `Workarounds`.
+"""
 
 import time
 import traceback
@@ -16,7 +26,6 @@ from pbconform.cases.steps import all_steps, run_steps
 from pbconform.cases.steps.base import SETTLE_SECONDS
 from pbconform.cases.steps.processes import left_behind
 from pbconform.cases.steps.requests import check_all_read, check_companions
-from pbconform.cases.zoo import zoo_models_of
 from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError, TargetError
 from pbconform.protocol.results import Attempt, Mismatch
 from pbconform.targets.interface import Session, Target, wait_until
@@ -36,10 +45,10 @@ class Runner:
         self._cannot_start: dict[ServerKey, Exception] = {}
 
     def run(self, case: Case, following: Case | None, races: bool = False) -> Attempt:
-        """Servers that the following case has no use for are stopped, and checked for leftovers.
+        """Run a case, then stop and check the servers that the following case will not use.
 
-        Where the target is known to race, a pass may hide damage that would show in a later case
-        or at the stop. So that server is discarded.
+        `races` says that the target is known to race or crash in this case. Even a pass may then
+        hide damage that would show in a later case or at the stop, so the server is discarded.
         """
         start = time.monotonic()
         attempt = self._attempt(case, races)
@@ -47,7 +56,7 @@ class Runner:
             if following is None or not (running.is_shared or key == server_key(following)):
                 stopped = _guarded(lambda: self._stop(key, case.line), case.line)  # noqa: B023
                 if stopped.observed != "passed":
-                    # Whichever case caused it, no baseline entry for this one can excuse it.
+                    # An earlier case may be the cause, so this case's baseline must not excuse it.
                     stopped.observed = "error"
                     attempt = stopped
         attempt.seconds = round(time.monotonic() - start, 4)
@@ -75,7 +84,7 @@ class Runner:
         return attempt
 
     def _server_for(self, case: Case, key: ServerKey) -> RunningServer:
-        # A start that failed once is not waited for again by every later case.
+        # If a start has failed once, later cases do not wait for it to fail again.
         if key in self._cannot_start:
             raise self._cannot_start[key]
         is_new = key not in self._servers
@@ -83,10 +92,8 @@ class Runner:
             if is_new:
                 self._servers[key] = RunningServer(self._target, case)
             running = self._servers[key]
-            on_demand = running.is_shared and case.uses_zoo
-            if on_demand and (missing := zoo_models_of(case.spec, case.steps) - running.models):
-                running.server.load(*missing)
-                running.models |= missing
+            if running.is_shared and case.uses_zoo:
+                running.load_zoo_models(case)
         except Exception as error:
             if is_new:
                 self._cannot_start[key] = error
@@ -124,7 +131,7 @@ class _CaseRun:
         self._stubs_before: set[str] = set()
 
     def run(self) -> tuple[Attempt, bool]:
-        """The attempt, and whether the server is fit for another case."""
+        """Return the attempt, and whether the server is fit for another case."""
         scene, line = self._scene, self._case.line
         attempt = _guarded(self._play, lambda: scene.line or line)
         if attempt.mismatches:
@@ -180,13 +187,9 @@ class _CaseRun:
                 running.server.unload(name, timeout=_UNLOAD_SECONDS if passed else SETTLE_SECONDS)
             running.clear_scratch()
             running.server.load(*((running.models | running.foreign) - ready))
-        # A reloaded model starts from other levels.
-        reloaded = scene.unloaded & running.models
-        if (
-            scene.levels_hold
-            and not reloaded
-            and not wait_until(lambda: not self._leaks(), patience)
-        ):
+        # The levels cannot be compared if one of the server's own models has been reloaded.
+        comparable = scene.levels_hold and not scene.unloaded & running.models
+        if comparable and not wait_until(lambda: not self._leaks(), patience):
             require(self._leaks())
 
     def _instances(self) -> set[str]:
@@ -223,7 +226,7 @@ class _CaseRun:
 
 
 def _guarded(work: Callable[[], None], line: int | Callable[[], int]) -> Attempt:
-    """Sorts what went wrong by whose fault it is: the target's, the case's or ours."""
+    """Run the work, and sort any failure by whose fault it is: the target, the case or us."""
     try:
         work()
     except Failed as failed:

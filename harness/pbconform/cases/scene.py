@@ -1,4 +1,9 @@
-"""What the steps of one running case share."""
+"""What the steps of one running case share: its server, its open calls and its deadline.
+
+A step should wait through `wait_for` or one of the methods built on it. These wait in short slices,
+and between two slices they check whether the server has died or a script has failed. So a case
+that can no longer pass ends at once and names the cause, instead of running into its timeout.
+"""
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -24,7 +29,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# How often a wait looks up to see whether a script or the server has failed meanwhile.
+# This is how often a wait checks whether a script or the server has failed meanwhile.
 _GLANCE_SECONDS = 0.05
 # Cancelling a request to a user's model can cause a finding, which the next case would be blamed
 # for. So a request that such a case has left open gets this long to end by itself.
@@ -50,17 +55,18 @@ class Scene:
         self.start_another = running.start_another
         self.log_start = session.log_size()
         self.calls: dict[str, Call] = {}
-        """By the name that a step gave it, or by a number."""
+        """Each call, under the name that a step gave it or else under a number."""
         self.streams: dict[str, OpenStream] = {}
         """The calls that `open` steps have started, on which further requests can be sent."""
         self.unread: dict[Call, tuple[str, int]] = {}
         """The calls that no step has read or cancelled, each with its name and line."""
         self.model_names = set(running.in_repository)
-        """Those that a step may name, apart from any that only the server knows."""
+        """The models that a step may name, apart from any that only the server knows."""
         self.companions: list[tuple[Call, int]] = []
+        """The extra requests that were sent to fill a batch, each with the line that asked."""
         self.regions: dict[str, SharedBytes] = {}
         self.cleanup = ExitStack()
-        """Undoes what steps did to a server that goes on to the next case."""
+        """Steps register here whatever must be undone before the server's next case."""
         self.saved: dict[str, Any] = {}
         self.compare = Matcher(self.saved).compare
         self.loaded: set[str] = set()
@@ -68,11 +74,11 @@ class Scene:
         self.ended_server = False
         self.discarded = False
         self.tests_models = False
-        """The case is about a user's models, so findings count."""
+        """Whether the case is about a user's models, in which case findings count."""
         self.levels_hold = True
-        """Processes, descriptors and shared memory must be after the case what they were before."""
+        """Whether the server's `Levels` can be compared before and after the case."""
         self.abandoned = False
-        """A parallel branch has failed, so the others should stop waiting."""
+        """Whether a parallel branch has failed, so that the others should stop waiting."""
         self.line = 0
         self._timeout = timeout
         self._on_device = on_device
@@ -105,7 +111,7 @@ class Scene:
         return max(clock.seconds_until(self._deadline), 0.001)
 
     def require_models(self, names: Iterable[str], line: int) -> None:
-        """A misspelt model would pass every step that expects an error, or that it is absent."""
+        """Refuse a misspelt model, which would pass any step that expects an error or absence."""
         for name in names:
             if name in self.model_names or self._server_has(name):
                 continue
@@ -116,7 +122,7 @@ class Scene:
             raise Mistake(line, f"{text}; {hint}")
 
     def _server_has(self, name: str) -> bool:
-        """A server that was started elsewhere has its own models, and a model can load others."""
+        """Ask the server, which may have models of its own, or ones that a model has loaded."""
         if name in self.server.fakes or any(line.name == name for line in self.session.index()):
             return True
         # The index leaves out a model that was loaded from files in a request.
@@ -134,15 +140,13 @@ class Scene:
             self._board.read()
 
     def script_failure(self) -> str:
-        """What a script has raised without the case asking for it, if the board can still say."""
+        """The exception that a script has raised unexpectedly, if the board can still be asked."""
         try:
             if self._board is not None and not self.ended_server:
                 self._board.read()
-        except ScriptError as error:
-            return str(error)
-        except Exception:
+        except Exception as error:
             # The case has failed already, and a broken server may garble the board's answer too.
-            return ""
+            return str(error) if isinstance(error, ScriptError) else ""
         return ""
 
     def wait_for(self, attempt: Callable[[float], bool], what: str) -> None:
@@ -153,7 +157,7 @@ class Scene:
                 raise DeadlineError(f"{what} within the case's {self._timeout:g} s")
 
     def within_deadline(self, work: Callable[[float], T], what: str) -> T:
-        """For work whose own timeout, such as a socket's, would run on at a debugger's prompt."""
+        """Run work under the case's deadline, which unlike a socket's pauses for a debugger."""
         outcome = in_thread(lambda: work(clock.NO_LIMIT))
         self.wait_for(lambda timeout: bool(wait([outcome], timeout).done), what)
         return outcome.result()
@@ -172,7 +176,7 @@ class Scene:
         return replies[0]
 
     def side_by_side(self, works: Sequence[Callable[[], object]]) -> None:
-        """Run each on a thread of its own. The first failure ends the waits of the others."""
+        """Run each function on a thread of its own. The first failure ends the others' waits."""
         with ThreadPoolExecutor(len(works)) as pool:
             try:
                 for done in as_completed([pool.submit(work) for work in works]):
@@ -182,11 +186,12 @@ class Scene:
                 raise
 
     def eventually(self, check: Callable[[], list[Mismatch]], seconds: float) -> None:
-        """For a state that follows its cause by a moment."""
+        """Repeat a check until it passes, for a state that follows its cause by a moment."""
         if not wait_until(lambda: not check(), min(seconds, self.remaining())):
             require(check())
 
     def wind_down(self) -> None:
+        """End what the case has left open, so that its server can go on to another case."""
         self.timeline.end()
         if self._board is not None:
             self._board.close()
@@ -196,7 +201,7 @@ class Scene:
         grace = _ENDING_SECONDS if self.tests_models else 0
         deadline = clock.monotonic() + max(grace, self.session.workarounds.ending_seconds)
         endless = [c for c in list(self.timeline.unfinished.values()) if not _ends(c, deadline)]
-        # The latest first, since it may be waiting only for an earlier one.
+        # The latest call is cancelled first, since it may be waiting only for an earlier one.
         for call in reversed(endless):
             call.cancel()
         # Replies that nobody read hold shared memory.

@@ -15,7 +15,7 @@ Seconds = Annotated[float, Meta(gt=0, le=3600)]
 Axis = Annotated[list[Any], Meta(min_length=1)] | Annotated[dict[str, Any], Meta(min_length=1)]
 Devices = Annotated[list[Literal["cpu", "gpu"]], Meta(min_length=1)]
 ModelName = Annotated[str, Meta(pattern=r"^[^/.\x00][^/\x00]*$")]
-# Relative, and without a step upwards.
+# Such a path is relative and has no `..`, so it cannot leave its folder.
 InnerPath = Annotated[str, Meta(pattern=r"^(?!/)(?!(.*/)?\.\.(/|$)).+$")]
 
 
@@ -24,10 +24,10 @@ class ServerSpec(Part):
 
     load: list[str] = []
     at_start: bool = False
-    """`load` is named on the command line, as it always is without explicit control."""
+    """Whether `load` goes on the command line, as it always does without explicit control."""
     exit_on_error: bool = True
     backend_directory: str | None = None
-    """Relative to the case file."""
+    """A folder of Python-based backends, relative to the case file."""
     tracing: bool = False
     backend_config: dict[str, str | int | None] = {}
     environment: dict[str, str] = {}
@@ -54,9 +54,9 @@ class ModelSpec(Part, rename={"source": "from"}):
 
     source: InnerPath | None = None
     config: str = ""
-    """Merged over the source's config."""
+    """Config text, which is merged over the source's config."""
     files: dict[InnerPath, str | None] = {}
-    """Written as they are. Null removes a file, and a name that ends in a slash is a folder."""
+    """Files and their text. Null removes a file, and a name that ends in a slash is a folder."""
     links: dict[InnerPath, Annotated[str, Meta(min_length=1)]] = {}
     """Symbolic links and their targets. They are made last, so no file is written through one."""
     hooks: dict[Hook, Script] = {}
@@ -94,7 +94,7 @@ class FileSpec(Setup, kw_only=True):
     repository: str | None = None
     load: list[str] | None = None
     devices: Devices | None = None
-    """For the cases that do not say."""
+    """The `devices` of the cases that do not give their own."""
     axes: dict[str, Axis] = {}
     shared: Any = None
     """A place for YAML anchors."""

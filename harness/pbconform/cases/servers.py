@@ -1,4 +1,4 @@
-"""Keeps servers running from one case to the next, since a start is slow on real Triton."""
+"""Keeps servers running from one case to the next, since starting a real one is slow."""
 
 import shutil
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ import msgspec
 from pbconform.api import Server
 from pbconform.cases.loading import Case
 from pbconform.cases.model_tests import server_for_models
+from pbconform.cases.names import zoo_models_of
 from pbconform.cases.schema import ServerSpec
 from pbconform.protocol.options import ServerOptions
 from pbconform.system.folders import model_folders
@@ -20,9 +21,10 @@ ServerKey = tuple[Path, bytes]
 
 
 def server_key(case: Case) -> ServerKey:
+    """Cases with equal keys can use the same server."""
     spec = case.spec.server
     backends = str(case.path.parent) if spec and spec.backend_directory else None
-    # A server that other cases have used must still be checked when it stops.
+    # A discarded server's stop is not checked, so a case that discards must not share one.
     discards = case.steps[-1].verb == "discard"
     return case.repository, msgspec.json.encode(
         [spec or case.load, backends, case.device, case.gpu_limit, case.setup, discards]
@@ -38,7 +40,7 @@ class RunningServer:
         self.models = set(spec.load)
         self._devices = {"device": case.device, "gpu_limit": case.gpu_limit}
         self.is_tainted = False
-        """A case has failed on it, which may be why it cannot stop cleanly."""
+        """Whether a case has failed on it, which may be why it cannot stop cleanly."""
         self.allowed: set[str] = set()
         """The kinds of finding that any of its cases has allowed."""
         self.target = target
@@ -56,15 +58,14 @@ class RunningServer:
 
     @contextmanager
     def start_another(self, spec: ServerSpec) -> Iterator[tuple[Session, Server]]:
-        """A server on the same repositories, with its models loaded."""
+        """Start a server on the same repositories, and load its models."""
         settings = msgspec.structs.asdict(spec)
         del settings["load"], settings["at_start"], settings["shm_slack"]
         at_start = spec.loads_at_start
         settings["load_at_start"] = tuple(spec.load) if at_start else ()
         if spec.backend_directory:
-            settings["backend_directory"] = str(
-                (self._case_folder / spec.backend_directory).resolve()
-            )
+            backends = self._case_folder / spec.backend_directory
+            settings["backend_directory"] = str(backends.resolve())
         settings["backend_config"] = {
             key: value if value is None else str(value)
             for key, value in spec.backend_config.items()
@@ -73,7 +74,7 @@ class RunningServer:
         options = ServerOptions(repositories=self._repositories, capture_output=True, **settings)
         if self.setup is not None:
             options = msgspec.structs.replace(options, triton_version=self.setup.triton_version)
-        # Overrides are laid over a repository once its server runs, which is too late for these.
+        # Overrides are applied once the server runs, which is too late for a load at the start.
         if self.setup is not None and not at_start:
             with server_for_models(self.target, options, self.setup, spec.load) as server:
                 yield server.session, server
@@ -83,6 +84,12 @@ class RunningServer:
             if not at_start:
                 server.load(*spec.load)
             yield session, server
+
+    def load_zoo_models(self, case: Case) -> None:
+        """Load those of the zoo's models that the case needs and the server does not have yet."""
+        if missing := zoo_models_of(case.spec, case.steps) - self.models:
+            self.server.load(*missing)
+            self.models |= missing
 
     def ready_models(self) -> set[str]:
         return {line.name for line in self.session.index() if line.state == "READY"}

@@ -18,7 +18,7 @@ class FakeSpec(Part):
     responses: list[Tensors] | None = None
     """The outputs of each response of a decoupled model."""
     error: ErrorSpec | None = None
-    """In place of `outputs`, or after `responses`."""
+    """An error to give in place of `outputs`, or after `responses`."""
 
     def __post_init__(self) -> None:
         if (self.outputs is None) == (self.responses is None and self.error is None):
@@ -34,11 +34,9 @@ class FakeSpec(Part):
             fail()
 
         def answer(call: FakeCall) -> Answer:
-            if self.responses is None:
-                return (
-                    fail() if self.outputs is None else as_arrays(self.outputs, _output_types(call))
-                )
-            return [as_arrays(each, _output_types(call)) for each in self.responses]
+            if self.responses is not None:
+                return [as_arrays(each, _output_types(call)) for each in self.responses]
+            return fail() if self.outputs is None else as_arrays(self.outputs, _output_types(call))
 
         return stream_and_fail if self.error and self.responses else answer
 
@@ -54,7 +52,7 @@ class Setup(Part):
 
 
 def as_arrays(tensors: Tensors, types: Mapping[str, DType | None]) -> dict[str, Any]:
-    """Plain lists are left for the server object, which knows how to say what is wrong."""
+    """Convert tensor specs. Plain lists are left to the server object, whose errors say more."""
     return {
         name: as_array(value, types.get(name)) if isinstance(value, TensorSpec) else value
         for name, value in tensors.items()

@@ -22,7 +22,7 @@ MAX_RAMP = 1 << 30
 class TensorSpec(Struct, forbid_unknown_fields=True):
     data: Any = None
     ramp: Annotated[int, Meta(ge=0, le=MAX_RAMP)] | None = None
-    """That many elements counting from 0 to 100 over and over, for data too large to write."""
+    """A number of elements, which count from 0 to 100 repeatedly. It is for very large data."""
     raw: str | None = None
     """Hexadecimal bytes, sent as they are or compared bit for bit."""
     dtype: DType | None = None
@@ -63,7 +63,7 @@ def to_input(name: str, value: TensorValue, declared: DType | None) -> Input:
 
 
 def as_array(value: TensorValue, declared: DType | None) -> Array:
-    """Unlike in an input, raw bytes must fit their shape."""
+    """Convert a tensor to an array. Unlike those of an input, raw bytes must fit their shape."""
     given = to_input("", value, declared)
     if isinstance(given.data, np.ndarray):
         return given.data

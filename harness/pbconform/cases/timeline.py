@@ -22,7 +22,7 @@ _EVENTS = 200
 _ELEMENTS = 8
 _CHARACTERS = 200
 
-_Glimpse = tuple[str, tuple[int, ...], list[Any], bool]
+_Preview = tuple[str, tuple[int, ...], list[Any], bool]
 """A tensor's name, shape and first elements, and whether it has more."""
 
 
@@ -58,7 +58,7 @@ class Timeline:
         self.add("received", _word_observed, verb, value)
 
     def end(self) -> None:
-        """What follows is the runner's tidying, and no part of the case."""
+        """Stop recording, since what follows is the runner's tidying and no part of the case."""
         self._ended = True
 
     def events(self) -> list[Event]:
@@ -73,7 +73,7 @@ class Timeline:
 
     def _submit(self, submit: Callable[[Request], Call], request: Request) -> Call:
         number = next(self._requests)
-        inputs = _glimpses((tensor.name, tensor.data) for tensor in request.inputs)
+        inputs = _previews((tensor.name, tensor.data) for tensor in request.inputs)
         what = f"#{number} {'stream' if request.streaming else 'request'} to {request.model}"
         self.add("sent", _word_tensors, what, inputs, request.parameters)
         return _WatchedCall(submit(request), number, self)
@@ -94,7 +94,7 @@ class _WatchedCall(Call):
         if reply is None:
             self._timeline.unfinished.pop(self._number, None)
         if isinstance(reply, Response):
-            what, outputs = f"#{self._number} response", _glimpses(reply.outputs.items())
+            what, outputs = f"#{self._number} response", _previews(reply.outputs.items())
             self._timeline.add("received", _word_tensors, what, outputs, reply.parameters)
         else:
             ending = "end" if reply is None else f"error: {reply}"
@@ -106,22 +106,22 @@ class _WatchedCall(Call):
         self._watched.cancel()
 
 
-def _glimpses(tensors: Iterable[tuple[str, Array | bytes]]) -> list[_Glimpse]:
-    glimpses: list[_Glimpse] = []
+def _previews(tensors: Iterable[tuple[str, Array | bytes]]) -> list[_Preview]:
+    previews: list[_Preview] = []
     for name, data in tensors:
         if isinstance(data, bytes):
-            glimpses.append((name, (len(data),), [data[: _CHARACTERS + 1]], False))
+            previews.append((name, (len(data),), [data[: _CHARACTERS + 1]], False))
             continue
         first = data.flat[:_ELEMENTS].tolist()
         if data.dtype.kind in "OSU":
             first = [
                 item[: _CHARACTERS + 1] if isinstance(item, str | bytes) else item for item in first
             ]
-        glimpses.append((name, data.shape, first, data.size > _ELEMENTS))
-    return glimpses
+        previews.append((name, data.shape, first, data.size > _ELEMENTS))
+    return previews
 
 
-def _word_tensors(what: str, tensors: list[_Glimpse], parameters: Any) -> str:
+def _word_tensors(what: str, tensors: list[_Preview], parameters: Any) -> str:
     # A script is mostly the address of its board, and its actions stand in the YAML.
     parts = [
         "a script"

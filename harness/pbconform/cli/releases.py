@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pbconform.bundled import bundled
 from pbconform.cli._output import show
-from pbconform.protocol.release_table import RELEASES, Release
+from pbconform.protocol.release_table import RELEASES, ReleaseRow
 from pbconform.protocol.versions import parse_version, row_of, show_release
 from pbconform.report.baseline import read_baseline
 from pbconform.report.defects import render_defects
@@ -30,14 +30,14 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _row(name: str) -> Release:
+def _row(name: str) -> ReleaseRow:
     if row := row_of(version := parse_version(name)):
         return row
     ends = f"{RELEASES[0].tag} to {RELEASES[-1].tag}"
     raise ValueError(f"Triton {show_release(version)} is outside the table, which has {ends}")
 
 
-def _lines(row: Release) -> Iterator[str]:
+def _lines(row: ReleaseRow) -> Iterator[str]:
     evidence = f"run on {' and '.join(map(str.upper, row.run_on))}" if row.run_on else "inferred"
     yield f"{row.version} ({row.tag}): Python {row.python}, NumPy {row.numpy}; {evidence}"
     for verb, changes in (("adds", row.adds), ("breaks", row.breaks)):

@@ -30,8 +30,8 @@ import hypothesis
 from hypothesis.errors import NoSuchExample
 
 from pbconform.cases.loading import SUFFIX, load_cases
+from pbconform.cases.names import zoo_models_of
 from pbconform.cases.operators import show
-from pbconform.cases.zoo import zoo_models_of
 from pbconform.fuzz.case_text import case_text
 from pbconform.fuzz.features import shared_features
 from pbconform.fuzz.player import Player, Transcript

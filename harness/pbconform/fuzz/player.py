@@ -9,7 +9,6 @@ from pbconform.cases.servers import RunningServer
 from pbconform.cases.steps.base import Step
 from pbconform.cases.steps.notes import Noted
 from pbconform.cases.steps.requests import Receive
-from pbconform.cases.zoo import zoo_models_of
 from pbconform.fuzz.case_text import expected_reply, expected_value
 from pbconform.protocol.errors import CrashError, DeadlineError, StatusError
 from pbconform.targets.interface import Target, wait_until
@@ -32,9 +31,7 @@ class Player:
         if self._running is None:
             self._running = RunningServer(self.target, case)
         # Models are loaded only when needed, since shrinking a crash restarts the server each try.
-        missing = zoo_models_of(case.spec, case.steps) - self._running.models
-        self._running.server.load(*missing)
-        self._running.models |= missing
+        self._running.load_zoo_models(case)
         session, expected = self._running.session, []
         scene = Scene(self._running, case.spec.timeout)
         try:

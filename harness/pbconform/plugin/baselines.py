@@ -17,8 +17,7 @@ import msgspec
 import pytest
 
 from pbconform.bundled import bundled
-from pbconform.cases.devices import for_device
-from pbconform.cases.loading import SUFFIX, load_cases
+from pbconform.cases.loading import SUFFIX, for_device, load_cases
 from pbconform.plugin.target import usage_errors
 from pbconform.report.baseline import Baseline, Entry, Variant, read_baseline
 from pbconform.text.yaml_files import Mistake

@@ -6,8 +6,7 @@ from typing import Any
 
 import pytest
 
-from pbconform.cases.devices import for_device
-from pbconform.cases.loading import Case, load_cases
+from pbconform.cases.loading import Case, for_device, load_cases
 from pbconform.cases.requirements import requirements
 from pbconform.hooks import PluginError
 from pbconform.plugin.gate import current_gate, shown

@@ -1,7 +1,7 @@
 """Triton's releases: what each one added, broke and mended.
 
 This is the only place that ties a behaviour to a release. Cases (`since`), baselines (`defect`),
-findings, the fuzzer and the runner name a behaviour, and `releases.py` looks it up here.
+findings, the fuzzer and the Triton target name a behaviour, and `releases.py` looks it up here.
 
 A defect lasts from the row that breaks it to the row that mends it. One that no row mends is in
 the newest Triton. Those in the first row may be older than that release, and so may those
@@ -11,12 +11,12 @@ with device tensors, which have been looked for on 2.51 alone.
 from functools import partial
 from typing import Literal, NamedTuple
 
-Part = Literal["server", "backend"]
+Component = Literal["server", "backend"]
 """A backend build can run in another release's server, so each behaviour belongs to one of them."""
 
 
 class Change(NamedTuple):
-    part: Part
+    part: Component
     what: str
     otherwise: str = ""
     """For a feature that findings report: what a release without it does."""
@@ -24,14 +24,14 @@ class Change(NamedTuple):
     """For a defect that findings report: what a model must use to meet it."""
 
 
-class Release(NamedTuple):
+class ReleaseRow(NamedTuple):
     tag: str
     version: str
     python: str
-    """That of the stock container, as the NumPy is."""
+    """The Python of the stock container. `numpy` is the major version of its NumPy."""
     numpy: int = 1
     run_on: tuple[str, ...] = ()
-    """The devices on which the whole matrix has run. The rest is inferred from the source."""
+    """The devices on which the whole matrix has run. Any other row is inferred from the source."""
     adds: dict[str, Change] = {}
     breaks: dict[str, Change] = {}
     mends: tuple[str, ...] = ()
@@ -46,7 +46,7 @@ _CPU = ("cpu",)
 
 # fmt: off
 RELEASES = (
-    Release("23.10", "2.39", "3.10", run_on=_CPU, breaks={
+    ReleaseRow("23.10", "2.39", "3.10", run_on=_CPU, breaks={
         "auto-complete-call-hangs": _backend(
             "Nothing answers a metric or model-control call from auto_complete_config, so the "
             "load hangs."),
@@ -101,26 +101,26 @@ RELEASES = (
         "warm-up-failure-crashes": _server(
             "The server can segfault as it gives up a load whose warm-up failed."),
     }),
-    Release("23.11", "2.40", "3.10", adds={
+    ReleaseRow("23.11", "2.40", "3.10", adds={
         "request-parameters": _backend("the parameters argument of InferenceRequest", _TYPE_ERROR),
         "release-flags": _backend("set_release_flags()", _NO_ATTRIBUTE),
         "transaction-policy": _backend("set_model_transaction_policy()", _NO_ATTRIBUTE),
         "optional-input": _backend("the optional key of add_input()", _FAILS_THE_LOAD),
         "iterative-sequence": _server("iterative_sequence in its config", _FAILS_THE_LOAD),
     }),
-    Release("23.12", "2.41", "3.10", run_on=_CPU, adds={
+    ReleaseRow("23.12", "2.41", "3.10", run_on=_CPU, adds={
         "request-timeout": _backend("the client's value of timeout()", "always gives 0"),
     }),
-    Release("24.01", "2.42", "3.10", adds={
+    ReleaseRow("24.01", "2.42", "3.10", adds={
         "runtime-field": _server("runtime in its config", _FAILS_THE_LOAD),
         "http-statuses": _server("HTTP statuses that follow error codes"),
         "config-override-kept": _server(
             "a config from a load request that lasts until a file changes"),
     }),
-    Release("24.02", "2.43", "3.10", adds={
+    ReleaseRow("24.02", "2.43", "3.10", adds={
         "float-parameters": _server("a request parameter that is a float", "refuses the request"),
     }),
-    Release("24.03", "2.44", "3.10", adds={
+    ReleaseRow("24.03", "2.44", "3.10", adds={
         "trace-context": _backend("get_context() of a trace", _NO_ATTRIBUTE),
         "headers-in-any-case": _server("forwarded headers that match without regard to case"),
         "missing-inputs-listed": _server("errors that list the missing inputs"),
@@ -129,7 +129,7 @@ RELEASES = (
         "empty-shm-range-refused": _server(
             "A range of no bytes counts as outside its shared-memory region."),
     }),
-    Release("24.04", "2.45", "3.10", adds={
+    ReleaseRow("24.04", "2.45", "3.10", adds={
         "async-decoupled": _backend("async execute in a decoupled model", "never runs it"),
         "text-correlation-id": _backend("a correlation id that is a str", _TYPE_ERROR),
         "region-uuid": _backend("region names that end in a UUID"),
@@ -137,10 +137,10 @@ RELEASES = (
     }, breaks={
         "stream-stalls": _server("Now and then a gRPC stream stops before its last response."),
     }),
-    Release("24.05", "2.46", "3.10", adds={
+    ReleaseRow("24.05", "2.46", "3.10", adds={
         "quoted-log": _server("log text that is quoted as JSON"),
     }, mends=("cancelled-sequence-goes-on", "failed-auto-complete-hangs")),
-    Release("24.06", "2.47", "3.10", adds={
+    ReleaseRow("24.06", "2.47", "3.10", adds={
         "plain-sender": _backend(
             "a sender in a model that is not decoupled", "raises TritonModelException"),
         "sender-prunes": _backend(
@@ -165,10 +165,10 @@ RELEASES = (
             "A cancelled unary gRPC call is freed with its response, so a separate final flag "
             "segfaults the server."),
     }),
-    Release("24.07", "2.48", "3.10", adds={
+    ReleaseRow("24.07", "2.48", "3.10", adds={
         "failure-reason": _server("a reason on the counter of failed requests"),
     }),
-    Release("24.08", "2.49", "3.10", adds={
+    ReleaseRow("24.08", "2.49", "3.10", adds={
         "histogram": _backend("a histogram metric", _NO_ATTRIBUTE),
         "metric-buckets": _backend("the buckets argument of Metric", _TYPE_ERROR),
         "bf16": _backend("BF16 through DLPack", "raises TritonModelException"),
@@ -180,10 +180,10 @@ RELEASES = (
             "Under triton_grpc_error the gRPC front frees a stream at its error, and can "
             "segfault on it afterwards."),
     }),
-    Release("24.09", "2.50", "3.10", run_on=_CPU, adds={
+    ReleaseRow("24.09", "2.50", "3.10", run_on=_CPU, adds={
         "bytes-format-check": _server("a check of the lengths within a BYTES input"),
     }, mends=("stream-stalls",)),
-    Release("24.10", "2.51", "3.10", run_on=("cpu", "gpu"), adds={
+    ReleaseRow("24.10", "2.51", "3.10", run_on=("cpu", "gpu"), adds={
         "ensemble-output-left-out": _server("an ensemble's response without one of its outputs"),
     }, breaks={
         "failed-execute-keeps-model": _backend(
@@ -216,7 +216,7 @@ RELEASES = (
         "cuda-pool-handover-hangs": _backend(
             "Handing the CUDA pool to a stub can hang its decoupled BLS responses and its exit."),
     }, mends=("dead-stub-unanswered", "dead-stub-aborts-unload")),
-    Release("24.11", "2.52", "3.12", adds={
+    ReleaseRow("24.11", "2.52", "3.12", adds={
         "numpy-2": _backend("NumPy 2"),
         "non-ascii-name": _backend("a name outside ASCII", _FAILS_THE_LOAD),
         "locale-encoding": _backend(
@@ -225,12 +225,12 @@ RELEASES = (
         "load-time-metric": _server("the metric nv_model_load_duration_secs"),
         "model-metrics": _server("model_metrics in its config", _FAILS_THE_LOAD),
     }),
-    Release("24.12", "2.53", "3.12", mends=("pruned-device-tensor-kills-stub",)),
-    Release("25.01", "2.54", "3.12", adds={
+    ReleaseRow("24.12", "2.53", "3.12", mends=("pruned-device-tensor-kills-stub",)),
+    ReleaseRow("25.01", "2.54", "3.12", adds={
         "sequence-id-kind-check": _server("a check that a sequence id suits the CORRID control"),
         "text-corrid-control": _server("a CORRID control of TYPE_STRING", "fails each request"),
     }),
-    Release("25.02", "2.55", "3.12", run_on=_CPU, adds={
+    ReleaseRow("25.02", "2.55", "3.12", run_on=_CPU, adds={
         "response-parameters": _backend(
             "the parameters argument of InferenceResponse", _TYPE_ERROR),
         "read-response-parameters": _backend("InferenceResponse.parameters()", _NO_ATTRIBUTE),
@@ -241,8 +241,8 @@ RELEASES = (
             "A lone low surrogate in a response parameter is sent as invalid UTF-8, which no "
             "gRPC client can read."),
     }),
-    Release("25.03", "2.56", "3.12"),
-    Release("25.04", "2.57", "3.12", adds={
+    ReleaseRow("25.03", "2.56", "3.12"),
+    ReleaseRow("25.04", "2.57", "3.12", adds={
         "bls-cancel": _backend("cancel() of a BLS iterator", _NO_ATTRIBUTE),
         "bls-error-code": _backend("the code of a BLS callee's error", "always gives INTERNAL"),
         "bls-stream-error": _backend(
@@ -252,21 +252,21 @@ RELEASES = (
             "The iterator of a refused BLS call has no id to be cleaned up by, so the stub keeps "
             "the latest one and the memory of its cancel()."),
     }, mends=("error-stream-kept",)),
-    Release("25.05", "2.58", "3.12", adds={
+    ReleaseRow("25.05", "2.58", "3.12", adds={
         "element-count-check": _backend("a check that an element count does not overflow"),
         "shape-overflow-check": _server("a check that a shape's size does not overflow"),
         "json-depth-limit": _server("a limit on the nesting of JSON data"),
         "grpc-closes-first": _server("a shutdown that waits for gRPC calls before models stop"),
     }, mends=("empty-shm-range-refused",)),
-    Release("25.06", "2.59", "3.12", adds={
+    ReleaseRow("25.06", "2.59", "3.12", adds={
         "http-input-limit": _server("the flag --http-max-input-size"),
     }, mends=("cancelled-call-keeps-model", "flag-after-cancel-crashes")),
-    Release("25.07", "2.59.1", "3.12", adds={
+    ReleaseRow("25.07", "2.59.1", "3.12", adds={
         "region-bounds-check": _backend("bounds checks in an instance's region"),
         "region-name-hidden": _backend("errors that do not show a region's name"),
         "reserved-shm-key": _server("a refusal to register the backend's own regions"),
     }),
-    Release("25.08", "2.60", "3.12", run_on=_CPU, adds={
+    ReleaseRow("25.08", "2.60", "3.12", run_on=_CPU, adds={
         "launch-without-shell": _backend("stubs that start without a shell, under checked names"),
         "space-in-name": _backend("a name with a space", "hangs as it loads the model"),
         "model-file-check": _backend("a failed load for a missing model file"),
@@ -275,39 +275,39 @@ RELEASES = (
         "refused-name-leaks-region": _backend(
             "A name that is refused at auto-complete leaves its shared-memory region behind."),
     }),
-    Release("25.09", "2.61", "3.12", breaks={
+    ReleaseRow("25.09", "2.61", "3.12", breaks={
         "ordering-ignored": _server(
             "Responses leave as they are finished, whatever preserve_ordering says.",
             breaks="preserve_ordering"),
         "iterative-sequence-broken": _server(
             "A rescheduled request loses its release callbacks.", breaks="iterative_sequence"),
     }),
-    Release("25.10", "2.62", "3.12", adds={
+    ReleaseRow("25.10", "2.62", "3.12", adds={
         "bytes-bounds-check": _backend("bounds checks as BYTES are decoded"),
     }, mends=("iterative-sequence-broken",)),
-    Release("25.11", "2.63", "3.12", adds={
+    ReleaseRow("25.11", "2.63", "3.12", adds={
         "max-inflight-requests": _server("max_inflight_requests in its config", _FAILS_THE_LOAD),
     }, breaks={
         "refusal-read-after-free": _backend(
             "The stub reads the text of a refused metric or model-control call after it has let "
             "the server free it. The model gets stray bytes, usually as UnicodeDecodeError."),
     }, mends=("refusal-aborts-server",)),
-    Release("25.12", "2.64", "3.12", adds={
+    ReleaseRow("25.12", "2.64", "3.12", adds={
         "instance-readiness": _server("a model's readiness that asks its instances"),
         "dead-stub-not-ready": _backend("an instance that is not ready once its stub has died"),
     }),
-    Release("26.01", "2.65", "3.12", run_on=_CPU),
-    Release("26.02", "2.66", "3.12", adds={
+    ReleaseRow("26.01", "2.65", "3.12", run_on=_CPU),
+    ReleaseRow("26.02", "2.66", "3.12", adds={
         "label-escape-check": _server("label files that must lie in the model's folder"),
         "ensemble-last-error": _server(
             "an ensemble that awaits its steps and gives the last error"),
         "classification-limit": _server("a limit on the elements that are classified"),
     }),
-    Release("26.03", "2.67", "3.12", adds={
+    ReleaseRow("26.03", "2.67", "3.12", adds={
         "is-ready": _backend("is_ready()", "never calls it"),
         "name-traversal-check": _server("a refusal of model names that leave the repository"),
     }),
-    Release("26.04", "2.68", "3.12", adds={
+    ReleaseRow("26.04", "2.68", "3.12", adds={
         "client-shm-flag": _server("the flag --allow-client-shm"),
         "server-follows-models": _server("a server's readiness that follows its models' checks"),
         "shared-inflight-limit": _server("a max_inflight_requests that all requests share"),
@@ -324,18 +324,18 @@ RELEASES = (
             "The stub of a killed server no longer removes its region, since another thread "
             "still holds the stub."),
     }, mends=("stream-freed-at-error",)),
-    Release("26.05", "2.69", "3.12", adds={
+    ReleaseRow("26.05", "2.69", "3.12", adds={
         "output-twice-check": _server("a refusal of an output that is requested twice"),
         "reserved-header-check": _server("a refusal of forwarded headers with reserved names"),
         "index-filter-check": _server("status 400 for an index filter that is no boolean"),
     }),
-    Release("26.06", "2.70", "3.12", run_on=_CPU, adds={
+    ReleaseRow("26.06", "2.70", "3.12", run_on=_CPU, adds={
         "archive-escape-check": _backend("environment archives that stay inside their folder"),
         "tensor-size-check": _server("a refusal of any tensor whose size is negative or too large"),
         "batching-library-check": _server("a batching library that must lie in the model's folder"),
     }),
-    Release("26.07", "2.71", "3.12", mends=(
+    ReleaseRow("26.07", "2.71", "3.12", mends=(
         "awaited-stream-use-after-free", "cuda-pool-handover-hangs")),
-    Release("26.08", "2.72", "3.12", mends=("ordering-ignored",)),
+    ReleaseRow("26.08", "2.72", "3.12", mends=("ordering-ignored",)),
 )
 # fmt: on

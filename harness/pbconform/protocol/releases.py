@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from pbconform.protocol.findings import FindingKind
-from pbconform.protocol.release_table import RELEASES, Part
+from pbconform.protocol.release_table import RELEASES, Component
 from pbconform.protocol.versions import (
     NEWEST,
     NEWEST_LISTED,
@@ -25,14 +25,14 @@ class Versioned(Protocol):
     def backend_version(self) -> Version: ...
 
 
-def version_of(part: Part, target: Versioned) -> Version:
+def version_of(part: Component, target: Versioned) -> Version:
     return target.backend_version if part == "backend" else target.server_version
 
 
 class Trait(NamedTuple):
     """A feature or a defect, with the releases that have it."""
 
-    part: Part
+    part: Component
     what: str
     otherwise: str
     breaks: str
@@ -52,7 +52,7 @@ class Trait(NamedTuple):
 
     @property
     def releases(self) -> str:
-        """As in `2.61 (25.09) to 2.71 (26.07)`."""
+        """The releases that have it, in words such as `2.61 (25.09) to 2.71 (26.07)`."""
         first = show_release(self.first)
         if self.mended is None:
             return f"{first} and later"
@@ -75,7 +75,7 @@ DEFECTS = {
 
 
 def tritons_with(defect: str) -> str:
-    """As in `Triton 2.51 (24.10) and later`."""
+    """The releases with a defect, in words such as `Triton 2.51 (24.10) and later`."""
     return f"Triton {DEFECTS[defect].releases}"
 
 
@@ -97,7 +97,7 @@ def finding_for(name: str, model: str, version: Version) -> tuple[FindingKind, s
 
 
 def has_been_run(version: Version, device: str) -> bool:
-    """Whether the matrix has run on it. What the table says of any other release is inferred."""
+    """Whether the matrix has run on this release. What the table says of others is inferred."""
     row = row_of(version)
     return row is not None and device in row.run_on
 
@@ -112,7 +112,7 @@ class Packages(NamedTuple):
         return f"Python {self.python}, NumPy {self.numpy}"
 
     def unlike_container(self, version: Version) -> str:
-        """A sentence, unless that release's stock container has this Python and major NumPy."""
+        """A warning if that release's stock container has another Python, or major NumPy."""
         row = row_of(min(version, NEWEST_LISTED))
         if row is None or version == NEWEST:
             return ""

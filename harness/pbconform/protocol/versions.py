@@ -3,7 +3,7 @@
 import re
 import time
 
-from pbconform.protocol.release_table import RELEASES, Release
+from pbconform.protocol.release_table import RELEASES, ReleaseRow
 
 Version = tuple[int, int, int]
 
@@ -30,7 +30,7 @@ _MONTHS_AHEAD_OF_MINOR = _months(RELEASES[-1].tag) - NEWEST_LISTED[1]
 
 
 def parse_version(text: str) -> Version:
-    """Takes a version or a tag, which may be written as upstream's branch is: r24.10."""
+    """Read a version or a tag. A tag may also be written like upstream's branches: r24.10."""
     # Nothing is known of later releases, but one that is years away is a typing mistake.
     end_of_next_year = 12 * (time.gmtime().tm_year + 1 - 2000) + 11
     last_minor = end_of_next_year - _MONTHS_AHEAD_OF_MINOR
@@ -46,13 +46,13 @@ def parse_version(text: str) -> Version:
     )
 
 
-def row_of(version: Version) -> Release | None:
-    """A patch release that the table does not list counts as the one that it patches."""
+def row_of(version: Version) -> ReleaseRow | None:
+    """A version's row. A patch release without one gets the row of the release it patches."""
     return _ROWS.get(version) or _ROWS.get((*version[:2], 0))
 
 
 def tag_of(version: Version) -> str:
-    """Empty for a version that no container is known to have."""
+    """The container's tag, or nothing for a version that no container is known to have."""
     if row := row_of(version):
         return row.tag
     if version == NEWEST or version < NEWEST_LISTED:
@@ -62,7 +62,7 @@ def tag_of(version: Version) -> str:
 
 
 def version_before(version: Version) -> Version:
-    """That of the row before this one in the table."""
+    """The latest version in the table that is older than this one."""
     return max(listed for listed in _ROWS if listed < version)
 
 

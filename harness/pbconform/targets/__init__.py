@@ -1,4 +1,4 @@
-"""The servers that cases and tests run against."""
+"""The servers that cases and tests run against, and the way from a target's name to the target."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from pbconform.targets.interface import Target
 
 @dataclass(frozen=True)
 class TargetChoice:
-    """What a user asked for."""
+    """The target that a user has asked for, as it is given to `TargetKind.open`."""
 
     name: str
     argument: str = ""
@@ -24,14 +24,16 @@ class TargetChoice:
 
 @dataclass(frozen=True)
 class TargetKind:
+    """A family of targets with one form of name. The hook `pbconform_targets` returns these."""
+
     form: str
     """A name, which may end in a placeholder: `reference`, `grpc://<host:port>`."""
     summary: str
     open: Callable[[TargetChoice], Target]
     takes_backend: bool = False
-    """It can run the backend build that `--pb-backend-dir` names."""
+    """Whether it can run the backend build that `--pb-backend-dir` names."""
     takes_version: bool = False
-    """It brings its own backend, whose version `--pb-backend-version` may state."""
+    """Whether `--pb-backend-version` may state the version of a backend that it already has."""
 
     @property
     def stem(self) -> str:
@@ -44,7 +46,7 @@ class TargetKind:
 
 
 def target_kinds(installed: bool = True) -> list[TargetKind]:
-    """The built-in kinds, then those of plugins."""
+    """The built-in kinds, then those of plugins. `installed` first imports installed plugins."""
     if installed:
         hooks.register_installed()
     kinds = hooks.contributions("pbconform_targets", f"{__name__}.builtin", _stem_of)
@@ -82,6 +84,7 @@ def open_target(
 
 
 def _kind_of(name: str) -> TargetKind:
+    # Looking for installed plugins takes time, so that is done only for an unknown name.
     for installed in (False, True):
         kinds = target_kinds(installed)
         if fitting := [kind for kind in kinds if kind.fits(name)]:

@@ -12,14 +12,7 @@ from contextlib import suppress
 import psutil
 
 from pbconform.protocol.errors import DeadlineError, TargetError
-from pbconform.system import linux
-from pbconform.system.processes import (
-    WAS_STOPPED,
-    await_exit,
-    given_limit,
-    how_it_ended,
-    stays_stopped,
-)
+from pbconform.system import linux, processes
 
 # A fresh interpreter runs this and then execs the server, since preexec_fn is unsafe in a process
 # that has gRPC's threads.
@@ -54,13 +47,14 @@ class ServerProcess:
         self.ending = ""
         """How the process ended, in words."""
         prepare = [sys.executable, "-ISc", _PREPARE, linux.__file__, str(os.getpid())]
+        prepare += [str(processes.given_limit()), str(file_size_limit or "")]
         started: Future[subprocess.Popen[bytes]] = Future()
 
         def keep() -> None:
             # The kernel kills the child when this thread ends, so the thread waits for the child.
             try:
                 process = subprocess.Popen(
-                    [*prepare, str(given_limit()), str(file_size_limit or ""), *command],
+                    [*prepare, *command],
                     env=environment,
                     stdin=subprocess.DEVNULL,
                     stdout=output,
@@ -73,13 +67,13 @@ class ServerProcess:
                 return
             started.set_result(process)
             # The child is not reaped yet, so that its pid and group id cannot be reused.
-            status = await_exit(process.pid, lambda: kill_if_it_stays_stopped(process.pid))
-            self.ending, self.status = self.ending or how_it_ended(status), status
+            status = processes.await_exit(process.pid, lambda: kill_if_stopped(process.pid))
+            self.ending, self.status = self.ending or processes.how_it_ended(status), status
 
-        def kill_if_it_stays_stopped(pid: int) -> None:
-            if stays_stopped(pid):
-                self.ending = WAS_STOPPED
-                os.write(output, f"pbconform: the server {WAS_STOPPED}\n".encode())
+        def kill_if_stopped(pid: int) -> None:
+            if processes.stays_stopped(pid):
+                self.ending = processes.WAS_STOPPED
+                os.write(output, f"pbconform: the server {processes.WAS_STOPPED}\n".encode())
                 os.kill(pid, signal.SIGKILL)
 
         self._keeper = threading.Thread(target=keep, name="pbconform-keeper", daemon=True)

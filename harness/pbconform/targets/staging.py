@@ -1,4 +1,8 @@
-"""Copies of folders for real Triton, which writes bytecode beside the code that it imports."""
+"""Copies models into temporary folders, so that a run never writes into the user's own.
+
+Triton writes bytecode beside the code that it imports, and a case may edit the model that it
+copies. Large weights are linked instead, since copying them would take too long.
+"""
 
 import os
 import shutil
@@ -8,17 +12,17 @@ from pathlib import Path
 from pbconform.system.folders import CONFIG_FILE, fingerprint, overlaid
 
 _LINK_ABOVE = 8 << 20
-# Weights have a zero byte well within this many, and text has none.
+# A file of weights has a zero byte well within this many bytes, and a text file has none.
 _SNIFF_BYTES = 8192
 
 
 def stage(source: Path, destination: Path) -> None:
-    """Copies through links, and links only large weights."""
+    """Copy a folder, with the files that its links lead to."""
     _copy_tree(source, destination, _copy_or_link)
 
 
 def stage_model(source: Path, destination: Path) -> None:
-    """A file that lies outside the model's folder stays outside, since Triton may refuse it."""
+    """Copy a model. A link that leaves its folder stays a link, since Triton may refuse those."""
     home = source.resolve()
 
     def place(file: str, copy: str) -> None:
@@ -33,7 +37,10 @@ def stage_model(source: Path, destination: Path) -> None:
 
 
 class StagedRepository:
-    """Follows the original, so that a reload sees an edit. `only` limits it to some models."""
+    """A copy of a repository, or of `only` some of its models, with an overlay laid on top.
+
+    `refresh` copies again the models that have changed, so that a reload sees an edit.
+    """
 
     def __init__(
         self,
@@ -87,7 +94,7 @@ def _copy_tree(source: Path, destination: Path, place: Callable[[str, str], None
 
 
 def _copy_or_link(source: str, destination: str) -> None:
-    # A dangling link stays one, since it can fail a load.
+    # A dangling link is kept, since it can make a load fail.
     if not os.path.exists(source) or _is_weights(source):
         os.symlink(os.path.abspath(source), destination)
     else:
@@ -95,7 +102,7 @@ def _copy_or_link(source: str, destination: str) -> None:
 
 
 def _is_weights(path: str) -> bool:
-    """Triton refuses a link in place of a backend's library, or of a label file, which is text."""
+    """Whether the file may be linked. Triton refuses a linked library or label file."""
     if os.path.getsize(path) <= _LINK_ABOVE or Path(path).match("libtriton_*.so"):
         return False
     with open(path, "rb") as file:

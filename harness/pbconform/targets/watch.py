@@ -1,6 +1,9 @@
-"""Waits on a server for a user's test or `check`, and says why a wait fails.
+"""Waits on a server for a user's test or for `check`, and says why a wait fails.
 
-The host never ends a request because of a finding. It is this client that stops waiting.
+The host records findings, but never ends a request because of one, since Triton would not. A test
+should still not wait out its timeout for a request that is known to hang. So this client waits in
+short slices, looks at the findings between them, and raises FindingError for one that explains a
+hang. A finding is raised once for each time that it occurs, and not at all if its kind is allowed.
 """
 
 import re
@@ -26,17 +29,20 @@ _GLANCE_SECONDS = 0.025
 
 
 class Watch:
-    """On a target that makes no findings, every call passes straight through."""
+    """Waits on one session. If that has no inspector, every call passes straight through."""
 
     def __init__(self, session: Session, allow: Iterable[str] = ()) -> None:
         self._session = session
         self._passive = session.inspector is None
         self._dealt_with: _Counts = {}
-        """Replaced and never changed, so that each wait can keep it as it was at its start."""
+        """How often each finding had occurred when it was last raised or passed over.
+
+        This is replaced and never changed, so that a wait can keep it as it was at its start.
+        """
         self.allow(allow)
 
     def allow(self, kinds: Iterable[str]) -> None:
-        """From now on, findings of just these kinds are no failure."""
+        """Replace the kinds of finding that do not count as failures."""
         wanted, known = frozenset(kinds), get_args(FindingKind)
         if unknown := sorted(wanted.difference(known)):
             raise ValueError(
@@ -52,12 +58,12 @@ class Watch:
 
     def check(self) -> None:
         """Raise FindingError for what has come up since the last time, and is not allowed."""
-        # This has the stubs look for held tensors.
+        # Asking for the findings makes the stubs look for held tensors.
         self._session.findings()
         self._raise_for(self._recorded(), self._dealt_with)
 
     def abandon(self, call: Call) -> None:
-        """Cancel a call that the test has left behind, so that it is no fault if this is lost."""
+        """Cancel a call that the test has left open, without blaming a model that ignores this."""
         before = self._recorded()
         call.cancel()
         lost = [
@@ -85,7 +91,7 @@ class Watch:
                 break
             except DeadlineError:
                 left = clock.seconds_until(deadline)
-            # One death can take many calls with it, and each of their callers is told.
+            # A stub's death is one finding, but the caller of every call that it lost must hear it.
             self._raise_for_hangs({} if call.is_lost() else known)
             if not left:
                 raise self._with_stacks(no_answer(model, timeout))
@@ -126,7 +132,10 @@ class Watch:
         return DeadlineError("\n\n".join([str(error), *earlier, self._session.stacks()]).rstrip())
 
     def _add_details(self, error: StatusError) -> None:
-        """Triton's text passes through BLS calls and ensembles whole, so it can be recognized."""
+        """Attach the traceback or the death that caused an error.
+
+        The cause is found by its text, which passes unchanged through BLS calls and ensembles.
+        """
         diagnosis = self._session.diagnosis()
         origins = diagnosis.origins if diagnosis else ()
         known = {each.text: each.traceback for _, each in origins if each.text and each.traceback}
@@ -146,6 +155,8 @@ def _blames(message: str, model: str) -> bool:
 
 
 def _is_in(text: str, message: str) -> bool:
-    """A text of the model's own may be too short to be recognized in the middle of another."""
+    """Whether the message passes on this text. One line may be so short that it occurs in the
+    middle of a message by chance, so it counts only at the end of a reason.
+    """
     # A failed load lists a reason for each version, and ends each with a semicolon.
     return text in message if "\n" in text else message.endswith(text) or f": {text};" in message

@@ -18,17 +18,14 @@ _Start = Callable[[Callable[[Reply | CrashError], None]], Callable[[], object]]
 
 
 class WireCall(Call):
-    def __init__(self, model: str, start: _Start, cancelled_models: set[str]) -> None:
+    def __init__(self, client: "WireClient", start: _Start, model: str = "") -> None:
         self._model = model
         self._asked = {model}
-        self._cancelled_models = cancelled_models
+        self._cancelled_models = client.cancelled_models
         self._replies: SimpleQueue[Reply | CrashError] = SimpleQueue()
-        self.ended = Event()
+        self._ended = Event()
         # A bound method would make a cycle, and unread replies would then wait for the collector.
-        self._cancel = start(partial(_pass_on, self._replies, self.ended))
-
-    def has_replies(self) -> bool:
-        return not self._replies.empty()
+        self._cancel = start(partial(_pass_on, self._replies, self._ended))
 
     def next(self, timeout: float) -> Reply:
         reply: Reply | CrashError = take(self._replies, timeout, self._model)
@@ -55,7 +52,7 @@ class OpenStream(WireCall):
     def __init__(self, client: "WireClient", headers: Mapping[str, str]) -> None:
         self._unsent: SimpleQueue[Request | None] = SimpleQueue()
         start = partial(client.grpc.open_stream, iter(self._unsent.get, None), headers)
-        super().__init__("", start, client.cancelled_models)
+        super().__init__(client, start)
 
     def send(self, request: Request | None) -> None:
         """Send a request, or close the client's side of the stream if it is None."""
@@ -85,10 +82,7 @@ class WireClient(ClientPart):
         self.index = self.main.index
 
     def submit(self, request: Request) -> Call:
-        return self.start_call(request)
-
-    def start_call(self, request: Request) -> WireCall:
-        return WireCall(request.model, partial(self.main.submit, request), self.cancelled_models)
+        return WireCall(self, partial(self.main.submit, request), request.model)
 
     def open_stream(self, headers: Mapping[str, str]) -> OpenStream:
         return OpenStream(self, headers)

@@ -1,22 +1,29 @@
-"""What all steps have in common."""
+"""What all steps have in common: how they are read from YAML, checked and run.
+
+A step is a struct whose fields are its YAML keys. One of them is its verb, by which its class is
+found. A case that cannot fail is worse than none, so as much as possible is checked while the file
+is read: first the types of the fields, then the nulls, and last each class's own `parse_parts`.
+"""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, ClassVar
 
+import msgspec
 from msgspec import field
 
 from pbconform import hooks
 from pbconform.cases.operators import Amount, check_test
-from pbconform.cases.parts import check_parts
 from pbconform.cases.scene import Scene, require
 from pbconform.cases.scripts import Part
+from pbconform.cases.tensors import TensorSpec
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.results import Mismatch
 from pbconform.system import clock
 from pbconform.targets.interface import Capability
-from pbconform.text.yaml_files import Mistake, convert, line_of, nearest
+from pbconform.text.yaml_files import Map, Mistake, Seq, convert, line_of, nearest
 
-# Ample for a signal or a log line to arrive on a loaded machine.
+# This is ample time for a signal or a log line to arrive on a loaded machine.
 SETTLE_SECONDS = 5.0
 
 
@@ -24,9 +31,9 @@ class Step(Part, dict=True, kw_only=True):
     verb: ClassVar[str] = ""
     needs: ClassVar[tuple[Capability, ...]] = ()
     written: ClassVar[Any]
-    """The step's YAML, for its line numbers. Set on each instance."""
+    """The step's YAML, which has the line numbers. It is set on each instance."""
     names_model: ClassVar[bool] = False
-    """The verb's value is a model."""
+    """Whether the verb's value is the name of a model."""
 
     takes: Any = None
     """A test of the seconds that the step took."""
@@ -49,7 +56,7 @@ class Step(Part, dict=True, kw_only=True):
         return []
 
     def models(self) -> list[str]:
-        """Those that it names, which must exist unless the case says otherwise."""
+        """The models that it names, which must exist unless the case says otherwise."""
         return [getattr(self, self.verb)] if self.names_model else []
 
     def implied_models(self) -> list[str]:
@@ -66,7 +73,7 @@ class Probe(Step, kw_only=True):
     sees: ClassVar[Any] = Any
     """The type of what it observes, so that a test that does not suit it is found early."""
 
-    # From a factory, since the JSON Schema has no way to show `...` as a default.
+    # The default comes from a factory, since the JSON Schema has no way to show `...`.
     expect: Any = field(default_factory=lambda: ...)
     eventually: bool = False
     save_as: str = field(default="", name="as")
@@ -107,7 +114,7 @@ class Probe(Step, kw_only=True):
         finally:
             if seen is not ...:
                 scene.timeline.observed(self.verb, seen)
-        # Only now, or `same_as` could compare the value with itself.
+        # The value is saved last, or `same_as` could compare the value with itself.
         if self.save_as:
             scene.saved[self.save_as] = seen
 
@@ -128,7 +135,7 @@ def parse_steps(written: Any, line: int) -> list[Step]:
     for index, entry in enumerate(convert(written, list[Any], line, "steps")):
         where = line_of(written, index, line)
         convert(entry, dict[str, Any], where, "step")
-        # The first, because a verb can also be an option of another.
+        # The first verb counts, because one step's verb can be another step's option.
         verb = next((key for key in entry if key in kinds), None)
         if verb is None:
             first = next(iter(entry), "")
@@ -161,3 +168,32 @@ def run_steps(steps: list[Step], scene: Scene) -> None:
         if step.takes is not None:
             seconds = round(clock.monotonic() - start, 3)
             require(scene.compare(step.takes, seconds, "seconds taken", step.line("takes")))
+
+
+def check_parts(part: Any, written: Any) -> None:
+    """Compare a struct with its YAML, and raise Mistake for a null that would count as absent.
+
+    Each struct within it can add checks of its own in `check_written`.
+    """
+    # A field of type Any holds the YAML itself, in which there are no structs.
+    if part is written:
+        return
+    if isinstance(part, msgspec.Struct) and isinstance(written, Map):
+        fields = _fields(type(part))
+        for key, value in written.items():
+            if value is None and fields[key].default is None:
+                text = f"'{key}' is null; give it a value, or leave it out"
+                raise Mistake(line_of(written, key, 0), text)
+            # A script has no expectations, and there a null is Python's None.
+            if isinstance(value, (Map, Seq)) and key != "script":
+                check_parts(getattr(part, fields[key].name), value)
+        if isinstance(part, (Part, TensorSpec)):
+            part.check_written(written)
+    elif isinstance(part, (dict, list)):
+        for key in part if isinstance(part, dict) else range(len(part)):
+            check_parts(part[key], written[key])
+
+
+@cache
+def _fields(kind: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.encode_name: field for field in msgspec.structs.fields(kind)}

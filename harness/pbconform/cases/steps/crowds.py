@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from random import Random
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from msgspec import Meta
 
@@ -12,14 +12,15 @@ from pbconform.cases.scene import Scene, require
 from pbconform.cases.scripts import Part
 from pbconform.cases.steps.base import SETTLE_SECONDS, Step
 from pbconform.cases.steps.expectations import show_reply
-from pbconform.cases.tensors import TensorValue, to_input
-from pbconform.protocol.client import Input, Request, Response
+from pbconform.cases.steps.requests import inputs_of
+from pbconform.cases.tensors import TensorValue
+from pbconform.protocol.client import Request, Response
 from pbconform.protocol.parameters import Value
 from pbconform.protocol.results import Mismatch
-from pbconform.targets.interface import Call, Capability
+from pbconform.targets.interface import Call
 from pbconform.text.yaml_files import Mistake
 
-# Each stream has a thread and, on real Triton, a connection's stream.
+# Each stream takes a thread and, over gRPC, one of the connection's streams.
 _MOST_STREAMS = 1000
 
 
@@ -36,9 +37,9 @@ class Crowd(Step, kw_only=True):
     beginning of what they expect. All others must get the whole of it.
     """
 
-    verb: ClassVar[str] = "crowd"
-    names_model: ClassVar[bool] = True
-    needs: ClassVar[tuple[Capability, ...]] = ("streaming",)
+    verb = "crowd"
+    names_model = True
+    needs = ("streaming",)
     crowd: str
     streams: Annotated[int, Meta(ge=1, le=_MOST_STREAMS)]
     output: str
@@ -47,7 +48,10 @@ class Crowd(Step, kw_only=True):
     cancelling: Annotated[int, Meta(ge=0)] = 0
     seed: int = 0
     may_keep: Annotated[int, Meta(ge=0)] | None = None
-    """Bytes of shared memory. For a case that ends its server, and so has no check afterwards."""
+    """The bytes of shared memory that may remain in use after the step.
+
+    It is for a case that ends its server, since the runner cannot check that one afterwards.
+    """
 
     def parse_parts(self) -> None:
         if self.cancelling > self.streams:
@@ -58,7 +62,10 @@ class Crowd(Step, kw_only=True):
             check_test(member.expect, list, self.line("requests", index, "expect"))
 
     def run(self, scene: Scene) -> None:
-        inputs = [self._inputs(scene, index) for index in range(len(self.requests))]
+        inputs = [
+            inputs_of(self, scene, self.crowd, None, member.inputs, ("requests", index))
+            for index, member in enumerate(self.requests)
+        ]
         random = Random(self.seed)
         cuts = {
             number: random.randrange(len(self.requests[number % len(inputs)].expect))
@@ -83,16 +90,6 @@ class Crowd(Step, kw_only=True):
 
         if process:
             scene.eventually(leaks, SETTLE_SECONDS)
-
-    def _inputs(self, scene: Scene, index: int) -> list[Input]:
-        inputs = []
-        for name, value in self.requests[index].inputs.items():
-            try:
-                inputs.append(to_input(name, value, scene.server.dtype(self.crowd, None, name)))
-            except ValueError as error:
-                line = self.line("requests", index, "inputs", name)
-                raise Mistake(line, f"input {name}: {error}") from None
-        return inputs
 
     def _read(
         self, scene: Scene, call: Call, name: str, index: int, cut: int | None

@@ -1,7 +1,7 @@
 """Steps made of other steps."""
 
 from functools import partial
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from msgspec import Meta
 
@@ -11,7 +11,7 @@ from pbconform.text.yaml_files import Mistake
 
 
 class Repeat(Step, kw_only=True):
-    verb: ClassVar[str] = "repeat"
+    verb = "repeat"
     repeat: Annotated[int, Meta(ge=1)]
     steps: Annotated[list[Any], Meta(min_length=1)]
 
@@ -29,7 +29,7 @@ class Repeat(Step, kw_only=True):
 class Parallel(Step, kw_only=True):
     """Runs each list of steps on a thread of its own, `copies` times over."""
 
-    verb: ClassVar[str] = "parallel"
+    verb = "parallel"
     parallel: Annotated[list[Any], Meta(min_length=1)]
     copies: Annotated[int, Meta(ge=1, le=256)] = 1
 

@@ -1,7 +1,7 @@
 """Steps that load models and ask about them."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
@@ -11,7 +11,6 @@ from pbconform.cases.steps.base import Probe, Step
 from pbconform.cases.steps.expectations import ExpectedFailure
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.results import Mismatch
-from pbconform.targets.interface import Capability
 
 
 class Refusable(Step, kw_only=True):
@@ -32,8 +31,8 @@ class Refusable(Step, kw_only=True):
 
 
 class Load(Refusable, kw_only=True):
-    verb: ClassVar[str] = "load"
-    needs: ClassVar[tuple[Capability, ...]] = ("model-control",)
+    verb = "load"
+    needs = ("model-control",)
     load: str | Annotated[list[str], Meta(min_length=1)]
 
     def models(self) -> list[str]:
@@ -46,9 +45,9 @@ class Load(Refusable, kw_only=True):
 
 
 class Unload(Refusable, kw_only=True):
-    verb: ClassVar[str] = "unload"
-    names_model: ClassVar[bool] = True
-    needs: ClassVar[tuple[Capability, ...]] = ("model-control",)
+    verb = "unload"
+    names_model = True
+    needs = ("model-control",)
     unload: str
 
     def run(self, scene: Scene) -> None:
@@ -57,8 +56,8 @@ class Unload(Refusable, kw_only=True):
 
 
 class Ready(Probe, kw_only=True):
-    verb: ClassVar[str] = "ready"
-    names_model: ClassVar[bool] = True
+    verb = "ready"
+    names_model = True
     ready: str
     version: int | None = None
     expect: bool = True
@@ -68,7 +67,7 @@ class Ready(Probe, kw_only=True):
 
 
 class ServerReady(Probe, kw_only=True):
-    verb: ClassVar[str] = "server_ready"
+    verb = "server_ready"
     server_ready: bool
 
     def expected(self) -> bool:
@@ -79,9 +78,9 @@ class ServerReady(Probe, kw_only=True):
 
 
 class Config(Probe, kw_only=True):
-    verb: ClassVar[str] = "config"
-    names_model: ClassVar[bool] = True
-    sees: ClassVar[Any] = dict[str, Any]
+    verb = "config"
+    names_model = True
+    sees = dict[str, Any]
     config: str
     version: int | None = None
 
@@ -92,9 +91,9 @@ class Config(Probe, kw_only=True):
 class Index(Probe, kw_only=True):
     """A model's lines in the repository index."""
 
-    verb: ClassVar[str] = "index"
-    names_model: ClassVar[bool] = True
-    sees: ClassVar[Any] = list[dict[str, Any]]
+    verb = "index"
+    names_model = True
+    sees = list[dict[str, Any]]
     index: str
 
     def observe(self, scene: Scene) -> Any:

@@ -1,6 +1,6 @@
 """Steps that talk to running scripts, through the board."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from msgspec import Meta
 
@@ -9,7 +9,7 @@ from pbconform.cases.steps.base import Probe, Step
 
 
 class Signal(Step, kw_only=True):
-    verb: ClassVar[str] = "signal"
+    verb = "signal"
     signal: str
     value: Any = True
 
@@ -20,7 +20,7 @@ class Signal(Step, kw_only=True):
 class Await(Step, kw_only=True):
     """Waits for a script's signal."""
 
-    verb: ClassVar[str] = "wait"
+    verb = "wait"
     wait: str
     count: Annotated[int, Meta(ge=1)] = 1
 
@@ -31,7 +31,7 @@ class Await(Step, kw_only=True):
 class Noted(Probe, kw_only=True):
     """The latest note under a name or, after `count` of them, the list of all."""
 
-    verb: ClassVar[str] = "noted"
+    verb = "noted"
     noted: str
     count: Annotated[int, Meta(ge=0)] | None = None
 

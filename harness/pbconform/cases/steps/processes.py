@@ -2,7 +2,7 @@
 
 import os
 import signal
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import psutil
 from msgspec import field
@@ -14,7 +14,7 @@ from pbconform.cases.steps.expectations import ExpectedFailure
 from pbconform.protocol import probes
 from pbconform.protocol.errors import StatusError, TargetError
 from pbconform.protocol.results import Mismatch
-from pbconform.targets.interface import Capability, ProcessPart, wait_until
+from pbconform.targets.interface import ProcessPart, wait_until
 from pbconform.text.yaml_files import Mistake
 
 SignalName = Literal[
@@ -51,7 +51,7 @@ def _inject(scene: Scene, step: Step, instance: str, fault: probes.Fault) -> Non
 
 
 def _can_be_reaped(pid: int) -> bool:
-    """Only then can its parent tell that it has ended. Its command line goes a little earlier."""
+    """Whether its parent can tell that it has ended. It drops out of `stubs` a little earlier."""
     try:
         process = psutil.Process(pid)
         return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
@@ -62,9 +62,9 @@ def _can_be_reaped(pid: int) -> bool:
 class Regions(Probe, kw_only=True):
     """The name and size of the regions of a model's live instances, or of `all` regions."""
 
-    verb: ClassVar[str] = "regions"
-    sees: ClassVar[Any] = list[dict[str, Any]]
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "regions"
+    sees = list[dict[str, Any]]
+    needs = ("process-control",)
     regions: str
 
     def models(self) -> list[str]:
@@ -82,10 +82,10 @@ class Regions(Probe, kw_only=True):
 class Stubs(Probe, kw_only=True):
     """A model's live stubs."""
 
-    verb: ClassVar[str] = "stubs"
-    names_model: ClassVar[bool] = True
-    sees: ClassVar[Any] = list[dict[str, Any]]
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "stubs"
+    names_model = True
+    sees = list[dict[str, Any]]
+    needs = ("process-control",)
     stubs: str
 
     def observe(self, scene: Scene) -> Any:
@@ -100,9 +100,9 @@ class Stubs(Probe, kw_only=True):
 class Remains(Probe, kw_only=True):
     """The instances, of those that a `stubs` step saved, whose process is not yet reaped."""
 
-    verb: ClassVar[str] = "remains"
-    sees: ClassVar[Any] = list[str]
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "remains"
+    sees = list[str]
+    needs = ("process-control",)
     remains: str
 
     def observe(self, scene: Scene) -> Any:
@@ -117,8 +117,8 @@ class Remains(Probe, kw_only=True):
 class Process(Probe, kw_only=True):
     """One fact about an instance's stub, or about the `server`."""
 
-    verb: ClassVar[str] = "process"
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "process"
+    needs = ("process-control",)
     process: str
     see: Literal["pid", "directory", "arguments", "environment"]
 
@@ -134,7 +134,7 @@ class Process(Probe, kw_only=True):
             return pid
         process = psutil.Process(pid)
         if self.see == "environment":
-            # Every release puts an execution environment's lib folder first.
+            # A backend puts the lib folder of the execution environment first on this path.
             return os.path.dirname(process.environ().get("LD_LIBRARY_PATH", "").split(":")[0])
         return process.cwd() if self.see == "directory" else process.cmdline()[1:]
 
@@ -142,9 +142,9 @@ class Process(Probe, kw_only=True):
 class RunStub(Probe, kw_only=True):
     """Runs the backend's stub executable by itself, with these arguments."""
 
-    verb: ClassVar[str] = "run_stub"
-    sees: ClassVar[Any] = dict[str, Any]
-    needs: ClassVar[tuple[Capability, ...]] = ("triton-binary",)
+    verb = "run_stub"
+    sees = dict[str, Any]
+    needs = ("triton-binary",)
     run_stub: list[str]
 
     def observe(self, scene: Scene) -> Any:
@@ -155,12 +155,12 @@ class RunStub(Probe, kw_only=True):
 class Kill(Step, kw_only=True):
     """Signals an instance's stub, or the `server`. After a deadly signal it waits for the end."""
 
-    verb: ClassVar[str] = "kill"
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "kill"
+    needs = ("process-control",)
     kill: str
     signal: SignalName = field(default="SIGKILL", name="with")
     group: bool = False
-    """The server's whole process group gets it, as from a terminal."""
+    """Whether the server's whole process group gets the signal, as it would from a terminal."""
 
     def parse_parts(self) -> None:
         if self.group and self.kill != "server":
@@ -190,8 +190,8 @@ class Kill(Step, kw_only=True):
 class Discard(Step, kw_only=True):
     """Ends a case that may have damaged its server, which is then neither checked nor reused."""
 
-    verb: ClassVar[str] = "discard"
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "discard"
+    needs = ("process-control",)
     discard: Literal["server"]
 
     def run(self, scene: Scene) -> None:
@@ -199,11 +199,11 @@ class Discard(Step, kw_only=True):
         scene.ended_server = scene.discarded = True
 
 
-class Start(Step, kw_only=True):
+class StartStep(Step, kw_only=True):
     """Tries to start a second server, which must refuse."""
 
-    verb: ClassVar[str] = "start"
-    needs: ClassVar[tuple[Capability, ...]] = ("server-flags",)
+    verb = "start"
+    needs = ("server-flags",)
     start: ServerSpec
     expect: ExpectedFailure
 
@@ -220,9 +220,11 @@ class Start(Step, kw_only=True):
 
 
 class Stop(Probe, kw_only=True):
-    verb: ClassVar[str] = "stop"
-    sees: ClassVar[Any] = dict[str, Any]
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    """Stops the server in good order, and sees its exit status and what it has left behind."""
+
+    verb = "stop"
+    sees = dict[str, Any]
+    needs = ("process-control",)
     stop: Literal["server"]
 
     def observe(self, scene: Scene) -> Any:
@@ -235,9 +237,9 @@ class Stop(Probe, kw_only=True):
 class Exited(Probe, kw_only=True):
     """Like `stop`, for a server that has been signalled already."""
 
-    verb: ClassVar[str] = "exited"
-    sees: ClassVar[Any] = dict[str, Any]
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "exited"
+    sees = dict[str, Any]
+    needs = ("process-control",)
     exited: Literal["server"]
 
     def observe(self, scene: Scene) -> Any:
@@ -255,8 +257,10 @@ class Exited(Probe, kw_only=True):
 
 
 class Corrupt(Step, kw_only=True):
-    verb: ClassVar[str] = "corrupt"
-    needs: ClassVar[tuple[Capability, ...]] = ("corrupt-ipc",)
+    """Damages an instance's ring, or the next tensor that passes through it."""
+
+    verb = "corrupt"
+    needs = ("corrupt-ipc",)
     corrupt: Literal["ring-index", "tensor-size", "bytes-length", "bytes-tail"]
     instance: str
     direction: Literal["to-stub", "to-host"]
@@ -266,10 +270,10 @@ class Corrupt(Step, kw_only=True):
 
 
 class RefuseSend(Step, kw_only=True):
-    """The server fails this instance's next send."""
+    """Makes the server fail this instance's next send."""
 
-    verb: ClassVar[str] = "refuse_send"
-    needs: ClassVar[tuple[Capability, ...]] = ("server-fault",)
+    verb = "refuse_send"
+    needs = ("server-fault",)
     refuse_send: str
     message: str = ""
 
@@ -278,13 +282,28 @@ class RefuseSend(Step, kw_only=True):
 
 
 class RefuseBuffers(Step, kw_only=True):
-    """The server has no device buffers for this instance's next send, with or without a reason."""
+    """Makes the server refuse device buffers for this instance's next send."""
 
-    verb: ClassVar[str] = "refuse_buffers"
-    needs: ClassVar[tuple[Capability, ...]] = ("server-fault", "gpu")
+    verb = "refuse_buffers"
+    needs = ("server-fault", "gpu")
     refuse_buffers: str
     message: str | None = ""
 
     def run(self, scene: Scene) -> None:
         fault = probes.Fault("buffers-refused", message=self.message or "")
         _inject(scene, self, self.refuse_buffers, fault)
+
+
+class KillChildren(Step, kw_only=True):
+    """Sends SIGKILL to each child of an instance's stub. There must be one."""
+
+    verb = "kill_children"
+    needs = ("process-control",)
+    kill_children: str
+
+    def run(self, scene: Scene) -> None:
+        children = psutil.Process(find_stub(scene, self, self.kill_children).pid).children()
+        if not children:
+            require([Mismatch(self.line(), f"children of {self.kill_children}", "1 or more", "0")])
+        for child in children:
+            child.kill()

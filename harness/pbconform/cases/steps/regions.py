@@ -3,7 +3,7 @@
 import os
 import tempfile
 from contextlib import closing
-from typing import Annotated, Any, ClassVar
+from typing import Annotated
 
 from msgspec import Meta
 
@@ -18,7 +18,6 @@ from pbconform.kserve.shared_memory import CudaRegion, SystemRegion
 from pbconform.protocol.client import Input, Place, SharedBytes
 from pbconform.protocol.errors import StatusError
 from pbconform.system.linux import SHM_FOLDER
-from pbconform.targets.interface import Capability
 from pbconform.text.yaml_files import Mistake, nearest
 
 Size = Annotated[int, Meta(ge=0, le=2**62)]
@@ -28,7 +27,7 @@ class PlaceSpec(Part):
     region: str
     offset: Size = 0
     size: Size | None = None
-    """An input's is that of its data by default, and an output's the rest of the region."""
+    """By default an input takes the size of its data, and an output the rest of the region."""
 
     def find(self, step: Step, scene: Scene, size: int | None = None) -> Place:
         region = _named(step, scene, self.region)
@@ -36,7 +35,7 @@ class PlaceSpec(Part):
         return Place(region, self.offset, next(n for n in (self.size, size, rest) if n is not None))
 
     def put(self, step: Step, scene: Scene, given: Input) -> None:
-        """Writes as much as fits, so that it is the server that refuses the rest."""
+        """Write as much of an input as fits, and leave it to the server to refuse the rest."""
         data = wire_bytes(given)
         place = given.place = self.find(step, scene, len(data))
         place.region.write(place.offset, data[: max(place.region.size - place.offset, 0)])
@@ -52,15 +51,15 @@ def _named(step: Step, scene: Scene, name: str) -> SharedBytes:
 class Register(Refusable, kw_only=True):
     """Makes a region of zeros, and registers it until the case ends."""
 
-    verb: ClassVar[str] = "register"
-    needs: ClassVar[tuple[Capability, ...]] = ("shared-memory",)
+    verb = "register"
+    needs = ("shared-memory",)
     register: Annotated[str, Meta(pattern=r"^[\w.-]+$")]
     size: Annotated[int, Meta(gt=0, le=MAX_RAMP)]
     claim: Size | None = None
-    """The size that the server is told, if that is another."""
+    """The size that the server is told, if that is not the true size."""
 
     cuda: bool = False
-    """Device memory. Only a server in a process of its own can open it."""
+    """Whether it is device memory, which only a server in a process of its own can open."""
 
     def run(self, scene: Scene) -> None:
         name = self.register
@@ -94,8 +93,8 @@ class Register(Refusable, kw_only=True):
 
 
 class Unregister(Step, kw_only=True):
-    verb: ClassVar[str] = "unregister"
-    needs: ClassVar[tuple[Capability, ...]] = ("shared-memory",)
+    verb = "unregister"
+    needs = ("shared-memory",)
     unregister: str
 
     def run(self, scene: Scene) -> None:
@@ -106,9 +105,9 @@ class Unregister(Step, kw_only=True):
 class Peek(Probe, kw_only=True):
     """The bytes of a region, in hexadecimal."""
 
-    verb: ClassVar[str] = "peek"
-    sees: ClassVar[Any] = str
-    needs: ClassVar[tuple[Capability, ...]] = ("shared-memory",)
+    verb = "peek"
+    sees = str
+    needs = ("shared-memory",)
     peek: str
     offset: Size = 0
     size: Size | None = None

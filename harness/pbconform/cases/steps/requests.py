@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import count
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from msgspec import field
 
 from pbconform.cases.scene import Scene, require
 from pbconform.cases.scripts import Action, ResponseSpec, Script, Style, json_input
+from pbconform.cases.setup import Tensors
 from pbconform.cases.steps.base import Step
 from pbconform.cases.steps.expectations import ExpectedReply, Keys, show_reply
 from pbconform.cases.steps.regions import PlaceSpec
@@ -15,13 +16,14 @@ from pbconform.cases.tensors import TensorValue, to_input
 from pbconform.protocol.client import Input, Request, Response
 from pbconform.protocol.errors import DeadlineError
 from pbconform.protocol.parameters import Value
+from pbconform.protocol.probes import count_pending
 from pbconform.protocol.results import Mismatch
-from pbconform.targets.interface import Call, Capability
+from pbconform.targets.interface import Call, wait_until
 from pbconform.text.yaml_files import Mistake, nearest
 
 Then = Literal["end", "more", "silence"]
 
-# Silence cannot be awaited. A reply that is on its way takes about a millisecond on Triton.
+# Nothing signals silence, so a step waits this long. A reply on its way takes about a millisecond.
 _SILENCE_SECONDS = 0.2
 
 _BATCHED = "_batched"
@@ -31,7 +33,9 @@ _serials = count()
 
 
 class Sending(Step, kw_only=True):
-    names_model: ClassVar[bool] = True
+    """The base of the steps that send a request to the model that their verb names."""
+
+    names_model = True
 
     inputs: dict[str, TensorValue] = {}
     outputs: list[str] = []
@@ -85,7 +89,7 @@ class Sending(Step, kw_only=True):
             self._start_companion(scene, model)
         request = Request(
             model,
-            [self._input(scene, model, name, value) for name, value in self.inputs.items()],
+            inputs_of(self, scene, model, self.version, self.inputs),
             [*self.outputs, *(name for name in self.outputs_in if name not in self.outputs)],
             self.parameters,
             self.request_id,
@@ -119,15 +123,22 @@ class Sending(Step, kw_only=True):
         scene.calls[str(next(_serials))] = call
         scene.companions.append((call, self.line("company" if self.company else "batching")))
 
-    def _input(self, scene: Scene, model: str, name: str, value: TensorValue) -> Input:
+
+def inputs_of(
+    step: Step, scene: Scene, model: str, version: int | None, given: Tensors, at: Keys = ()
+) -> list[Input]:
+    """Convert a step's inputs to the types that the model declares. `at` leads to their key."""
+    inputs = []
+    for name, value in given.items():
         try:
-            return to_input(name, value, scene.server.dtype(model, self.version, name))
+            inputs.append(to_input(name, value, scene.server.dtype(model, version, name)))
         except ValueError as error:
-            raise Mistake(self.line("inputs", name), f"input {name}: {error}") from None
+            raise Mistake(step.line(*at, "inputs", name), f"input {name}: {error}") from None
+    return inputs
 
 
 def check_companions(scene: Scene) -> None:
-    """Whatever a request did, the one beside it in its batch must have been served."""
+    """Require an answer to each request that was sent to fill a batch, whatever the other did."""
     while scene.companions:
         call, line = scene.companions.pop()
         reply = scene.next_reply(call, "the answer to the other request of the batch")
@@ -159,14 +170,14 @@ def _read(
 
 
 def check_all_read(scene: Scene) -> None:
-    """A server that a step has stopped or killed has taken its requests with it."""
+    """Refuse a case that never reads a named request, unless a step has ended the server."""
     if scene.unread and (scene.discarded or not scene.ended_server):
         name, line = next(iter(scene.unread.values()))
         text = f"the reply to '{name}' is never read, so any would pass; 'receive' or 'cancel' it"
         raise Mistake(line, text)
 
 
-def _check_something_is_read(step: "Stream | Receive") -> None:
+def _check_something_is_read(step: "StreamStep | Receive") -> None:
     if step.expect == [] and step.then == "more":
         text = "no replies and 'then: more' match anything, so this checks nothing"
         raise Mistake(step.line("expect"), text)
@@ -179,7 +190,7 @@ def _located(expect: ExpectedReply | list[ExpectedReply]) -> list[tuple[Keys, Ex
 
 
 class Infer(Sending, kw_only=True):
-    verb: ClassVar[str] = "infer"
+    verb = "infer"
     infer: str
     expect: ExpectedReply = field(default_factory=ExpectedReply)
 
@@ -189,9 +200,9 @@ class Infer(Sending, kw_only=True):
             require(_read(self, scene, call, _located(self.expect), "more"))
 
 
-class Stream(Sending, kw_only=True):
-    verb: ClassVar[str] = "stream"
-    needs: ClassVar[tuple[Capability, ...]] = ("streaming",)
+class StreamStep(Sending, kw_only=True):
+    verb = "stream"
+    needs = ("streaming",)
     stream: str
     stop_on_error: bool = False
     expect: list[ExpectedReply] | None = None
@@ -225,7 +236,7 @@ def take_call(step: Step, scene: Scene, name: str) -> Call:
 
 
 class Receive(Step, kw_only=True):
-    verb: ClassVar[str] = "receive"
+    verb = "receive"
     receive: str
     expect: ExpectedReply | list[ExpectedReply]
     then: Then = "end"
@@ -239,9 +250,37 @@ class Receive(Step, kw_only=True):
 
 
 class Cancel(Step, kw_only=True):
-    verb: ClassVar[str] = "cancel"
-    needs: ClassVar[tuple[Capability, ...]] = ("streaming",)
+    verb = "cancel"
+    needs = ("streaming",)
     cancel: str
 
     def run(self, scene: Scene) -> None:
         take_call(self, scene, self.cancel).cancel()
+
+
+class Enqueue(Sending, kw_only=True):
+    """Sends a request that has to wait, and goes on once the server counts it as pending.
+
+    The request goes on a stream. A server reads all streams on one thread, so the next request
+    cannot overtake this one between being counted and being queued.
+    """
+
+    verb = "enqueue"
+    needs = ("metrics", "streaming")
+    enqueue: str
+    name: str = field(name="as")
+
+    def parse_parts(self) -> None:
+        super().parse_parts()
+        self.request_id = self.request_id or self.name
+
+    def run(self, scene: Scene) -> None:
+        before = self._pending(scene)
+        self.start(scene, self.enqueue, streaming=True)
+        scene.wait_for(
+            lambda timeout: wait_until(lambda: self._pending(scene) > before, timeout),
+            f"'{self.name}' was not counted as pending",
+        )
+
+    def _pending(self, scene: Scene) -> float:
+        return count_pending(scene.session.metrics(), self.enqueue)

@@ -1,7 +1,7 @@
 """Steps for model authors: stand in for a model, look at its calls, and force a batch."""
 
 from collections.abc import Sized
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from msgspec import Meta
 
@@ -13,12 +13,11 @@ from pbconform.cases.steps.expectations import ExpectedReply, Keys
 from pbconform.cases.tensors import compare_tensor
 from pbconform.protocol.parameters import Value
 from pbconform.protocol.results import Mismatch
-from pbconform.targets.interface import Capability
 from pbconform.text.yaml_files import Mistake, nearest
 
 
 class _ForAuthors(Step, kw_only=True):
-    needs: ClassVar[tuple[Capability, ...]] = ("server-flags",)
+    needs = ("server-flags",)
 
     def run(self, scene: Scene) -> None:
         if not scene.server.repository.is_ours:
@@ -35,10 +34,10 @@ class _ForAuthors(Step, kw_only=True):
         raise NotImplementedError
 
 
-class Fake(_ForAuthors, kw_only=True):
+class FakeStep(_ForAuthors, kw_only=True):
     """Stands in for a model until the case ends."""
 
-    verb: ClassVar[str] = "fake"
+    verb = "fake"
     fake: str
     outputs: Tensors | None = None
     responses: list[Tensors] | None = None
@@ -58,7 +57,7 @@ class Fake(_ForAuthors, kw_only=True):
 class Calls(_ForAuthors, kw_only=True):
     """The calls that a stand-in has had, each with those of its inputs that matter."""
 
-    verb: ClassVar[str] = "calls"
+    verb = "calls"
     calls: str
     expect: list[Tensors]
 
@@ -81,8 +80,8 @@ class Calls(_ForAuthors, kw_only=True):
 class Batch(_ForAuthors, kw_only=True):
     """Hands several requests to one `execute`."""
 
-    verb: ClassVar[str] = "batch"
-    names_model: ClassVar[bool] = True
+    verb = "batch"
+    names_model = True
     batch: str
     requests: Annotated[list[Tensors], Meta(min_length=1)]
     parameters: dict[str, Value] = {}

@@ -3,23 +3,22 @@
 import json
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from msgspec import Meta
 
 from pbconform.cases.scene import Scene
 from pbconform.cases.steps.base import Probe, Step
 from pbconform.cases.steps.requests import Sending, named_call
-from pbconform.targets.interface import Capability
 from pbconform.text.yaml_files import Mistake
 
 
 class Http(Probe, kw_only=True):
     """Sends a request such as `GET /v2`, and sees `{status, body}`. A JSON body is parsed."""
 
-    verb: ClassVar[str] = "http"
-    sees: ClassVar[Any] = dict[str, Any]
-    needs: ClassVar[tuple[Capability, ...]] = ("http",)
+    verb = "http"
+    sees = dict[str, Any]
+    needs = ("http",)
     http: Annotated[str, Meta(pattern=r"^[A-Z]+ /[!-~]*$")]
     body: Any = None
     """Text is sent as it is, and any other value as JSON."""
@@ -40,8 +39,8 @@ class Http(Probe, kw_only=True):
 class Open(Step, kw_only=True):
     """Opens a gRPC stream, whose messages `receive` reads with all their parameters."""
 
-    verb: ClassVar[str] = "open"
-    needs: ClassVar[tuple[Capability, ...]] = ("grpc",)
+    verb = "open"
+    needs = ("grpc",)
     open: str
     headers: dict[str, str] = {}
 
@@ -61,8 +60,8 @@ def _send(step: Step, scene: Scene, stream: str, request: Any) -> None:
 class Write(Sending, kw_only=True):
     """Sends a request on an open stream."""
 
-    verb: ClassVar[str] = "write"
-    needs: ClassVar[tuple[Capability, ...]] = ("grpc",)
+    verb = "write"
+    needs = ("grpc",)
     write: str
     to: str
 
@@ -79,8 +78,8 @@ class Write(Sending, kw_only=True):
 class Close(Step, kw_only=True):
     """Closes the client's side of an open stream."""
 
-    verb: ClassVar[str] = "close"
-    needs: ClassVar[tuple[Capability, ...]] = ("grpc",)
+    verb = "close"
+    needs = ("grpc",)
     close: str
 
     def run(self, scene: Scene) -> None:

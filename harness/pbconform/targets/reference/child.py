@@ -143,7 +143,7 @@ class ChildProcess(ProcessPart):
 
     def load_at_start(self) -> bool:
         """Wait for the child's first answer, which it gives once it has loaded its first models."""
-        self._started = bool(self._link.ask_or(False, "is_up", takes=START_SECONDS))
+        self._started = self._link.ask_or(1, "process.exit_status", takes=START_SECONDS) is None
         return self._started
 
     def stubs(self) -> list[StubInfo]:
@@ -189,9 +189,6 @@ class _Answerer:
         self._numbers = count()
         self.client, self.process, self.inspector = process.direct_client, process, process.host
         self.hung_up = threading.Event()
-
-    def is_up(self) -> bool:
-        return True
 
     def submit(self, request: Request) -> int:
         number = next(self._numbers)

@@ -9,13 +9,14 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from concurrent import futures
 from dataclasses import replace
+from functools import partial
 
 from pbconform.host.server import Host
 from pbconform.kserve.client.base import QUERY_SECONDS
 from pbconform.kserve.fronts import Fronts
 from pbconform.kserve.marks import MARK_HEADER, Fate, with_marks
 from pbconform.kserve.settings import LOOPBACK, Address, FrontSettings, header_pattern
-from pbconform.protocol.client import Reply, Request
+from pbconform.protocol.client import Request
 from pbconform.protocol.errors import DeadlineError
 from pbconform.system import clock
 from pbconform.system.threads import in_thread
@@ -33,15 +34,12 @@ def open_fronts(host: Host, fronts: Sequence[str], header_forward_pattern: str) 
 class ServedClient(WireClient):
     def __init__(self, addresses: Mapping[str, Address], fate_of: Callable[[str], Fate]) -> None:
         super().__init__(addresses)
-        self._fate_of = fate_of
+        self.fate_of = fate_of
         # This connects now, or the first case would seem to leak the connection's descriptors.
         self.main.is_live()
 
     def submit(self, request: Request) -> Call:
-        mark = uuid.uuid4().hex
-        call = self.start_call(replace(request, headers={**request.headers, MARK_HEADER: mark}))
-        # Triton takes no notice of an HTTP client that hangs up, and neither does the reference.
-        return _MarkedCall(call, lambda: self._fate_of(mark), "grpc" in self.addresses)
+        return _MarkedCall(self, request)
 
     def load(self, model: str, timeout: float) -> None:
         # The deadline is kept by our clock, which stands still while a model is in a debugger.
@@ -51,24 +49,23 @@ class ServedClient(WireClient):
         loading.result()
 
 
-class _MarkedCall(Call):
-    def __init__(self, call: WireCall, fate: Callable[[], Fate], host_sees_cancel: bool) -> None:
-        self._call = call
-        self._fate = fate
-        self._host_sees_cancel = host_sees_cancel
-
-    def next(self, timeout: float) -> Reply:
-        return self._call.next(timeout)
+class _MarkedCall(WireCall):
+    def __init__(self, client: ServedClient, request: Request) -> None:
+        mark = uuid.uuid4().hex
+        marked = replace(request, headers={**request.headers, MARK_HEADER: mark})
+        super().__init__(client, partial(client.main.submit, marked), request.model)
+        self._fate = partial(client.fate_of, mark)
+        # Triton takes no notice of an HTTP client that hangs up, and neither does the reference.
+        self._host_sees_cancel = "grpc" in client.addresses
 
     def cancel(self) -> None:
         """Return only once the host has acted on the cancellation, and made any finding."""
-        call = self._call
         if self._host_sees_cancel:
             # A call is also absent before it arrives, which the wait below would take for its end.
-            wait_until(lambda: call.ended.is_set() or self._fate() != "absent", QUERY_SECONDS)
-        call.cancel()
+            wait_until(lambda: self._ended.is_set() or self._fate() != "absent", QUERY_SECONDS)
+        super().cancel()
         if self._host_sees_cancel:
             wait_until(lambda: self._fate() == "absent", QUERY_SECONDS)
 
     def is_lost(self) -> bool:
-        return self._fate() == "lost" and not self._call.has_replies()
+        return self._fate() == "lost" and self._replies.empty()

@@ -19,9 +19,9 @@ from pbconform.system.janitor import temporary_folder
 
 class Wheel(NamedTuple):
     version: str
-    """That of nvidia-pytriton."""
+    """The version of the package nvidia-pytriton."""
     pythons: tuple[str, ...]
-    """Those that have both a stub in it and a NumPy 1.x."""
+    """The Python versions for which the wheel has a stub, and for which NumPy 1.x exists."""
 
 
 WHEELS = {
@@ -42,7 +42,7 @@ def cache_dir() -> Path:
 
 
 def fetch_release(release: str) -> Path:
-    """The folder that holds `bin/tritonserver`."""
+    """Download a release unless it is cached, and return the folder with `bin/tritonserver`."""
     wheel = f"nvidia-pytriton=={WHEELS[release].version}"
 
     def unpack(folder: Path) -> None:
@@ -67,7 +67,7 @@ def backend_with_stub(root: Path, python: str) -> Path:
 
 
 def build_once(name: str, build: Callable[[Path], None]) -> Path:
-    """Build a folder of the cache unless it is complete. Safe beside other processes."""
+    """Build a folder of the cache unless it is complete. A lock keeps other processes out."""
     folder = cache_dir() / name
     complete = folder / ".complete"
     if complete.exists():

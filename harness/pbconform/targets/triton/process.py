@@ -21,12 +21,7 @@ from pbconform.host.process.devices import device_variables, visible_gpus
 from pbconform.kserve.settings import LOOPBACK
 from pbconform.protocol.options import BACKEND_REGION_PREFIX, ServerOptions
 from pbconform.protocol.probes import Region, StubInfo
-from pbconform.system.janitor import (
-    ended_if_killed,
-    own_prefix,
-    removed_if_killed,
-    temporary_folder,
-)
+from pbconform.system import janitor
 from pbconform.system.linux import SHM_FOLDER
 from pbconform.targets.interface import wait_until
 from pbconform.targets.parts import START_SECONDS, ProcessPart
@@ -67,7 +62,7 @@ class TritonProcess(ProcessPart):
         self.stub_python = str(venv / "bin/python3") if venv else "python3"
         self.stubs_at_stop: list[StubInfo] = []
         self._staging = threading.Lock()
-        self._own_prefix = f"{own_prefix()}{uuid.uuid4().hex[:8]}_"
+        self._own_prefix = f"{janitor.own_prefix()}{uuid.uuid4().hex[:8]}_"
         self._region_names: set[str] = set()
         self._after_kill = self.cleanup.enter_context(ExitStack())
 
@@ -182,7 +177,7 @@ class TritonProcess(ProcessPart):
 
     def _stage(self) -> Path:
         """Make a temporary folder with the models and the backends that the server is to see."""
-        folder, options = self.cleanup.enter_context(temporary_folder()), self._options
+        folder, options = self.cleanup.enter_context(janitor.temporary_folder()), self._options
         # Without explicit control Triton loads every model that it finds, so it gets only these.
         only = None if options.explicit_control else options.load_at_start
         self._repositories = [
@@ -199,7 +194,7 @@ class TritonProcess(ProcessPart):
     def _launch(self, folder: Path) -> None:
         """Run the server, and wait until it listens or has exited."""
         options, cleanup = self._options, self.cleanup
-        cleanup.enter_context(removed_if_killed(_SHM))
+        cleanup.enter_context(janitor.removed_if_killed(_SHM))
         flags = cleanup.enter_context(_tracing_flags()) if options.tracing else []
         with ExitStack() as starting:
             self.ports = {
@@ -221,7 +216,7 @@ class TritonProcess(ProcessPart):
             self.pid = self._server.pid
             cleanup.callback(self._kill)
             # A stub that is still in `initialize` does not notice that its server has died.
-            cleanup.enter_context(ended_if_killed(self.pid))
+            cleanup.enter_context(janitor.ended_if_killed(self.pid))
             # The metrics service is the last to start.
             wait_until(
                 lambda: self.exit_status() is not None or _listens(self.ports["metrics"]),

@@ -21,7 +21,8 @@ from pbconform.targets.triton.cache import build_once, cache_dir, digest, run_or
 
 # CuPy imports SciPy if it finds one, and ours may be too new for NumPy 1.x.
 _FOR_CUPY = ("fastrlock", "scipy<1.16")
-# Stubs up to 2.51 run Python isolated, where no PYTHON* variable counts.
+# Stubs up to 2.51 run Python in isolated mode, which ignores the PYTHON* variables. These lines of
+# a .pth file have the same effect as those variables.
 _START_UP = (
     "import sys; sys.dont_write_bytecode = True",
     "import sys; sys.stdout.reconfigure(line_buffering=True)",
@@ -42,15 +43,15 @@ class Interpreter:
     version: str
     library_dir: str
     numpy: str
-    """Its version, or empty if it is not installed."""
+    """The version of its NumPy, or empty if it has none."""
     has_torch: bool
 
 
 def describe(command: str) -> Interpreter | None:
-    """None unless the command is a Python that runs."""
+    """Ask a Python about itself. The result is None unless the command is a Python that runs."""
     if not shutil.which(command):
         return None
-    # From the root folder, since a module in the working directory is none that a stub would find.
+    # It runs in the root folder, so that modules in our working directory do not count.
     described = subprocess.run(
         [command, "-Bc", _DESCRIBE], capture_output=True, cwd="/", timeout=60
     )
@@ -76,10 +77,11 @@ def _has_shared_library(python: Interpreter) -> bool:
 
 
 def stub_environment(python: Interpreter, needs_numpy_1: bool, cuda: int | None = None) -> Path:
-    """A virtual environment that has our own packages, if they are for that Python.
+    """Make the virtual environment from which stubs take their packages.
 
-    If they are not, or if the stubs need NumPy 1.x, that NumPy comes first where the Python has
-    one. Given CUDA's major version, so does CuPy 13, the last that works with it.
+    It has our own packages if `python` is the version that we run. If it is another, or if the
+    stubs need NumPy 1.x, a separate NumPy comes first on the path: 1.x, if that exists for this
+    Python. Given CUDA's major version, CuPy 13 is added too, the last that works with NumPy 1.x.
     """
     numpy = "numpy<2" if int(python.version.split(".")[1]) <= 12 else "numpy"
 
@@ -97,7 +99,7 @@ def stub_environment(python: Interpreter, needs_numpy_1: bool, cuda: int | None 
             paths.append(installed(f"cupy-cuda{cuda}x", f"cupy-cuda{cuda}x<14", *_FOR_CUPY))
     if python.version == THIS_PYTHON:
         own = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
-    # As site folders, since editable installs are made of .pth files.
+    # Our packages are added as site folders, since editable installs are made of .pth files.
     lines = [*paths, *_START_UP, *(f"import site; site.addsitedir({folder!r})" for folder in own)]
 
     def create(folder: Path) -> None:
@@ -110,7 +112,7 @@ def stub_environment(python: Interpreter, needs_numpy_1: bool, cuda: int | None 
 
 
 def why_packages_are_hidden(stub_python: str) -> str:
-    """Empty unless this is one of our environments, and for another Python than the running one."""
+    """Explain why stubs cannot import the user's packages, or return nothing if they can."""
     found = re.fullmatch(rf"{re.escape(str(cache_dir()))}/venv-([\d.]+)-.*", stub_python)
     if found is None or found[1] == THIS_PYTHON:
         return ""

@@ -1,4 +1,4 @@
-"""Steps that make execution environments, for the Python that the target's stubs run in."""
+"""Steps that write into a case's own models: they edit files, and make execution environments."""
 
 import io
 import json
@@ -8,16 +8,14 @@ import subprocess
 import tarfile
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from pbconform.cases.scene import Scene
 from pbconform.cases.schema import InnerPath
 from pbconform.cases.steps.base import Probe, Step
-from pbconform.cases.steps.rewriting import own_path, scratch
 from pbconform.system.janitor import temporary_folder
-from pbconform.targets.interface import Capability
 from pbconform.text.yaml_files import Mistake
 
 Escape = Literal["dot-dot", "absolute", "symlink"]
@@ -27,15 +25,15 @@ import json, os, sys, numpy
 version = "%d.%d" % sys.version_info[:2]
 print(json.dumps([os.path.realpath(sys.executable), version, numpy.__path__[0]]))
 """
-# Enough to reach the root from wherever a server unpacks, so the rest of the name decides.
+# This reaches the root from wherever a server unpacks, so the rest of the name is the whole path.
 _TO_THE_ROOT = "../" * 64
 
 
 class MakeEnvironment(Step, kw_only=True):
     """Writes a virtual environment into one of the case's models, packed if it ends in .tar.gz."""
 
-    verb: ClassVar[str] = "environment"
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "environment"
+    needs = ("process-control",)
     environment: InnerPath
     packages: dict[InnerPath, str] = {}
     numpy: bool = True
@@ -72,14 +70,14 @@ class MakeEnvironment(Step, kw_only=True):
         (root / "bin").mkdir()
         (root / "bin/python3").symlink_to(executable)
         if self.activate is not None:
-            # Older backends run the script, and rely on it for this.
+            # A real activation script does this, and a backend that runs the script relies on it.
             lead = 'export PATH="$(dirname "${BASH_SOURCE[0]}"):$PATH"\n'
             (root / "bin/activate").write_text(lead + self.activate)
         for name, text in self.packages.items():
             (packages / name).parent.mkdir(parents=True, exist_ok=True)
             (packages / name).write_text(text)
         if self.numpy:
-            # Linked from outside the model, where no copy of it follows the link.
+            # The link lies outside the model, so that copying the model does not copy NumPy.
             lent = scratch(scene) / ".numpy"
             if not lent.exists():
                 lent.mkdir()
@@ -90,9 +88,9 @@ class MakeEnvironment(Step, kw_only=True):
 class Exists(Probe, kw_only=True):
     """Whether the path that a step saved under this name exists."""
 
-    verb: ClassVar[str] = "exists"
-    sees: ClassVar[Any] = bool
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "exists"
+    sees = bool
+    needs = ("process-control",)
     exists: str
 
     def observe(self, scene: Scene) -> bool:
@@ -105,7 +103,7 @@ class Exists(Probe, kw_only=True):
 class Escaped(Probe, kw_only=True):
     """The files, with their text, in the folder that hostile archive entries aim at."""
 
-    verb: ClassVar[str] = "escaped"
+    verb = "escaped"
     escaped: dict[str, str]
 
     def expected(self) -> dict[str, str]:
@@ -140,8 +138,35 @@ def _add_escape(archive: tarfile.TarFile, escape: Escape, outside: Path) -> None
 
 @cache
 def _describe(python: str) -> list[str]:
-    """Its real executable, its version, and the folder of its NumPy."""
-    described: list[str] = json.loads(
-        subprocess.check_output([python, "-c", _DESCRIBE], timeout=60)
-    )
-    return described
+    """A Python's real executable, its version, and the folder of its NumPy."""
+    return list(json.loads(subprocess.check_output([python, "-c", _DESCRIBE], timeout=60)))
+
+
+def scratch(scene: Scene) -> Path:
+    """The temporary repository that holds the case's models."""
+    return Path(scene.session.options.repositories[-1])
+
+
+def own_path(scene: Scene, step: Step, inner: str) -> Path:
+    model, _, rest = inner.partition("/")
+    if not rest.strip("./") or model.startswith(".") or not (scratch(scene) / model).is_dir():
+        raise Mistake(step.line(), f"'{inner}' is not inside one of the case's own models")
+    return scratch(scene) / inner
+
+
+class Rewrite(Step, kw_only=True):
+    """Replaces a piece of text in a file."""
+
+    verb = "rewrite"
+    needs = ("model-control",)
+    rewrite: InnerPath
+    old: str
+    new: str
+
+    def run(self, scene: Scene) -> None:
+        path = own_path(scene, self, self.rewrite)
+        text = path.read_text() if path.is_file() else ""
+        if self.old not in text:
+            raise Mistake(self.line("old"), f"{self.rewrite} does not hold {self.old!r}")
+        path.unlink()
+        path.write_text(text.replace(self.old, self.new))

@@ -1,14 +1,13 @@
-"""The step that reads the server's log."""
+"""Steps that read the server's log, metrics and statistics."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from msgspec import Meta
 
 from pbconform.cases.operators import check_test, parts_of, show
 from pbconform.cases.scene import Scene
-from pbconform.cases.steps.base import SETTLE_SECONDS, Step
+from pbconform.cases.steps.base import SETTLE_SECONDS, Probe, Step
 from pbconform.protocol.results import Mismatch
-from pbconform.targets.interface import Capability
 from pbconform.text.yaml_files import Mistake
 
 LineTest = str | dict[str, Any]
@@ -20,8 +19,8 @@ class Logged(Step, kw_only=True):
     A list waits for such lines in its order, whatever lies between them.
     """
 
-    verb: ClassVar[str] = "logged"
-    needs: ClassVar[tuple[Capability, ...]] = ("server-log",)
+    verb = "logged"
+    needs = ("server-log",)
     logged: LineTest | Annotated[list[LineTest], Meta(min_length=1)]
     count: Annotated[int, Meta(ge=0)] | None = None
 
@@ -32,7 +31,7 @@ class Logged(Step, kw_only=True):
             line = self.line("logged", index)
             check_test({"contains": test} if isinstance(test, str) else test, str, line)
             if isinstance(test, str):
-                check_one_line(test, line)
+                _check_one_line(test, line)
 
     def run(self, scene: Scene) -> None:
         def check() -> list[Mismatch]:
@@ -60,10 +59,38 @@ class Logged(Step, kw_only=True):
         return []
 
 
-def check_one_line(text: str, line: int) -> None:
+def _check_one_line(text: str, line: int) -> None:
     if "\n" in text:
         raise Mistake(line, f"{show(text)} has a line break, so no single line can hold it")
 
 
 def _passes(scene: Scene, test: LineTest, line: str) -> bool:
     return test in line if isinstance(test, str) else not scene.compare(test, line, "", 0)
+
+
+class MetricsProbe(Probe, kw_only=True):
+    """The lines of the Prometheus page that hold this text, in their order there."""
+
+    verb = "metrics"
+    sees = list[str]
+    needs = ("metrics",)
+    metrics: str
+
+    def parse_parts(self) -> None:
+        super().parse_parts()
+        _check_one_line(self.metrics, self.line())
+
+    def observe(self, scene: Scene) -> Any:
+        return [line for line in scene.session.metrics().splitlines() if self.metrics in line]
+
+
+class Statistics(Probe, kw_only=True):
+    verb = "statistics"
+    names_model = True
+    sees = dict[str, Any]
+    needs = ("metrics",)
+    statistics: str
+    version: int | None = None
+
+    def observe(self, scene: Scene) -> Any:
+        return scene.session.statistics(self.statistics, self.version)
