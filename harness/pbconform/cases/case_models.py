@@ -62,7 +62,7 @@ def _merge_config(path: Path, changes: str) -> None:
     config = ModelConfig()
     try:
         if path.exists():
-            parse_config_text(path, config)
+            config = parse_config_text(path)
         # Without a name in its config, the copy takes the name of its new folder.
         config.ClearField("name")
         text_format.Merge(changes, config)

@@ -6,7 +6,7 @@ replaced after every crash or hang, and on a real server each model costs two in
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -47,24 +47,25 @@ def _check_note(step: Noted, case: Case) -> None:
 
 
 def _case_texts(spec: CaseSpec) -> list[tuple[str, str]]:
-    return list(_texts([spec.steps, msgspec.to_builtins(spec.models)]))
+    # An action's `source` holds the path of the case file, which names nothing in the case.
+    return list(_texts([spec.steps, msgspec.to_builtins(spec.models)], skipped="source"))
 
 
-def _texts(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+def _texts(value: Any, key: str = "", skipped: str | None = None) -> Iterator[tuple[str, str]]:
     """Every text within the value, each with the nearest key above it."""
     if isinstance(value, str):
         yield key, value
-    elif isinstance(value, dict | list):
-        members: Iterable[tuple[str, Any]]
-        members = value.items() if isinstance(value, dict) else ((key, item) for item in value)
-        for inner_key, item in members:
-            yield from _texts(item, inner_key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item, key, skipped)
+    elif isinstance(value, dict):
+        for inner_key in value.keys() - {skipped}:
+            yield from _texts(value[inner_key], inner_key, skipped)
 
 
 def zoo_models_of(spec: CaseSpec, steps: list[Step]) -> set[str]:
     """The zoo models whose names occur in the case, or in a fixture that it copies."""
-    # An action's `source` is the path of the case file, which names no model.
-    texts = [BOARD, *(text for key, text in _case_texts(spec) if key != "source")]
+    texts = [BOARD, *(text for _, text in _case_texts(spec))]
     texts += [name for step in all_steps(steps) for name in step.implied_models()]
     texts += [_fixture_text(model.source) for model in spec.models.values() if model.source]
     mentioned = "\n".join(texts)

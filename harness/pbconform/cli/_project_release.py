@@ -29,7 +29,7 @@ _SHARED_FILES = ("pyproject.toml", "tox.ini", "setup.cfg")
 
 
 def project_release(folders: Iterable[str]) -> tuple[Version, Path] | None:
-    """The release of the first folder whose settings name one, and the file that names it."""
+    """Return the release of the first folder whose settings name one, with the file."""
     for folder in map(Path, map(os.path.abspath, folders)):
         for parent, name in product([folder, *folder.parents], _OWN_FILES + _SHARED_FILES):
             file = parent / name
@@ -46,7 +46,7 @@ def project_release(folders: Iterable[str]) -> tuple[Version, Path] | None:
 
 
 def _settings_in(file: Path) -> Any:
-    """None if pytest would pass over this file."""
+    """Return pytest's section of a file, or None if pytest would pass over the file."""
     try:
         if file.suffix == ".toml":
             sections = tomllib.loads(file.read_text("utf-8"))

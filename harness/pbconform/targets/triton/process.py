@@ -12,6 +12,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -64,7 +65,10 @@ class TritonProcess(ProcessPart):
         self._staging = threading.Lock()
         self._own_prefix = f"{janitor.own_prefix()}{uuid.uuid4().hex[:8]}_"
         self._region_names: set[str] = set()
-        self._after_kill = self.cleanup.enter_context(ExitStack())
+        # This is registered first, so that it is undone after the server has been killed.
+        after_kill = self.cleanup.enter_context(ExitStack())
+        several = bool(options.backend_directory)
+        self._adopting_folder = partial(adopting_folder, self._has_backend, several, after_kill)
 
     def start(self) -> TritonClient:
         """Start the server and connect to it. If that fails, nothing is left behind."""
@@ -93,7 +97,7 @@ class TritonProcess(ProcessPart):
             for repository in self._repositories:
                 repository.refresh()
         try:
-            with adopting_folder(self._has_backend, self._after_kill):
+            with self._adopting_folder():
                 yield
         finally:
             self._note_regions()
@@ -201,7 +205,7 @@ class TritonProcess(ProcessPart):
                 front: starting.enter_context(_reserve_port()).getsockname()[1] for front in FRONTS
             }
             if options.load_at_start:
-                starting.enter_context(adopting_folder(self._has_backend, self._after_kill))
+                starting.enter_context(self._adopting_folder())
             self._server = ServerProcess(
                 [str(self._installation.server), *flags, *self._flags(folder / "backends")],
                 self._installation.environment()
