@@ -79,7 +79,7 @@ def _count_rows(config: ModelConfig, requests: list[Request]) -> int:
     for request in requests:
         tensors = [m.Tensor(given.name, given.dtype, given.shape, b"") for given in request.inputs]
         try:
-            rows += signature.check(m.Inference(tensors, list(request.outputs)))
+            rows += signature.check(m.Inference(tensors, list(request.outputs))) or 1
         except StatusError as error:
             raise InferenceError(error.code, error.message) from None
         layouts.append({t.name: "any" if t.name in ragged else list(t.shape[1:]) for t in tensors})

@@ -68,15 +68,18 @@ def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
     release, source = _release(flags)
     log = cleanup.enter_context(open(flags.log_file, "ab")) if flags.log_file else sys.stderr  # noqa: SIM115
     options = _server_options(flags)
-    host = cleanup.enter_context(closing(Host(options, launcher, log.fileno())))
-    host.services.owns_heap = True
+    host = cleanup.enter_context(closing(Host(options, launcher, log.fileno(), owns_heap=True)))
     if not flags.log_file:
-        host.services.log.send_info_to(sys.stdout.fileno())
-    host.services.log.change({key: getattr(flags, key) for key in _LOG_KEYS})
+        host.log.send_info_to(sys.stdout.fileno())
+    host.log.change({key: getattr(flags, key) for key in _LOG_KEYS})
     if source:
         text = f"Taking the defaults of Triton {show_release(release)}, from {source}"
-        host.services.log.write("INFO", text)
-    poller = RepositoryPoller(host) if flags.model_control_mode == "poll" else None
+        host.log.write("INFO", text)
+    poller = (
+        RepositoryPoller(host.manager, options.repositories)
+        if flags.model_control_mode == "poll"
+        else None
+    )
     try:
         # A model may take any time to load, and a signal ends this wait.
         host.load_at_start(options.load_at_start, threading.TIMEOUT_MAX)
@@ -87,7 +90,7 @@ def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
     fronts = cleanup.enter_context(closing(Fronts(host, _front_settings(flags, release))))
     try:
         if poller and flags.repository_poll_secs:
-            poller.start(flags.repository_poll_secs)
+            poller.start(flags.repository_poll_secs, lambda: host.instances.closing)
         while True:
             threading.Event().wait(_WAIT_SECONDS)
     except _Signalled as signalled:

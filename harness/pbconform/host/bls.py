@@ -1,13 +1,18 @@
-"""Routes calls from one model to another."""
+"""Routes BLS calls, which are the requests that one model makes to another.
+
+A call becomes an ordinary request to the callee, and each of its responses is posted back to the
+caller's channel. Whatever refuses the call reaches the caller as a response with an error.
+"""
 
 from functools import partial
 
-from pbconform.host.core.pacing import ModelBacklog
+from pbconform.host.core.model import Model
+from pbconform.host.core.pacing import ModelBacklog, Pacing
 from pbconform.host.core.request import Request
-from pbconform.host.core.services import Services
 from pbconform.host.diagnostics.bls_cycles import Wait, Waits
-from pbconform.host.process.peer import Peer
-from pbconform.host.repository.model import Model
+from pbconform.host.process.devices import Devices
+from pbconform.host.process.instance import Instance
+from pbconform.host.process.peer import Handlers, Peer
 from pbconform.host.repository.registry import Registry
 from pbconform.protocol import messages as m
 from pbconform.protocol import parameters
@@ -16,21 +21,21 @@ from pbconform.protocol.releases import tritons_with
 
 
 class BlsRouter:
-    def __init__(self, services: Services, registry: Registry) -> None:
-        self._services = services
-        self._registry = registry
-        self._devices = services.devices
+    def __init__(
+        self, registry: Registry, waits: Waits, pacing: Pacing, devices: Devices | None
+    ) -> None:
+        self._registry, self._waits, self._pacing, self._devices = registry, waits, pacing, devices
         self._streams: dict[tuple[Peer, int], Request] = {}
         self._backlogs: dict[tuple[Peer, int], ModelBacklog] = {}
-        self._waits = Waits(services)
-        services.handlers[m.Call] = self._on_call
-        services.handlers[m.CancelCall] = self._on_cancel
-        services.handlers[m.Taken] = self._on_taken
-        services.on_peer_closed.append(self._forget)
+        self.handlers: Handlers = {
+            m.Call: self._on_call,
+            m.CancelCall: self._on_cancel,
+            m.Taken: self._on_taken,
+        }
 
     def has_lost_call(self) -> bool:
         """Whether a model awaits a stream that has ended without its final flag."""
-        return any(request.closed for request in self._streams.values())
+        return any(request.state == "abandoned" for request in self._streams.values())
 
     def _on_call(self, peer: Peer, call: m.Call) -> None:
         call.model = call.model.partition("\0")[0]
@@ -66,11 +71,11 @@ class BlsRouter:
         def deliver(result: m.Result | None, final: bool) -> None:
             nonlocal wait
             if wait is not None:
-                # Only the first response is certain to be waited for.
+                # The caller is certain to wait only for the first response of a stream.
                 wait.thread = "other"
                 if final or not streaming:
                     self._waits.end(wait)
-                    # It refers to the request, which refers to this function.
+                    # The wait refers to the request, which refers to this function: a cycle.
                     wait = None
             if final and streaming:
                 self._streams.pop((peer, number), None)
@@ -90,8 +95,7 @@ class BlsRouter:
 
         try:
             _take_in(inference)
-            request = Request(model, inference, deliver)
-            model.signature.admit(request)
+            request = Request(model, inference, deliver, "bls", _being_served(peer.instance, call))
             if streaming:
                 self._streams[peer, number] = request
             # A child that the model forked does not hold its instance.
@@ -117,7 +121,7 @@ class BlsRouter:
         # The stream is forgotten once its caller has died.
         if request := self._streams.get((peer, call)):
             if (backlog := self._backlogs.get((peer, call))) is None:
-                backlog = ModelBacklog(self._services, peer.instance.open.values)
+                backlog = ModelBacklog(self._pacing, peer.instance.open.values)
                 self._backlogs[peer, call] = backlog
             backlog.add(m.weight_of_result(result), request)
 
@@ -127,7 +131,7 @@ class BlsRouter:
 
     def _on_cancel(self, peer: Peer, cancel: m.CancelCall) -> None:
         request = self._streams.get((peer, cancel.cancelled_call))
-        if request is not None and request.released:
+        if request is not None and request.instance and request.released:
             peer.instance.notice(
                 "cancel-ignored",
                 f"cancel() has no effect on this call to '{request.model.name}': Triton forgets "
@@ -138,15 +142,23 @@ class BlsRouter:
             request.cancel()
         peer.post(m.Outcome(cancel.call))
 
-    def _forget(self, peer: Peer) -> None:
+    def forget(self, peer: Peer) -> None:
+        """Drop the calls of a process that has ended."""
         self._streams = {key: call for key, call in self._streams.items() if key[0] is not peer}
         self._backlogs = {key: each for key, each in self._backlogs.items() if key[0] is not peer}
         if peer is peer.instance.peer:
             self._waits.forget(peer.instance)
 
 
+def _being_served(caller: Instance, call: m.Call) -> Request | None:
+    """The request on whose behalf a call is made. A stub does not say, so it may be unknown."""
+    if call.thread == "execute":
+        return caller.batch[0] if len(caller.batch) == 1 else None
+    return next(iter(caller.open.values())) if len(caller.open) == 1 else None
+
+
 def _take_in(inference: m.Inference) -> None:
-    """What Triton checks and rewrites as it builds its own request from the model's."""
+    """Check and rewrite a model's request, as Triton does when it builds its own from it."""
     inference.id = inference.id.partition("\0")[0]
     if isinstance(inference.correlation_id, str):
         inference.correlation_id = inference.correlation_id.partition("\0")[0]

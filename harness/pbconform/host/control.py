@@ -4,8 +4,7 @@ import re
 import threading
 from collections.abc import Callable
 
-from pbconform.host.core.services import Services
-from pbconform.host.process.peer import Peer
+from pbconform.host.process.peer import Handlers, Peer
 from pbconform.host.repository.manager import ModelManager
 from pbconform.host.repository.registry import Registry
 from pbconform.protocol import messages as m
@@ -13,13 +12,15 @@ from pbconform.protocol.errors import StatusError
 
 
 class ModelControl:
-    def __init__(self, services: Services, registry: Registry, manager: ModelManager) -> None:
-        self._lock = services.loop.lock
+    def __init__(self, registry: Registry, manager: ModelManager, lock: "threading.RLock") -> None:
+        self._lock = lock
         self._registry = registry
         self._manager = manager
-        services.handlers[m.LoadModel] = self._on_load
-        services.handlers[m.UnloadModel] = self._on_unload
-        services.handlers[m.AskReady] = self._on_ask_ready
+        self.handlers: Handlers = {
+            m.LoadModel: self._on_load,
+            m.UnloadModel: self._on_unload,
+            m.AskReady: self._on_ask_ready,
+        }
 
     def _on_load(self, peer: Peer, load: m.LoadModel) -> None:
         self._answer_later(
@@ -41,7 +42,7 @@ class ModelControl:
             model.check_ready(lambda reason: peer.post(m.Outcome(ask.call, reason is None)))
 
     def _answer_later(self, peer: Peer, call: int, work: Callable[[], object]) -> None:
-        """The work blocks, so it gets a thread."""
+        """A load or unload blocks, so it runs on a thread of its own."""
 
         def run() -> None:
             outcome = m.Outcome(call, error="a fault in pbconform")
@@ -60,7 +61,7 @@ class ModelControl:
 def version_number(text: str) -> int | None:
     if not text:
         return None
-    # As C's strtol, which stops at the first character that is not a digit.
+    # Triton uses C's strtol, which stops at the first character that is not a digit.
     digits = re.match(r"\s*[+-]?[0-9]{1,19}(?![0-9])", text)
     number = int(digits[0]) if digits else None
     if number is not None and 0 <= number < 2**63:

@@ -5,11 +5,11 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from itertools import accumulate, count
 
-from pbconform.host.core.services import Services
-from pbconform.host.process.peer import Peer
+from pbconform.host.core.loop import Loop
+from pbconform.host.core.prometheus import Labels, sample_line, show_number
+from pbconform.host.process.instances import Instances
+from pbconform.host.process.peer import Handlers, Peer
 from pbconform.protocol import messages as m
-
-Labels = tuple[tuple[str, str], ...]
 
 _METRIC_NAME = re.compile(r"(?!__)[a-zA-Z_:][a-zA-Z0-9_:]*")
 _LABEL_NAME = re.compile(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*")
@@ -21,7 +21,7 @@ class _Series:
     bounds: list[float]
     counts: list[int]
     value: float = 0.0
-    """For a histogram, the sum."""
+    """For a histogram, this is the sum of the observations."""
     handles: set[int] = field(default_factory=set)
 
 
@@ -42,17 +42,18 @@ class _Holding:
 
 
 class Metrics:
-    """As on Triton, the end of a stub removes nothing, so a reloaded model counts on."""
+    """As on Triton, metrics outlive their stub, so a reloaded model goes on from the old values."""
 
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, loop: Loop, instances: Instances) -> None:
+        self._loop = loop
+        self._instances = instances
         self._families: dict[str, _Family] = {}
         self._handles = count()
         self._holdings: dict[int, _Holding] = {}
         self._series: dict[int, _Series] = {}
         self._dangling: set[int] = set()
-        """Metrics whose series Triton frees along with another family object."""
-        services.handlers |= {
+        """Metrics whose series Triton has freed, because another family object shared it."""
+        self.handlers: Handlers = {
             m.NewFamily: self._new_family,
             m.NewMetric: self._new_metric,
             m.UpdateMetric: self._update,
@@ -113,7 +114,7 @@ class Metrics:
     def _read(self, peer: Peer, read: m.ReadMetric) -> None:
         def answer() -> None:
             # Another stub's updates may still be in its ring.
-            self._services.drain()
+            self._instances.drain()
             series = self._use(peer, read.handle)
             peer.post(
                 m.Outcome(read.call, series.value)
@@ -121,8 +122,8 @@ class Metrics:
                 else m.Outcome(read.call, error=_DELETED)
             )
 
-        # Later, because a ring cannot be drained from within its own handler.
-        self._services.loop.call_later(0, answer)
+        # The answer is put off, because a ring cannot be drained from within its own handler.
+        self._loop.call_later(0, answer)
 
     def _use(self, peer: Peer, handle: int) -> _Series | None:
         if handle in self._dangling:
@@ -148,7 +149,7 @@ class Metrics:
 def _samples(family: _Family, labels: Labels, series: _Series) -> list[str]:
     if family.kind != "histogram":
         return [sample_line(family.name, labels, series.value)]
-    bounds = [*map(_number, series.bounds), "+Inf"]
+    bounds = [*map(show_number, series.bounds), "+Inf"]
     return [
         sample_line(f"{family.name}_count", labels, sum(series.counts)),
         sample_line(f"{family.name}_sum", labels, series.value),
@@ -157,14 +158,3 @@ def _samples(family: _Family, labels: Labels, series: _Series) -> list[str]:
             for bound, total in zip(bounds, accumulate(series.counts), strict=True)
         ),
     ]
-
-
-def sample_line(name: str, labels: Labels, value: float) -> str:
-    escapes = {ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n"}
-    listed = ",".join(f'{key}="{text.translate(escapes)}"' for key, text in labels)
-    return f"{name}{{{listed}}} {_number(value)}" if labels else f"{name} {_number(value)}"
-
-
-def _number(value: float) -> str:
-    text = f"{value:.16g}"
-    return {"inf": "+Inf", "-inf": "-Inf", "nan": "Nan"}.get(text, text)

@@ -62,14 +62,14 @@ class Fronts:
             # The event loop may let go of the request at any moment.
             if submission is None or (request := submission.accepted) is None:
                 return "absent"
-            return "lost" if request.closed and not submission.has_ended else "open"
+            return "lost" if request.state == "abandoned" and not submission.has_ended else "open"
 
     def shut_down(self) -> bool:
         """Ends the fronts and their host. Returns False if the exit timeout expired."""
         host = self._service.host
         orderly = host.shut_down(self._wind_down) and not self._calls_outlasted
         if orderly:
-            self.close(host.services.options.exit_timeout)
+            self.close(host.options.exit_timeout)
         return orderly
 
     def close(self, grace: float = 0) -> None:

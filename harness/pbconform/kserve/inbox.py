@@ -139,7 +139,7 @@ class Inbox:
     def _charge(self, submission: Submission, result: m.Result) -> int:
         if self._backlog is None:
             give_up = partial(self._loop.call_soon_threadsafe, self._give_up)
-            self._backlog = ClientBacklog(self._service.host.services, give_up)
+            self._backlog = ClientBacklog(self._service.host.pacing, give_up)
         weight = m.weight_of_result(result)
         assert submission.accepted is not None
         self._backlog.add(weight, submission.accepted)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pbconform.host.control import version_number
 from pbconform.host.core.log import Setting
-from pbconform.host.repository.model import Model
+from pbconform.host.core.model import Model
 from pbconform.host.server import Host
 from pbconform.kserve.settings import FrontSettings
 from pbconform.kserve.shared_memory import ClientRegions, CudaRegion, SystemRegion, check_key
@@ -50,7 +50,7 @@ class Service:
     def __init__(self, host: Host, settings: FrontSettings) -> None:
         self.host = host
         self.settings = settings
-        self.log = host.services.log
+        self.log = host.log
         self.stopping = False
         """A shutdown has reached the gRPC front, or the fronts are closing."""
         self.stopped = False
@@ -87,13 +87,13 @@ class Service:
     async def _ask(self, is_ready: Callable[[], bool]) -> bool:
         """Asks on a thread only if some model defines `is_ready`, as nothing else is slow."""
         with self.host.lock:
-            if not any(each.readiness.has_is_ready for each in self.host.services.instances):
+            if not any(each.readiness.has_is_ready for each in self.host.instances):
                 return is_ready()
         return await _off_loop(is_ready)
 
     def metadata(self) -> dict[str, Any]:
         name, shown = self.settings.server_name, f"{_RELEASE}+pbconform.{version('pbconform')}"
-        with_gpu = ["cuda_shared_memory"] if self.host.services.devices else []
+        with_gpu = ["cuda_shared_memory"] if self.host.devices else []
         return {"name": name, "version": shown, "extensions": [*EXTENSIONS, *with_gpu]}
 
     def model_metadata(self, name: str, version: str) -> dict[str, Any]:
@@ -164,7 +164,7 @@ class Service:
 
     def register_cuda_region(self, name: str, handle: bytes, device: int, size: int) -> None:
         self.require_client_shm()
-        devices = self.host.services.devices
+        devices = self.host.devices
         if devices is None:
             raise unsupported("Without --device gpu, CUDA shared memory")
         if device not in range(devices.pools.count):

@@ -14,9 +14,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from pbconform.host.core.model import Model
 from pbconform.host.core.request import Request as HostRequest
 from pbconform.host.frontend import failure_of
-from pbconform.host.repository.model import Model
 from pbconform.host.server import Host
 from pbconform.ipc.device import DeviceBlock
 from pbconform.kserve.service import Service

@@ -2,9 +2,9 @@
 
 from collections import deque
 
-from pbconform.protocol.findings import Diagnosis, Finding, Origin
+from pbconform.protocol.findings import Diagnosis, Finding, FindingKind, Origin
 
-# `pbconform serve` may run a faulty model for days.
+# Both lists are bounded, because `pbconform serve` may run a faulty model for days.
 _MOST_FINDINGS = 1000
 _MOST_ORIGINS = 64
 
@@ -15,8 +15,13 @@ class Findings:
         self._origins: deque[tuple[str, Origin]] = deque(maxlen=_MOST_ORIGINS)
         self._origin_count = 0
 
+    def add(
+        self, kind: FindingKind, model: str, message: str, where: str = "", hangs: bool = False
+    ) -> None:
+        self.append(Finding(kind, model, message, where, hangs))
+
     def append(self, finding: Finding) -> None:
-        """A repeat is only counted."""
+        """A finding that has been made before is only counted."""
         if finding in self._entries or len(self._entries) < _MOST_FINDINGS:
             self._entries[finding] = self._entries.get(finding, 0) + 1
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from pbconform.host.core.terminal_relay import flush_relays, guarded
+from pbconform.host.core.terminal import flush_relays, guarded
 from pbconform.protocol.log_format import iso_line, log_line
 from pbconform.protocol.messages import Level
 

@@ -1,9 +1,13 @@
 """The host's event loop.
 
 All host state is guarded by `Loop.lock`, and nothing that holds it may block. A background thread
-sleeps on descriptors and timers. Rings that have just carried a message are *hot*: they are polled
-for a moment instead, by that thread or by a caller who waits for a response, which saves the
-wake-ups. Whoever polls last puts the hot rings back on their doorbells before leaving.
+sleeps on descriptors and timers, and runs their callbacks under the lock.
+
+Waking a thread costs more than handling a small message. So a ring that has just carried a message
+is *hot*: it is polled for a moment, and its writer does not ring the doorbell. A caller that waits
+for a response does this polling itself, which saves a hand-over between threads. Otherwise the
+background thread does. The last thread to stop polling must tell each hot ring's writer to use the
+doorbell again, or a later message would never be noticed.
 """
 
 import heapq
@@ -22,7 +26,7 @@ from pbconform.system.clock import monotonic, seconds_until
 
 # Under steady traffic, polling still breaks off this often for descriptors and timers.
 _SLICE_SECONDS = 2e-3
-# Among more, polling would only keep the interpreter from those that have work.
+# With more callers than this, polling would only take the interpreter from those that have work.
 _FEW_CALLERS = 2
 
 
@@ -110,7 +114,7 @@ class Loop:
             self._alarm_button.send(b"\0")
 
     def _spin(self, done: Callable[[], object]) -> bool:
-        """Poll the hot rings. True if it was the slice that ran out, and not the traffic."""
+        """Poll the hot rings. Returns True if they were still busy when the time slice ended."""
         began = quiet_since = perf_counter()
         while not done():
             busy = False
@@ -131,7 +135,8 @@ class Loop:
         while self.hot:
             source, _ = self.hot.popitem()
             if not source.doze():
-                # Not polled here, or a peer that never pauses would keep the caller for ever.
+                # The background thread takes over. If this thread polled the ring again, a stub
+                # that never pauses would keep it here for ever.
                 self.heat(source)
                 break
         self._before_sleep()

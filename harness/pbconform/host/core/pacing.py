@@ -5,35 +5,40 @@ that adds to it, and the next `send` of a held request waits in its stub. A fina
 held, and nor is a cancelled request.
 
 Triton has no such limit, so a correct model may need more than ours, and no hold may become a
-deadlock. A reader is waited for as long as that delays nobody else. Then a client is given up, and
-a model gets a larger limit, as it also does when it has stopped reading.
+deadlock. The host waits for a reader as long as that delays nobody else. After that it cancels the
+call of a client, and doubles the limit of a model. It also doubles the limit of a model that has
+stopped reading, since that model may be waiting for the end of the stream.
 """
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
 
-from pbconform.host.core.loop import Timer
+from pbconform.host.core.loop import Loop, Timer
 from pbconform.host.core.request import Request
 
-if TYPE_CHECKING:
-    from pbconform.host.core.services import Services
-    from pbconform.host.process.instance import Instance
-
-# Tens of thousands of a language model's tokens, so only a flood of responses is ever held.
+# This is tens of thousands of a language model's tokens, so only a flood of responses is held.
 CLIENT_LIMIT = 32 << 20
 CLIENT_PATIENCE_SECONDS = 5.0
 _MODEL_LIMIT = 4 << 20
-# A model that needs a gibibyte of unread responses loses eight of these.
+# The limit doubles after each wait, so a model that needs a gibibyte unread waits eight times.
 _MODEL_PATIENCE_SECONDS = 0.25
 # A hold lasts until the backlog is this far below its limit, so that a sender works in short runs.
 _SLACK = 1 << 20
 
 
-class Backlog:
-    """Guarded by the loop's lock. Sizes are those that `weight_of` gives."""
+class Pacing(NamedTuple):
+    """What a backlog needs to decide how long a sender may wait."""
 
-    def __init__(self, services: "Services", limit: int, patience: float) -> None:
-        self._services = services
+    loop: Loop
+    open_requests: Callable[[], Iterable[Collection[Request]]]
+    """Gives the open requests of each instance."""
+
+
+class Backlog:
+    """Sizes are in bytes, as `messages.weight_of` estimates them."""
+
+    def __init__(self, pacing: Pacing, limit: int, patience: float) -> None:
+        self._pacing = pacing
         self._limit = limit
         self._patience = patience
         self._size = 0
@@ -68,11 +73,11 @@ class Backlog:
             request.set_holders(tuple(other for other in request.held_by if other is not self))
 
     def _delays_others(self) -> bool:
-        return any(map(_keeps_others_waiting, self._services.instances))
+        return any(map(_keeps_others_waiting, self._pacing.open_requests()))
 
     def _wait(self) -> None:
         self._has_moved = False
-        self._timer = self._services.loop.call_later(self._patience, self._lose_patience)
+        self._timer = self._pacing.loop.call_later(self._patience, self._lose_patience)
 
     def _lose_patience(self) -> None:
         raise NotImplementedError
@@ -81,8 +86,8 @@ class Backlog:
 class ClientBacklog(Backlog):
     """The responses that one call of a network client has not fetched."""
 
-    def __init__(self, services: "Services", give_up: Callable[[], object]) -> None:
-        super().__init__(services, CLIENT_LIMIT, CLIENT_PATIENCE_SECONDS)
+    def __init__(self, pacing: Pacing, give_up: Callable[[], object]) -> None:
+        super().__init__(pacing, CLIENT_LIMIT, CLIENT_PATIENCE_SECONDS)
         self._give_up = give_up
 
     def _lose_patience(self) -> None:
@@ -95,9 +100,9 @@ class ClientBacklog(Backlog):
 class ModelBacklog(Backlog):
     """The responses that a BLS caller, or the later steps of an ensemble, have not worked off."""
 
-    def __init__(self, services: "Services", served: Callable[[], Iterable[Request]]) -> None:
+    def __init__(self, pacing: Pacing, served: Callable[[], Iterable[Request]]) -> None:
         """`served` gives the requests on whose behalf the responses may be read."""
-        super().__init__(services, _MODEL_LIMIT, _MODEL_PATIENCE_SECONDS)
+        super().__init__(pacing, _MODEL_LIMIT, _MODEL_PATIENCE_SECONDS)
         self._served = served
 
     def _lose_patience(self) -> None:
@@ -122,10 +127,10 @@ class ModelBacklog(Backlog):
         return False
 
 
-def _keeps_others_waiting(instance: "Instance") -> bool:
-    """Whether it has a held request, and other work that the waiting thread may be needed for."""
-    held = [request for request in instance.open.values() if request.held_by]
+def _keeps_others_waiting(requests: Collection[Request]) -> bool:
+    """Whether an instance has a held request, and other work that may need the waiting thread."""
+    held = [request for request in requests if request.held_by]
     if not held:
         return False
     model = held[0].model
-    return len(held) < len(instance.open) or model.counters.pending > 0 or model.retired
+    return len(held) < len(requests) or model.counters.pending > 0 or model.retired

@@ -5,37 +5,34 @@ decides which of several bad inputs an error names.
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 from pbconform.host.core.input_data import check_size, refusal
-from pbconform.host.core.outputs import OutputShaper
-from pbconform.host.core.request import Deliver, Request
+from pbconform.modelconfig import ModelConfig
 from pbconform.modelconfig.declarations import declarations, reshape, show_dims
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
 
 
 class Signature:
-    def __init__(self, config: Any) -> None:
-        self.model: str = config.name
-        self._max_batch_size: int = config.max_batch_size
+    def __init__(self, config: ModelConfig) -> None:
+        self.model = config.name
+        self._max_batch_size = config.max_batch_size
         self._inputs = declarations(config.input, self._max_batch_size > 0)
         self._reshapes_inputs = any(declared.reshaped for declared in self._inputs.values())
         self._required = [entry.name for entry in config.input if not entry.optional]
         self._outputs = sorted(entry.name for entry in config.output)
         self._output_names = frozenset(self._outputs)
-        # Most requests look like the one before, and then need no second examination.
+        # Most requests have the same names, types and shapes as the one before, and then pass too.
         self._last_passed: object = None
         self._last_batch_size = 0
-        self._shaper = OutputShaper(declarations(config.output, self._max_batch_size > 0))
-
-    def admit(self, request: Request) -> None:
-        """Check a request, and note on it what the schedulers and the instance need to know."""
-        request.batch_size = self.check(request.inference)
-        request.doubtful = not self._last_batch_size
+        self.may_lack_inputs = 0 < len(self._required) < len(self._inputs)
+        """Triton only counts inputs, so a request with optional ones can pass without another."""
 
     def check(self, inference: m.Inference) -> int:
-        """Fill in the requested outputs, reshape the inputs, and return the batch size."""
+        """Fill in the requested outputs, reshape the inputs, and return the number of rows.
+
+        Raises StatusError for a request that Triton refuses. It lets one with no rows pass.
+        """
         form = [(t.name, t.dtype, t.shape) for t in inference.inputs], inference.outputs
         if form != self._last_passed:
             self._last_batch_size = self._examine(inference)
@@ -45,7 +42,7 @@ class Signature:
             inference.outputs = self._outputs
         if self._reshapes_inputs or (self._max_batch_size and not all(t.shape[0] for t in inputs)):
             inference.inputs = [self._reshaped(inference, t, batch_size) for t in inputs]
-        return batch_size or 1
+        return batch_size
 
     def _examine(self, inference: m.Inference) -> int:
         given = {tensor.name for tensor in inference.inputs}
@@ -101,23 +98,7 @@ class Signature:
             f"Expected {show_dims(declared.outer)}, got {show_dims(shape)}. {note}",
         )
 
-    def shaping_outputs(self, request: Request) -> Deliver:
-        """The request's `deliver`, giving reshaped outputs their declared dims first."""
-        if 0 < len(self._required) < len(self._inputs):
-            self._notice_missing(request)
-        deliver, model, shape = request.deliver, request.model, self._shaper.shape
-        return lambda result, final: deliver(result and shape(model, result), final)
-
-    def _notice_missing(self, request: Request) -> None:
-        """Triton only counts inputs, so optional ones can stand in for a required one."""
-        if (missing := self._lacks(request.inference)) and request.model.instances:
-            request.model.instances[0].notice(
-                "input-missing",
-                f"A request reached '{self.model}' without the required input(s) "
-                f"{_names(missing)}, because optional inputs made up the count.",
-            )
-
-    def _lacks(self, inference: m.Inference) -> list[str]:
+    def lacks(self, inference: m.Inference) -> list[str]:
         given = {tensor.name for tensor in inference.inputs}
         return [name for name in self._required if name not in given]
 
@@ -142,11 +123,11 @@ class Signature:
         )
         given = [tensor.name for tensor in reversed(inference.inputs)]
         # Triton removes the last comma of this list, or else its opening bracket.
-        missing = _names(names) if (names := self._lacks(inference)) else "]"
+        missing = show_names(names) if (names := self.lacks(inference)) else "]"
         return refusal(
             inference,
             f"expected {expected} but got {len(given)} inputs for model '{self.model}'. "
-            f"Got input(s) {_names(given)}, but missing required input(s) {missing}. "
+            f"Got input(s) {show_names(given)}, but missing required input(s) {missing}. "
             "Please provide all required input(s).",
         )
 
@@ -184,5 +165,5 @@ _BATCH_NOTE = (
 )
 
 
-def _names(names: Iterable[str]) -> str:
+def show_names(names: Iterable[str]) -> str:
     return "[" + ",".join(f"'{name}'" for name in names) + "]"

@@ -9,18 +9,19 @@ The search runs on a timer while calls are open, so it costs a call nothing, and
 that an ensemble's step closes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, MutableSet
 from dataclasses import dataclass
 
+from pbconform.host.core.loop import Loop
 from pbconform.host.core.request import Request
-from pbconform.host.core.services import Services
 from pbconform.host.process.instance import Instance
-from pbconform.host.process.peer import Peer
-from pbconform.host.schedulers.ensemble import Ensemble
+from pbconform.host.process.peer import Handlers, Peer
+from pbconform.host.repository.python_model import PythonModel
+from pbconform.host.schedulers.ensemble import steps_under_way
 from pbconform.protocol import messages as m
 
 _SEARCH_SECONDS = 0.05
-# One look could catch a thread that has been woken and has yet to run.
+# A stub is asked twice, since one look could catch a thread that has been woken but not yet run.
 _CONFIRMATIONS = 2
 
 
@@ -30,22 +31,27 @@ class Wait:
     request: Request
     thread: m.CallingThread
     last_key: int
-    """The latest request that the caller had been given. It also stands for its batch."""
+    """The key of the caller's latest request when it made the call, which identifies its batch."""
 
 
 Holds = dict[Instance, list[Wait]]
 
 
 class Waits:
-    def __init__(self, services: Services) -> None:
-        self._loop = services.loop
+    def __init__(
+        self, loop: Loop, instances: Iterable[Instance], hopeless: MutableSet[Request]
+    ) -> None:
+        """The requests that a cycle leaves waiting for ever are added to `hopeless`."""
+        self._loop = loop
+        self._instances = instances
+        self._hopeless = hopeless
         self._open: dict[Wait, None] = {}
         self._reported: set[Wait] = set()
         self._searching = False
         self._suspected: Holds = {}
         self._answers: dict[Instance, list[m.Examined]] = {}
         self._asked: set[Instance] = set()
-        services.handlers[m.Examined] = self._on_examined
+        self.handlers: Handlers = {m.Examined: self._on_examined}
 
     def begin(self, caller: Instance, request: Request, thread: m.CallingThread) -> Wait:
         wait = Wait(caller, request, thread, caller.last_key)
@@ -112,8 +118,8 @@ class Waits:
         if new := [wait for wait in waits if wait not in self._reported]:
             self._reported.update(new)
             for request in (each for caller in stuck for each in caller.open.values()):
-                request.given_up = True
-            chain = ", and ".join(dict.fromkeys(map(_describe, waits)))
+                self._hopeless.add(request)
+            chain = ", and ".join(dict.fromkeys(_describe(wait, self._instances) for wait in waits))
             stacks = [f"In '{each.name}':\n{self._answers[each][-1].stacks}" for each in stuck]
             new[0].caller.notice(
                 "bls-cycle",
@@ -138,7 +144,7 @@ def _is_certain(wait: Wait) -> bool:
 
 
 def _deadlocked(holds: Holds) -> Holds:
-    """Set free each instance with a call that another could answer, until none is left to free."""
+    """Remove each instance with a call that could be answered, until none is left to remove."""
     while True:
         stuck = {
             caller: waits
@@ -156,31 +162,32 @@ def _is_stuck(request: Request, stuck: Holds) -> bool:
 
 def _steps(request: Request) -> Iterator[Request]:
     """The requests to models with instances that this one waits for."""
-    if isinstance(request.model, Ensemble):
-        for step in request.model.steps_under_way(request):
+    if not request.model.instance_count:
+        for step in steps_under_way(request):
             yield from _steps(step)
     else:
         yield request
 
 
 def _needs_only(request: Request, stuck: Holds) -> bool:
+    """Whether only instances that are stuck themselves could answer this request."""
     callee = request.instance
-    if callee is not None and request.released:
-        # Its coroutine cannot have begun if the loop was held before it came.
+    if isinstance(callee, Instance) and request.released:
+        # Its coroutine cannot have begun if the event loop was blocked before the request came.
         return any(w.thread == "loop" and w.last_key < request.key for w in stuck.get(callee, ()))
-    if callee is not None:
+    if isinstance(callee, Instance):
         return callee in stuck and (_is_certain(stuck[callee][0]) or bool(callee.batch))
     batching = request.model.config.dynamic_batching
     if batching.HasField("default_queue_policy") or batching.priority_queue_policy:
-        # A timeout may answer it.
+        # A queue timeout may still answer the request with an error.
         return False
-    instances = request.model.instances
-    return bool(instances) and all(each in stuck and each.batch for each in instances)
+    model = request.model
+    return isinstance(model, PythonModel) and all(i in stuck and i.batch for i in model.instances)
 
 
-def _describe(wait: Wait) -> str:
+def _describe(wait: Wait, instances: Iterable[Instance]) -> str:
     caller, request = wait.caller, wait.request
-    alone = len(caller.siblings()) == 1
+    alone = sum(other.model == caller.model for other in instances) == 1
     who = f"the only instance of '{caller.model}'" if alone else f"instance '{caller.name}'"
     steps = list(_steps(request))
     state = "queued on" if steps[0].instance is None else "running in"

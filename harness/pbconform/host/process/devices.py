@@ -2,11 +2,12 @@
 
 import os
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
 from pbconform.host.core.log import Log
+from pbconform.host.process.peer import Peer
 from pbconform.ipc.arena import INLINE_LIMIT, Arena, buffer_of
 from pbconform.ipc.device import DeviceBlock, DeviceError, count_gpus, driver_for
 from pbconform.ipc.device_pool import DevicePools, is_shareable
@@ -14,9 +15,6 @@ from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError, TargetError
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.releases import tritons_with
-
-if TYPE_CHECKING:
-    from pbconform.host.process.peer import Peer
 
 
 class Devices:
@@ -31,7 +29,7 @@ class Devices:
         self._log = log
         self._warned = False
 
-    def on_reserve(self, peer: "Peer", wish: m.Reserve) -> None:
+    def on_reserve(self, peer: Peer, wish: m.Reserve) -> None:
         if not self._pool_size:
             affected = tritons_with("no-cuda-pool-crashes")
             text = f"A device tensor crashes {affected} when the CUDA memory pool has size 0."
@@ -49,8 +47,8 @@ class Devices:
 
         return [self._placed(tensor, place(tensor)) for tensor in tensors]
 
-    def as_outputs(self, caller: "Peer", result: m.Result, place: int | None) -> m.Result:
-        """A BLS response, as its caller gets it."""
+    def as_outputs(self, caller: Peer, result: m.Result, place: int | None) -> m.Result:
+        """Move the outputs of a BLS response to where its caller prefers them."""
         try:
             outputs = [self._placed(tensor, place) for tensor in result.outputs]
         except StatusError as error:
@@ -67,7 +65,7 @@ class Devices:
         return replace(result, outputs=outputs)
 
     def past_the_pool(self, result: m.Result) -> str | None:
-        """What Triton does to a step's output that its pool could never hold, if there is one."""
+        """Describe the harm if a step's output is larger than the whole CUDA memory pool."""
         for tensor in result.outputs:
             if type(tensor.data) is DeviceBlock and tensor.data.size > self._pool_size:
                 return (
@@ -83,7 +81,7 @@ class Devices:
         del self._arena
 
     def _placed(self, tensor: m.Tensor, place: int | None) -> m.Tensor:
-        """The tensor in a device's or the host's memory or, given None, where it is."""
+        """Move a tensor to a device or to the host's memory. A `place` of None leaves it there."""
         data: Any = tensor.data
         on_device = isinstance(data, DeviceBlock)
         now = data.device if on_device else m.HOST
@@ -126,7 +124,7 @@ def visible_gpus(options: ServerOptions) -> int:
 
 
 def device_variables(options: ServerOptions) -> dict[str, str]:
-    """What a server and its stubs have in their environment. The zoo's models read the first."""
+    """The environment variables of a server and its stubs. The zoo's models read the first."""
     count = visible_gpus(options) if options.device == "gpu" else 0
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     names = listed.split(",") if listed else map(str, range(count))

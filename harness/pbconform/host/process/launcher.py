@@ -14,7 +14,7 @@ from pathlib import Path
 
 import msgspec
 
-from pbconform.host.core.terminal_relay import guarded
+from pbconform.host.core.terminal import guarded
 from pbconform.ipc.channel import Ends
 from pbconform.protocol.messages import Spawn
 from pbconform.system.linux import anonymous_memory, packet_socket_pair

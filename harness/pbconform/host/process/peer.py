@@ -1,4 +1,8 @@
-"""The host's end of a channel. It never waits: what does not fit the ring is kept back."""
+"""The host's end of a channel to a stub, or to a child process that a model has forked.
+
+The host never waits for a stub. A message that does not fit into the ring is kept in a backlog, and
+written when the stub has made room. Incoming messages are passed to the handler for their type.
+"""
 
 import traceback
 from collections import deque
@@ -21,8 +25,6 @@ Handlers = Mapping[type, Callable[["Peer", Any], None]]
 
 
 class Peer:
-    """Talks to a stub, or to a child that its model forked."""
-
     def __init__(self, ends: Ends, instance: "Instance", loop: Loop, handlers: Handlers) -> None:
         self.instance = instance
         self.handlers = {**handlers, m.Release: Peer._settle}
@@ -38,7 +40,7 @@ class Peer:
         self._backlog: deque[bytes | memoryview] = deque()
         self._incoming = self.channel.incoming
         loop.watch(self.channel.doorbell, self._on_doorbell)
-        # The other side may have written before it could know that we sleep.
+        # The other side may have written before it could know that the host sleeps.
         loop.heat(self)
 
     def post(self, message: m.Message) -> None:
@@ -54,7 +56,7 @@ class Peer:
         if self.closed:
             return False
         incoming = self._incoming
-        # Not on every poll, since each store takes the cache line from the writer.
+        # The flag is not cleared on every poll, since a store takes the cache line from the writer.
         if self._dozing:
             self._dozing = False
             incoming.words[ring.READER_ASLEEP] = 0
@@ -100,7 +102,8 @@ class Peer:
         self.channel.close()
         self.blocks.shared.clear()
         self._backlog.clear()
-        # Mappings go with their last reference, and this object is part of a cycle.
+        # A mapping ends with its last reference. This object is part of a reference cycle, so it
+        # lets go of them now rather than when it is collected.
         self._arena = None
         del self.channel, self._incoming
 

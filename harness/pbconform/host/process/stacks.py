@@ -1,4 +1,4 @@
-"""Reads the stacks that a stub writes to its report file. See `stub.last_words`."""
+"""Reads the stacks that a stub writes to its report file, when it is signalled or crashes."""
 
 import os
 import re

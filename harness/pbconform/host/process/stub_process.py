@@ -1,4 +1,15 @@
-"""Launches one stub, and reports its end."""
+"""Launches the process of one stub, signals it, and reports its end.
+
+A stub is the child of a fork server and not of the host, so the host can neither wait for it nor
+safely signal it by its pid, which may have been reused. Both go through a socket to the fork server
+instead, the stub's *lifeline*. The fork server writes the pid there, then a word each time that the
+stub is stopped or continued, and at last the exit status. The host writes the number of a signal to
+send. If the host closes the lifeline or dies, the fork server kills the stub.
+
+A stub's death is therefore seen from its process and not from missed messages, because a healthy
+model may keep the interpreter for a minute. Triton's heartbeat is only missed by a stub that is
+stopped, so the host kills a stub that stays stopped while something waits for it.
+"""
 
 import errno
 import os
@@ -9,21 +20,22 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 
-from pbconform.host.core.loop import Timer
-from pbconform.host.core.services import Services
+from pbconform.host.core.loop import Loop, Timer
 from pbconform.host.process.backend_options import BackendOptions
 from pbconform.host.process.devices import device_variables
 from pbconform.host.process.forkable import can_be_forked
+from pbconform.host.process.launcher import Launcher
 from pbconform.host.process.stacks import ReportFile
 from pbconform.ipc.channel import new_channel
+from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
-from pbconform.protocol.messages import CONTINUED, STOPPED
+from pbconform.protocol.options import ServerOptions
 from pbconform.system.clock import monotonic
 from pbconform.system.linux import SAVE_AND_DIE
 from pbconform.system.processes import STOPPED_SECONDS, WAS_STOPPED, how_it_ended, make_room
 
 _FORBIDDEN_IN_NAMES = frozenset(";|&$`<>()[]{}\\\"'*?~#!")
-# For a stub to save its coverage, which takes milliseconds unless it is busy in compiled code.
+# A stub saves its coverage in milliseconds, unless it is busy in compiled code.
 _SAVE_SECONDS = 3.0
 
 
@@ -33,19 +45,29 @@ def _not_forked(error: OSError) -> StatusError:
 
 
 class StubProcess:
-    def __init__(self, services: Services, name: str, backend: BackendOptions, source: str) -> None:
-        """Runs outside the loop's lock, since it may wait for the fork server."""
+    def __init__(
+        self,
+        start: m.Start,
+        backend: BackendOptions,
+        options: ServerOptions,
+        launcher: Launcher,
+        loop: Loop,
+        log_fd: int,
+    ) -> None:
+        """This blocks until the fork server has taken the order."""
+        name, source = start.name, start.backend_file or start.model_file
+        self.backend = backend
         self.region_name = f"{backend.region_prefix}{uuid.uuid4()}"
         self.pid: int | None = None
         self.heard: Future[None] = Future()
-        """`pid` is as known as it will ever be. A quick stub can answer before that."""
+        """Set when `pid` is known, or never will be. A quick stub can answer before that."""
         self.exited: Future[int | None] = Future()
-        """Its exit status, negative for a signal. None if it has none."""
+        """Its exit status, which is negative for a signal, and None if it is not known."""
         self.ending = ""
         """How it ended, in words."""
-        self._loop = services.loop
+        self._loop = loop
+        self._is_measured = start.measure is not None
         self._heartbeat_check: Timer | None = None
-        options = services.options
         if options.shm_limit is not None and backend.region_size > options.shm_limit:
             raise self._no_region(backend, "File too large")
         for what, value in (("stub", name), ("shared memory region", self.region_name)):
@@ -71,8 +93,8 @@ class StubProcess:
                     raise _not_forked(error) from None
                 raise self._no_region(backend, error.strerror) from None
             try:
-                output = services.log.fd if options.capture_output else None
-                self._lifeline = services.launcher.spawn(
+                output = log_fd if options.capture_output else None
+                self._lifeline = launcher.spawn(
                     far, self.report.file.fileno(), variables, output, python
                 )
             except OSError as error:
@@ -81,25 +103,28 @@ class StubProcess:
                 far.close()
             undo.pop_all()
 
-    def watch(self, on_exit: Callable[[int | None], None], awaited: Callable[[], bool]) -> None:
+    def watch(self, on_exit: Callable[[], None], awaited: Callable[[], bool]) -> None:
         """A stopped stub is killed if `awaited` says that the host is waiting for it."""
         self._awaited = awaited
         self._loop.watch(self._lifeline, lambda: self._hear(on_exit))
 
     def discard(self) -> None:
-        """Instead of `watch`. The fork server ends a stub whose lifeline is closed."""
+        """Call this instead of `watch` to give up. The fork server then kills the stub."""
         self._lifeline.close()
         self.report.file.close()
 
     def kill(self) -> None:
         self._signal(signal.SIGKILL)
 
-    def save_coverage_and_kill(self) -> None:
-        self._signal(SAVE_AND_DIE)
-        self._loop.call_later(_SAVE_SECONDS, self.kill)
+    def kill_after_saving_coverage(self) -> None:
+        if self._is_measured:
+            self._signal(SAVE_AND_DIE)
+            self._loop.call_later(_SAVE_SECONDS, self.kill)
+        else:
+            self.kill()
 
     def stacks(self) -> str:
-        """Blocks, and is called without the loop's lock."""
+        """This blocks while the stub writes them."""
 
         def send_signal(number: int) -> None:
             with self._loop.lock:
@@ -112,19 +137,19 @@ class StubProcess:
             with suppress(OSError):
                 self._lifeline.send(bytes([number]))
 
-    def _hear(self, on_exit: Callable[[int | None], None]) -> None:
+    def _hear(self, on_exit: Callable[[], None]) -> None:
         try:
             number = self._lifeline.recv(32)
         except BlockingIOError:
             return
         except ConnectionResetError:
-            # Reported once, ahead of the status, if a request to kill was left unread.
+            # Linux reports this once, before the status, if our request to kill was left unread.
             return
         if self._heartbeat_check is not None:
             self._heartbeat_check.cancel()
-        if number == STOPPED:
+        if number == m.STOPPED:
             self._check_heartbeat(monotonic())
-        if number in (STOPPED, CONTINUED):
+        if number in (m.STOPPED, m.CONTINUED):
             return
         status = int(number) if number else None
         if status is None:
@@ -142,7 +167,7 @@ class StubProcess:
         self._loop.unwatch(self._lifeline)
         self._lifeline.close()
         try:
-            on_exit(status)
+            on_exit()
         finally:
             self.report.file.close()
             self.exited.set_result(status)

@@ -1,17 +1,32 @@
-"""Brings up one version of a model: auto-complete, then its instances. This blocks its thread."""
+"""Brings up one version of a model.
+
+For a Python model this follows Triton's order, so that a model with several mistakes fails on the
+same one. First one stub imports the model, completes its config and ends. Then the config is
+checked, the instances start side by side, and each of them runs the warm-up samples.
+"""
 
 import json
 from concurrent import futures
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic
 
-from pbconform.host.core.services import Services
+from pbconform.host.core.findings import Findings
+from pbconform.host.core.lifecycle import RequestLifecycle
+from pbconform.host.core.log import Log
+from pbconform.host.core.model import Model
+from pbconform.host.core.pacing import Pacing
 from pbconform.host.process.backend_options import read_backend_options
+from pbconform.host.process.devices import Devices
+from pbconform.host.process.environments import Environments
 from pbconform.host.process.instance import Instance
+from pbconform.host.process.instances import Instances
+from pbconform.host.process.measuring import coverage_settings
 from pbconform.host.repository import runtime
-from pbconform.host.repository.model import Model
+from pbconform.host.repository.python_model import PythonModel
+from pbconform.host.repository.warm_up import warm_up
+from pbconform.host.schedulers.ensemble import EnsembleScheduler, Find
 from pbconform.modelconfig import (
     ModelConfig,
     check_labels,
@@ -25,47 +40,70 @@ from pbconform.modelconfig import (
 )
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
+from pbconform.protocol.options import ServerOptions
 
 
-def load_version(services: Services, folder: Path, version: int, config: ModelConfig) -> Model:
-    """Only the last attempt's failure is reported."""
-    for _ in range(services.options.load_retries):
-        with suppress(StatusError):
-            return VersionLoader(services, folder, version, config).load()
-    return VersionLoader(services, folder, version, config).load()
+@dataclass(frozen=True)
+class Loader:
+    options: ServerOptions
+    instances: Instances
+    environments: Environments
+    devices: Devices | None
+    find: Find
+    lifecycle: RequestLifecycle
+    pacing: Pacing
+    log: Log
+    findings: Findings
+
+    def load(self, folder: Path, version: int, config: ModelConfig) -> Model:
+        """This blocks. With retries, only the failure of the last attempt is reported."""
+        for _ in range(self.options.load_retries):
+            with suppress(StatusError):
+                return _Attempt(self, folder, version, config).load()
+        return _Attempt(self, folder, version, config).load()
+
+    def load_ensemble(self, folder: Path, version: int, config: ModelConfig) -> Model:
+        refuse_unimplemented(config)
+        validate_tensors(config)
+        check_labels(config, folder)
+        steps = EnsembleScheduler(
+            config, self.find, self.pacing, self.log, self.findings, self.devices
+        )
+        return Model(config, version, steps, self.lifecycle, self.findings)
 
 
-class VersionLoader:
-    def __init__(self, services: Services, folder: Path, version: int, config: ModelConfig) -> None:
-        self._services = services
+class _Attempt:
+    def __init__(self, loader: Loader, folder: Path, version: int, config: ModelConfig) -> None:
+        self._loader = loader
+        self._options = options = loader.options
+        self._log, self._loop = loader.log, loader.pacing.loop
         self._folder = folder
         self._version = version
         self._config = type(config)()
         self._config.CopyFrom(config)
-        place_groups(self._config, services.gpus)
+        place_groups(self._config, loader.devices.pools.count if loader.devices else 0)
         self._file = folder / str(version) / (config.default_model_filename or "model.py")
-        options = services.options
         self._backend_file = runtime.find_backend_file(
-            self._config, folder / str(version), options.backend_directory, services.log
+            self._config, folder / str(version), options.backend_directory, self._log
         )
         self._backend = read_backend_options(options.backend_config, config.backend)
         self._launched: list[Instance] = []
 
     def load(self) -> Model:
-        """No process is left if this raises. Waits end when the host kills its stubs."""
+        """If this raises, no stub is left. Its waits end at the latest when the host closes."""
         config, began = self._config, monotonic()
         refuse_unimplemented(config)
         if path := runtime.environment_path(config, self._folder):
-            self._services.log.write("INFO", f"Using Python execution env {path}")
-            environment = self._services.environments.find(path)
+            self._log.write("INFO", f"Using Python execution env {path}")
+            environment = self._loader.environments.find(path)
             self._backend = replace(self._backend, environment=environment)
-        runtime.check_own_stub(self._folder, self._services.log)
-        if self._services.options.auto_complete:
+        runtime.check_own_stub(self._folder, self._log)
+        if self._options.auto_complete:
             self._auto_complete()
         validate_tensors(config)
         check_labels(config, self._folder)
         refuse_batching_library(
-            config, self._folder, self._version, self._services.options.backend_directory
+            config, self._folder, self._version, self._options.backend_directory
         )
         try:
             for group in config.instance_group:
@@ -77,29 +115,32 @@ class VersionLoader:
             for instance in self._launched:
                 instance.started.result()
                 instance.process.heard.result()
-        except StatusError:
-            self._abandon()
-            raise
-        with self._services.loop.lock:
-            model = Model(self._services, config, self._version, self._launched)
-        try:
-            model.warm_up(self._folder)
+            model = self._make_model()
+            warm_up(model, self._folder, self._loop.lock, self._log)
         except StatusError:
             self._abandon()
             raise
         model.counters.load_seconds = monotonic() - began
         return model
 
+    def _make_model(self) -> PythonModel:
+        loader = self._loader
+        with self._loop.lock:
+            return PythonModel(
+                self._config,
+                self._version,
+                self._launched,
+                loader.lifecycle,
+                loader.findings,
+                self._loop,
+                self._log,
+                loader.devices,
+            )
+
     def _auto_complete(self) -> None:
-        helper = self._launch(self._config.name, None)
+        stub = self._launch(self._config.name, None)
         try:
-            completed = helper.started.result().config
-        except StatusError as error:
-            if error.message == helper.unhealthy and not self._services.closing:
-                text = f"The stub of '{helper.name}' died in auto-complete, which hangs Triton."
-                with self._services.loop.lock:
-                    helper.notice("hangs-triton", text)
-            raise
+            completed = stub.started.result().config
         finally:
             self._abandon()
         complete(self._config, completed)
@@ -118,7 +159,7 @@ class VersionLoader:
 
     def _launch(self, name: str, args: dict[str, str] | None) -> Instance:
         if not (self._backend_file or self._file).exists():
-            self._services.log.write(
+            self._log.write(
                 "INFO",
                 "Failed to preinitialize Python stub: "
                 f"Python model file not found in '{self._file}'",
@@ -132,13 +173,15 @@ class VersionLoader:
             self._config.model_transaction_policy.decoupled,
             self._backend.region_size,
             self._backend.region_growth,
-            self._services.options.shm_limit,
+            self._options.shm_limit,
             self._backend.pool_size,
             str(self._backend_file) if self._backend_file else None,
             self._backend.environment is not None,
-            self._services.options.device,
+            self._options.device,
+            self._options.triton_version,
+            coverage_settings(),
         )
-        instance = Instance(self._services, self._config.name, start, self._backend)
+        instance = self._loader.instances.launch(self._config.name, start, self._backend)
         self._launched.append(instance)
         return instance
 
@@ -146,7 +189,7 @@ class VersionLoader:
         """End the stubs launched so far. Those that were initialized are finalized."""
         launched, self._launched = self._launched, []
         futures.wait([instance.started for instance in launched])
-        with self._services.loop.lock:
+        with self._loop.lock:
             for instance in launched:
                 instance.finalize()
         futures.wait([instance.process.exited for instance in launched])

@@ -1,7 +1,13 @@
 """Loads and unloads models, and keeps ensembles in step with the models that they need.
 
-The public methods block, and are called without the loop's lock. A model has a turn, which one
-load or unload holds at a time. Ensembles have no stubs to wait for, so they change under the lock.
+A load reads the model and all of its steps from disk, brings up the Python models among them side
+by side, and then wires up the ensembles. Either all the wanted versions of a model come up, or the
+versions that were serving stay as they are. Whenever a model comes or goes, each ensemble that uses
+it is checked again, and is served or withdrawn to match.
+
+The public methods block, so they are called without the loop's lock. Each model has a lock of its
+own, its *turn*, so that only one load or unload of it runs at a time. Ensembles have no stubs to
+wait for, so they change under the loop's lock alone.
 """
 
 import threading
@@ -9,24 +15,23 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary, WeakSet
 
-from pbconform.host.core.services import Services
-from pbconform.host.repository.loading import load_version
-from pbconform.host.repository.model import Model
+from pbconform.host.core.findings import Findings
+from pbconform.host.core.log import Log
+from pbconform.host.core.model import Model
+from pbconform.host.repository.loading import Loader
 from pbconform.host.repository.registry import Registry
 from pbconform.host.repository.scanning import Source, check_name, choose_versions, poll
-from pbconform.host.schedulers.ensemble import Ensemble
 from pbconform.modelconfig import (
     ModelConfig,
-    check_labels,
-    refuse_unimplemented,
     release_findings,
     validate_connections,
-    validate_tensors,
 )
 from pbconform.protocol.errors import Code, LoadError, StatusError
+from pbconform.protocol.options import ServerOptions
 from pbconform.system.threads import side_by_side
 
 _CODE_WORDS: dict[Code | None, str] = {
@@ -54,11 +59,19 @@ class _Wanted:
 
 
 class ModelManager:
-    def __init__(self, services: Services, registry: Registry) -> None:
-        self._services = services
+    def __init__(
+        self,
+        options: ServerOptions,
+        registry: Registry,
+        loader: Loader,
+        lock: "threading.RLock",
+        log: Log,
+        findings: Findings,
+    ) -> None:
+        self._options = options
+        self._loader = loader
         self._registry = registry
-        self._lock = services.loop.lock
-        self._log = services.log
+        self._lock, self._log, self._findings = lock, log, findings
         self._wanted: dict[str, _Wanted] = {}
         self._origins: WeakKeyDictionary[Model, Source] = WeakKeyDictionary()
         self._uploads: WeakSet[Source] = WeakSet()
@@ -87,14 +100,14 @@ class ModelManager:
         return self._unload(name, with_dependents)
 
     def follow(self, name: str, is_present: bool) -> None:
-        """Load or unload for a server that polls, and so refuses its clients these."""
+        """Load or unload a model for the poller. A server that polls lets no client do that."""
         if self._in_service and is_present:
             self._load_tree(name, "", {})
         elif self._in_service:
             self._unload(name, False)
 
     def unload_all(self) -> list[Future[None]]:
-        """For good: a model's `finalize` cannot load another after this."""
+        """Unload everything and refuse further loads, such as one from a model's `finalize`."""
         with self._lock:
             self._in_service = False
             return self._registry.withdraw_all()
@@ -111,7 +124,7 @@ class ModelManager:
     def _require_control(self) -> None:
         if not self._in_service:
             raise LoadError("UNAVAILABLE", "Server not ready")
-        if not self._services.options.explicit_control:
+        if not self._options.explicit_control:
             raise LoadError(
                 "UNAVAILABLE", "explicit model load / unload is not allowed if polling is enabled"
             )
@@ -155,7 +168,7 @@ class ModelManager:
             changed = [each for each in ensembles if self._want(each, found[each], each == name)]
             for each in changed:
                 self._wanted[each].versions = versions[each]
-            # Innermost first, since an ensemble is polled before its steps.
+            # An ensemble is polled before its steps, so the reverse order has inner ones first.
             for each in reversed(changed):
                 self._rewire(each)
             failure = self._wanted[name].failure if name in ensembles else failures.get(name)
@@ -171,15 +184,15 @@ class ModelManager:
     ) -> None:
         """Read a model and all its steps, at any depth."""
         try:
-            source = into[name] = poll(self._services.options, name, config, files)
+            source = into[name] = poll(self._options, name, config, files)
         except StatusError as error:
             into[name] = None
             self._log.write("ERROR", error.message)
             return
-        if release := self._services.options.triton_version:
+        if release := self._options.triton_version:
             with self._lock:
                 for finding in release_findings(source.config, release):
-                    self._services.findings.append(finding)
+                    self._findings.append(finding)
         if source.discard:
             self._uploads.add(source)
         for step in source.steps:
@@ -187,7 +200,7 @@ class ModelManager:
                 self._poll(step, "", {}, into)
 
     def _want(self, name: str, source: Source, by_name: bool) -> bool:
-        """Record a model's source, unless it already serves from the same one."""
+        """Record a model's source. Returns False if the model already serves from the same one."""
         known = self._wanted.get(name)
         if known and known.failure is None and known.source.is_same(source):
             return False
@@ -195,7 +208,7 @@ class ModelManager:
         return True
 
     def _load(self, name: str, source: Source, by_name: bool) -> str | None:
-        """Returns why it failed."""
+        """Load a model that is not an ensemble, and return the reason if that fails."""
         with self._turn(name):
             with self._lock:
                 if not self._want(name, source, by_name):
@@ -211,7 +224,7 @@ class ModelManager:
                     and source.agrees_on(version, self._origins[model])
                 ):
                     return model
-                model = load_version(self._services, source.folder, version, source.config)
+                model = self._loader.load(source.folder, version, source.config)
                 self._origins[model] = source
                 return model
 
@@ -264,13 +277,6 @@ class ModelManager:
         config = type(wanted.source.config)()
         config.CopyFrom(wanted.source.config)
         wanted.failure, wanted.is_miswired = None, False
-
-        def make(version: int) -> Model:
-            refuse_unimplemented(config)
-            validate_tensors(config)
-            check_labels(config, wanted.source.folder)
-            return Ensemble(self._services, config, version, self._registry.find)
-
         try:
             decoupled = validate_connections(config, self._step_configs(name))
         except StatusError as error:
@@ -279,6 +285,7 @@ class ModelManager:
             self._registry.serve(name, [])
         else:
             config.model_transaction_policy.decoupled = decoupled
+            make = partial(self._loader.load_ensemble, wanted.source.folder, config=config)
             self._bring_up(name, wanted, make)
         self._rewire_users(name, (*trail, name))
 

@@ -2,29 +2,31 @@
 
 import threading
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from pbconform.host.server import Host
+from pbconform.host.repository.manager import ModelManager
 from pbconform.protocol.errors import StatusError
 from pbconform.system.folders import fingerprint, model_folders
 
 
 class RepositoryPoller:
-    """Made before the first load, so that no change falls between that and the first look."""
+    """Make it before the first load, so that it misses no change that comes during the load."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, manager: ModelManager, repositories: Sequence[str]) -> None:
+        self._manager = manager
+        self._repositories = repositories
         self._seen = self._look()
 
-    def start(self, seconds: float) -> None:
+    def start(self, seconds: float, is_closing: Callable[[], bool]) -> None:
         threading.Thread(
-            target=self._run, args=[seconds], name="pbconform-poll", daemon=True
+            target=self._run, args=[seconds, is_closing], name="pbconform-poll", daemon=True
         ).start()
 
-    def _run(self, seconds: float) -> None:
-        while not self._host.services.closing:
+    def _run(self, seconds: float, is_closing: Callable[[], bool]) -> None:
+        while not is_closing():
             time.sleep(seconds)
-            # A folder can go while it is read. The next look sees the outcome.
+            # A folder can be removed while it is being read. The next look then sees it gone.
             with suppress(OSError):
                 self._catch_up()
 
@@ -32,11 +34,11 @@ class RepositoryPoller:
         now = self._look()
         for name in sorted(now.keys() | self._seen.keys()):
             if now.get(name) != self._seen.get(name):
-                # The manager has logged why.
+                # The manager has logged the reason for a failure.
                 with suppress(StatusError):
-                    self._host.manager.follow(name, is_present=name in now)
+                    self._manager.follow(name, is_present=name in now)
         self._seen = now
 
     def _look(self) -> dict[str, object]:
-        folders = model_folders(self._host.services.options.repositories)
+        folders = model_folders(self._repositories)
         return {folder.name: fingerprint(folder) for folder in folders}

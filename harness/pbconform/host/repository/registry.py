@@ -1,11 +1,12 @@
 """Which models are loaded, and the state of those that are not. Changes need the loop's lock."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 
-from pbconform.host.core.services import Services
-from pbconform.host.repository.model import Model
+from pbconform.host.core.log import Log
+from pbconform.host.core.model import Model
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.probes import IndexEntry
 from pbconform.system.folders import model_folders
@@ -26,13 +27,14 @@ class _Entry:
 
 
 class Registry:
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, repositories: Sequence[str], log: Log) -> None:
+        self._repositories = repositories
+        self._log = log
         self._entries: dict[str, _Entry] = {}
         self._retiring: dict[Model, None] = {}
 
     def find(self, name: str, version: int | None) -> Model:
-        """Safe without the lock, since `ready` is replaced and never changed."""
+        """This needs no lock, because `ready` is only ever replaced and never changed in place."""
         entry = self._entries.get(name)
         ready = entry.ready if entry else {}
         if entry is None:
@@ -67,7 +69,7 @@ class Registry:
 
     def index(self) -> list[IndexEntry]:
         lines = []
-        for folder in model_folders(self._services.options.repositories):
+        for folder in model_folders(self._repositories):
             entry = self._entries.get(folder.name)
             if entry is None:
                 lines.append(IndexEntry(folder.name))
@@ -81,7 +83,7 @@ class Registry:
         entry.others |= {version: _LOADING for version in versions if version not in entry.ready}
 
     def abort_load(self, name: str, loaded: Iterable[Model], reasons: Mapping[int, str]) -> None:
-        """The versions that were ready stay so."""
+        """Record why a load failed. The versions that were ready before it stay ready."""
         entry = self._entries[name]
         entry.others |= {v: ("UNAVAILABLE", r) for v, r in reasons.items() if v not in entry.ready}
         self._retire(entry, loaded)
@@ -107,10 +109,11 @@ class Registry:
             if model.version not in entry.ready:
                 entry.others[model.version] = _UNLOADING
             self._retiring[model] = None
-            model.gone.add_done_callback(lambda _, model=model: self._note_gone(entry, model))  # type: ignore[misc]
+            model.gone.add_done_callback(partial(self._note_gone, entry, model))
             model.retire()
 
-    def _note_gone(self, entry: _Entry, model: Model) -> None:
+    def _note_gone(self, entry: _Entry, model: Model, _: object) -> None:
+        self._log.write("INFO", f"successfully unloaded '{model.name}' version {model.version}")
         del self._retiring[model]
         if entry.others.get(model.version) == _UNLOADING:
             entry.others[model.version] = _UNLOADED

@@ -3,10 +3,10 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 from pbconform.host.core.log import Log
 from pbconform.host.process.environments import THIS_PYTHON
+from pbconform.modelconfig import ModelConfig
 from pbconform.protocol.errors import StatusError
 
 _PYTHON_LIBRARY = "libtriton_python.so"
@@ -16,7 +16,7 @@ _MODEL_DIRECTORY = "$$TRITON_MODEL_DIRECTORY"
 
 
 def find_backend_file(
-    config: Any, version_folder: Path, backend_directory: str | None, log: Log
+    config: ModelConfig, version_folder: Path, backend_directory: str | None, log: Log
 ) -> Path | None:
     """A Python-based backend's `model.py`, or None for the Python backend itself.
 
@@ -54,12 +54,12 @@ def find_backend_file(
     return home / _PYTHON_RUNTIME
 
 
-def environment_path(config: Any, folder: Path) -> str:
+def environment_path(config: ModelConfig, folder: Path) -> str:
     """Empty if the model has no execution environment."""
     if _ENVIRONMENT_KEY not in config.parameters:
         return ""
     parameter = config.parameters[_ENVIRONMENT_KEY]
-    path: str = parameter.string_value.replace(_MODEL_DIRECTORY, str(folder), 1)
+    path = parameter.string_value.replace(_MODEL_DIRECTORY, str(folder), 1)
     if path != parameter.string_value and config.backend == "python":
         # Triton's core spells out a path that leaves the model's folder.
         collapsed = os.path.normpath(path)

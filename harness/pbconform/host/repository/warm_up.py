@@ -2,28 +2,27 @@
 
 from concurrent import futures
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from threading import RLock
+from typing import Any
 
 from pbconform.host.core.input_data import too_many_rows
+from pbconform.host.core.log import Log
 from pbconform.host.core.request import Request
-from pbconform.host.core.services import Services
 from pbconform.host.process.instance import Instance
+from pbconform.host.repository.python_model import PythonModel
 from pbconform.host.repository.warm_up_data import build_sample
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
 from pbconform.system.threads import side_by_side
 
-if TYPE_CHECKING:
-    from pbconform.host.repository.model import Model
-
 # Triton repeats a refusal for each request of a batch, which can come to megabytes.
 _MOST_REPEATS = 16
 
 
-def warm_up(model: "Model", folder: Path, services: Services) -> None:
-    """Blocks, and is called without the loop's lock. Raises StatusError."""
+def warm_up(model: PythonModel, folder: Path, lock: "RLock", log: Log) -> None:
+    """This blocks, and raises StatusError if a sample fails."""
     samples = [
-        (sample, build_sample(model, sample, folder, services.log))
+        (sample, build_sample(model, sample, folder, log))
         for sample in model.config.model_warmup
         if sample.batch_size
     ]
@@ -31,7 +30,7 @@ def warm_up(model: "Model", folder: Path, services: Services) -> None:
     def warm(instance: Instance) -> None:
         for sample, inference in samples:
             for _ in range(max(sample.count, 1)):
-                if errors := _Run(model, instance, services).errors_of(
+                if errors := _WarmUpCall(model, instance, lock).errors_of(
                     inference, sample.batch_size
                 ):
                     listed = "".join(f"{error}; " for error in errors)
@@ -43,13 +42,13 @@ def warm_up(model: "Model", folder: Path, services: Services) -> None:
         side_by_side(warm, model.instances, at_once=len(model.instances))
 
 
-class _Run:
+class _WarmUpCall:
     """One `execute`, which is over when it has returned and every final flag has come."""
 
-    def __init__(self, model: "Model", instance: Instance, services: Services) -> None:
+    def __init__(self, model: PythonModel, instance: Instance, lock: "RLock") -> None:
         self._model = model
         self._instance = instance
-        self._lock = services.loop.lock
+        self._lock = lock
         self._errors: list[str] = []
         self._over: futures.Future[Any] = futures.Future()
         self._awaited = 1
@@ -70,10 +69,8 @@ class _Run:
             return self._errors if self._over.done() else [instance.unhealthy]
 
     def _request(self, inference: m.Inference) -> Request:
-        request = self._model.own_request(m.Inference(inference.inputs, inference.outputs))
-        request.deliver, request.counted, request.doubtful = self._deliver, True, True
-        self._model.counters.pending += 1
-        return request
+        copy = m.Inference(inference.inputs, inference.outputs)
+        return self._model.own_request(copy, "warm-up", self._deliver)
 
     def _deliver(self, result: m.Result | None, final: bool) -> None:
         if result is not None and result.error is not None:

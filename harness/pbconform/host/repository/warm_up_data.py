@@ -3,20 +3,18 @@
 import os
 from math import prod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from pbconform.host.core.input_data import check_size, check_strings, least_size, refusal
 from pbconform.host.core.log import Log
+from pbconform.host.core.model import Model
+from pbconform.modelconfig import ModelWarmup
 from pbconform.modelconfig.declarations import data_type_name
 from pbconform.protocol import messages as m
 from pbconform.protocol.dtypes import FROM_CONFIG
 from pbconform.protocol.errors import StatusError
 
-if TYPE_CHECKING:
-    from pbconform.host.repository.model import Model
 
-
-def build_sample(model: "Model", sample: Any, folder: Path, log: Log) -> m.Inference:
+def build_sample(model: Model, sample: ModelWarmup, folder: Path, log: Log) -> m.Inference:
     """Undeclared inputs, such as sequence controls, are left for the backend to check."""
     entries = sorted(sample.inputs.items())
     sizes = [_size(name, given) for name, given in entries]
@@ -38,7 +36,7 @@ def build_sample(model: "Model", sample: Any, folder: Path, log: Log) -> m.Infer
     return inference
 
 
-def _size(name: str, given: Any) -> int:
+def _size(name: str, given: ModelWarmup.Input) -> int:
     # To Triton, a tensor without a data type is one more whose size is not known.
     dtype = FROM_CONFIG.get(data_type_name(given))
     if dtype is None or -1 in given.dims:
@@ -47,7 +45,7 @@ def _size(name: str, given: Any) -> int:
     return least_size(name, dtype, tuple(given.dims))
 
 
-def _data(name: str, given: Any, size: int, folder: Path) -> bytes:
+def _data(name: str, given: ModelWarmup.Input, size: int, folder: Path) -> bytes:
     source, is_text = given.WhichOneof("input_data_type"), data_type_name(given) == "TYPE_STRING"
     if source is None:
         raise _expects(f"input '{name}' to have input_data_type set")

@@ -1,55 +1,20 @@
-"""What every scheduler has, and the one for a model that does not batch."""
+"""The parts that schedulers share, and the scheduler for a model that does not batch."""
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any
 
 from pbconform.host.core.loop import Loop, Timer
+from pbconform.host.core.model import Scheduler
 from pbconform.host.core.request import Request
 from pbconform.host.process.instance import Instance
-from pbconform.protocol import messages as m
-from pbconform.protocol.errors import StatusError
+from pbconform.modelconfig import ModelConfig
 from pbconform.system.clock import monotonic
 
 Layout = dict[str, tuple[int, ...] | None]
 
 
-class Scheduler:
-    def enqueue(self, request: Request) -> None:
-        """Raises StatusError for a request that it does not take."""
-        raise NotImplementedError
-
-    def check(self, inference: m.Inference) -> None:
-        """Raises StatusError for what Triton refuses even in a request that is never scheduled."""
-
-    def enqueue_batch(self, batch: list[Request]) -> None:
-        """Hand these requests to one `execute`, whatever the config's delay and preferred sizes."""
-        raise NotImplementedError
-
-    def cancel(self, request: Request) -> None:
-        """A waiting request was cancelled. It is dropped when its turn comes, or not at all."""
-
-    def reschedule(self, request: Request) -> None:
-        """Takes a request back for another pass. Raises StatusError."""
-        raise StatusError(
-            "INVALID_ARG",
-            "Request is released with TRITONSERVER_REQUEST_RELEASE_RESCHEDULE, while the model is "
-            "not configured to handle such a flag.",
-        )
-
-
-class Collector(Scheduler):
-    """Keeps what it is given."""
-
-    def __init__(self) -> None:
-        self.requests: list[Request] = []
-
-    def enqueue(self, request: Request) -> None:
-        self.requests.append(request)
-
-
 class Dispatcher:
-    """Feeds idle instances for as long as there is a batch."""
+    """Gives batches to idle instances. No scheduler has a thread: an event or a timer drives it."""
 
     def __init__(self, instances: list[Instance]) -> None:
         self._idle = deque(instances)
@@ -58,7 +23,7 @@ class Dispatcher:
             instance.on_free = self._on_free
 
     def _step(self) -> bool:
-        """Do one thing, and say whether there may be another."""
+        """Take one step, such as dispatching a batch, and say whether another may be possible."""
         raise NotImplementedError
 
     def _on_free(self, instance: Instance, batch: list[Request]) -> None:
@@ -66,7 +31,7 @@ class Dispatcher:
         self._dispatch()
 
     def _dispatch(self) -> None:
-        # A dead instance is free again at once, which must not recurse.
+        # A dead instance fails its batch and is free again at once, which must not cause recursion.
         if self._dispatching:
             return
         self._dispatching = True
@@ -100,7 +65,7 @@ class InOrder(Dispatcher, Scheduler):
 
 
 class Alarm:
-    """Rings at the earliest time it was set for. Whoever it wakes checks what is really due."""
+    """A timer that keeps the earliest time it was set for. Its callback checks what is due."""
 
     def __init__(self, loop: Loop, ring: Callable[[], None]) -> None:
         self._loop = loop
@@ -121,7 +86,7 @@ class Alarm:
         self._ring()
 
 
-def layout_reader(config: Any) -> Callable[[Request], Layout]:
+def layout_reader(config: ModelConfig) -> Callable[[Request], Layout]:
     """A function that gives what must be equal among the requests of a batch."""
     ragged = {entry.name for entry in config.input if entry.allow_ragged_batch}
     first = 1 if config.max_batch_size else 0

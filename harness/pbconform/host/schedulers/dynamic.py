@@ -9,14 +9,15 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from pbconform.host.core.loop import Loop
-from pbconform.host.core.request import Request
+from pbconform.host.core.model import Scheduler
+from pbconform.host.core.request import Deliver, Request
 from pbconform.host.process.instance import Instance
-from pbconform.host.schedulers.base import Alarm, Dispatcher, Layout, Scheduler, layout_reader
-from pbconform.host.schedulers.ordering import ResponseOrder
+from pbconform.host.schedulers.base import Alarm, Dispatcher, Layout, layout_reader
 from pbconform.host.schedulers.queue import PolicyQueue
+from pbconform.modelconfig import ModelConfig, ModelDynamicBatching
+from pbconform.protocol import messages as m
 from pbconform.system.clock import monotonic
 
 _AHEAD_PER_INSTANCE = 2
@@ -30,11 +31,50 @@ class _Batch:
     full: bool = False
 
 
+class ResponseOrder:
+    """Holds responses back until every earlier request has had its final flag."""
+
+    def __init__(self) -> None:
+        self._turns: deque[tuple[Deliver, deque[tuple[m.Result | None, bool]]]] = deque()
+        self._flushing = False
+
+    def join(self, request: Request) -> None:
+        held: deque[tuple[m.Result | None, bool]] = deque()
+        self._turns.append((request.deliver, held))
+
+        def hold(result: m.Result | None, final: bool) -> None:
+            held.append((result, final))
+            self._flush()
+
+        request.deliver = hold
+
+    def _flush(self) -> None:
+        # A delivery may start an ensemble's next step on this very model.
+        if self._flushing:
+            return
+        self._flushing = True
+        try:
+            while self._turns and self._turns[0][1]:
+                deliver, held = self._turns[0]
+                result, final = held.popleft()
+                if final:
+                    self._turns.popleft()
+                deliver(result, final)
+        finally:
+            self._flushing = False
+
+
 class DynamicBatcher(Dispatcher, Scheduler):
-    def __init__(self, instances: list[Instance], config: Any, batching: Any, loop: Loop) -> None:
+    def __init__(
+        self,
+        instances: list[Instance],
+        config: ModelConfig,
+        batching: ModelDynamicBatching,
+        loop: Loop,
+    ) -> None:
         super().__init__(instances)
         self.on_release: Callable[[Request], None] | None = None
-        """Told of each request that leaves, after its `execute` or without one."""
+        """Called for each request that leaves, after its `execute` or because it was dropped."""
         self._queue = PolicyQueue(batching)
         self.most_ahead: float = _AHEAD_PER_INSTANCE * len(instances) * self._queue.is_plain
         self._formed: deque[_Batch] = deque()
@@ -44,8 +84,8 @@ class DynamicBatcher(Dispatcher, Scheduler):
         self._layout = layout_reader(config)
         self._order = ResponseOrder() if batching.preserve_ordering else None
         self._alarm = Alarm(loop, self._dispatch)
-        # While the whole queue waits for company, a request of this layout that brings fewer rows
-        # than are missing changes nothing, and the queue need not be read again.
+        # The queue may be waiting for `_missing` more rows to reach a preferred size. A request
+        # with the same layout and fewer rows changes nothing, so the queue is not read again.
         self._gathering: Layout | None = None
         self._missing = 0
 
@@ -63,7 +103,7 @@ class DynamicBatcher(Dispatcher, Scheduler):
             request.queued = monotonic()
             if self._order is not None:
                 self._order.join(request)
-        # As if it had all the rows, so that it is joined with no other.
+        # It is counted as a batch of the largest size, so that no other is joined to it.
         self._formed.append(_Batch(batch, self._limit, full=True))
         self._dispatch()
 
@@ -71,7 +111,7 @@ class DynamicBatcher(Dispatcher, Scheduler):
         self._dispatch()
 
     def _on_free(self, instance: Instance, batch: list[Request]) -> None:
-        # First, so that what the releases bring can join the batch that leaves next.
+        # A release may enqueue the next request of a sequence, which can then join the next batch.
         if self.on_release is not None:
             for request in batch:
                 self.on_release(request)
@@ -145,7 +185,7 @@ class DynamicBatcher(Dispatcher, Scheduler):
             self._queue.remove(request)
             batch.requests.append(request)
             batch.rows += request.batch_size
-            # A rescheduled request has its turn from the first pass.
+            # A rescheduled request keeps the place in the order that it got in its first pass.
             if self._order is not None and request.instance is None:
                 self._order.join(request)
         return True

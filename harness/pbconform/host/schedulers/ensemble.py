@@ -1,33 +1,38 @@
-"""Runs an ensemble's steps.
+"""Runs the steps of an ensemble.
 
-Tensors pass from step to step as descriptors, so their data is never copied. The n-th value of
-each ensemble tensor belongs to the n-th *round*: a decoupled step starts one with each response.
+Each request to the ensemble has a *run*, which makes a request (a *call*) to a step's model as soon
+as all of that step's inputs are there. Tensors pass from step to step as descriptors of shared
+memory, so their data is never copied. The run ends when no call is open.
 
-At a step's limit, Triton blocks the thread that brought the step's last input. Nothing may block
-here, so the calls that this thread would go on to send wait in a *backlog* for that source.
+A decoupled step can give a tensor many values. The n-th value of each tensor belongs to the n-th
+*round*, and a later step is called once for each round in which it has all its inputs.
+
+With `max_inflight_requests`, Triton blocks the thread that brought a step's last input until the
+step has a free place. Nothing may block here. So the calls that this thread would have gone on to
+send are kept in order, and sent when the first of them has been admitted.
 """
 
 import json
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from time import monotonic
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from pbconform.host.core.findings import Findings
 from pbconform.host.core.input_data import refusal
-from pbconform.host.core.pacing import ModelBacklog
+from pbconform.host.core.log import Log
+from pbconform.host.core.model import Model, Scheduler
+from pbconform.host.core.pacing import ModelBacklog, Pacing
 from pbconform.host.core.request import Request
-from pbconform.host.core.services import Services
-from pbconform.host.repository.model import Model
-from pbconform.host.schedulers.base import Scheduler
+from pbconform.host.process.devices import Devices
 from pbconform.host.schedulers.step_limit import PATIENCE_SECONDS, StepLimit
 from pbconform.ipc.device import DeviceBlock
+from pbconform.modelconfig import ModelConfig
 from pbconform.modelconfig.declarations import dims_agree, own_dims
 from pbconform.protocol import messages as m
 from pbconform.protocol import parameters
 from pbconform.protocol.errors import StatusError
-from pbconform.protocol.findings import Finding
 
 Find = Callable[[str, int | None], Model]
 
@@ -37,7 +42,7 @@ class _Step:
     model: str
     version: int | None
     inputs: dict[str, str]
-    """From the model's names to the ensemble's, as `outputs` is."""
+    """Maps the model's names to the ensemble's, and so does `outputs`."""
     outputs: dict[str, str]
     reads: frozenset[str]
     limit: StepLimit
@@ -52,25 +57,22 @@ class _Value(NamedTuple):
     tensor: m.Tensor | None
     """None for an optional input or an output that was left out."""
     batch_size: int
-    """Zero if its maker does not batch."""
+    """It is zero if the model that made the value does not batch."""
     sequence: _Sequence | None
-    """Only what a step made has one."""
+    """It is None for an input of the ensemble."""
 
 
-class Ensemble(Model):
-    def __init__(self, services: Services, config: Any, version: int, find: Find) -> None:
-        super().__init__(services, config, version, [])
-        self.scheduler = self._steps = _StepScheduler(services, config, find)
-
-    def steps_under_way(self, request: Request) -> list[Request]:
-        run = self._steps.runs.get(request)
-        return list(run.calls) if run else []
-
-
-class _StepScheduler(Scheduler):
-    def __init__(self, services: Services, config: Any, find: Find) -> None:
-        self.services = services
-        self.find = find
+class EnsembleScheduler(Scheduler):
+    def __init__(
+        self,
+        config: ModelConfig,
+        find: Find,
+        pacing: Pacing,
+        log: Log,
+        findings: Findings,
+        devices: Devices | None,
+    ) -> None:
+        self.find, self.pacing, self.findings, self.devices = find, pacing, findings, devices
         self.runs: dict[Request, _Run] = {}
         self.batches = config.max_batch_size > 0
         self.inputs = [entry.name for entry in config.input]
@@ -83,7 +85,7 @@ class _StepScheduler(Scheduler):
                 dict(sorted(step.input_map.items())),
                 dict(sorted(step.output_map.items())),
                 frozenset(step.input_map.values()),
-                StepLimit(services, places, config.name, index),
+                StepLimit(pacing.loop, log, places, config.name, index),
             )
             for index, step in enumerate(config.ensemble_scheduling.step)
         ]
@@ -92,24 +94,16 @@ class _StepScheduler(Scheduler):
         self.read_twice = {name for name, count in readers.items() if count > 1}
 
     def enqueue(self, request: Request) -> None:
-        request.model.counters.pending -= 1
+        request.move("dispatch")
         run = self.runs[request] = _Run(self, request)
         run.start()
 
-    def cancel(self, request: Request) -> None:
-        if running := [call.model.name for call in self.runs[request].calls if not call.cancelled]:
-            name = request.model.name
-            text = (
-                f"The request to '{name}' was cancelled while its step '{running[0]}' was under "
-                "way. Triton does not tell such a step: its is_cancelled() stays False."
-            )
-            self.services.findings.append(Finding("cancel-ignored", name, text))
-
     def steps_for(self, outputs: list[str]) -> list[_Step]:
-        """The steps that Triton runs for these outputs, which may be too few.
+        """The steps that Triton runs when a client asks for only these outputs.
 
-        It drops a step once each tensor that it writes is unrequested or has lost its last reader,
-        though an unrequested output may have readers and a requested one needs none.
+        Triton drops a step if each tensor that it writes is an output that was not requested, or
+        has lost its last reader. That can drop too many: another step may still read an output
+        that was not requested, and a requested output is needed although no step reads it.
         """
         spare = self.output_dims.keys() - outputs
         if not spare:
@@ -130,6 +124,13 @@ class _StepScheduler(Scheduler):
         return kept
 
 
+def steps_under_way(request: Request) -> list[Request]:
+    """The open requests that an ensemble has made for this one. Other models make none."""
+    scheduler = request.model.scheduler
+    run = scheduler.runs.get(request) if isinstance(scheduler, EnsembleScheduler) else None
+    return list(run.calls) if run else []
+
+
 class _StepCall(Request):
     __slots__ = ("origin", "rows", "run", "sequence", "step", "unprocessed", "weight")
 
@@ -143,15 +144,15 @@ class _StepCall(Request):
     sequence: _Sequence
     step: _Step
 
-    def close(self) -> None:
-        super().close()
+    def abandon(self) -> None:
+        super().abandon()
         self.run.forget(self)
 
 
 class _Run:
     """One request on its way through the steps."""
 
-    def __init__(self, scheduler: _StepScheduler, request: Request) -> None:
+    def __init__(self, scheduler: EnsembleScheduler, request: Request) -> None:
         self.calls: dict[_StepCall, None] = {}
         self._scheduler = scheduler
         self._request = request
@@ -161,13 +162,13 @@ class _Run:
         self._rounds: Counter[str] = Counter()
         # What each step, and under None the client, has been given so far for each round.
         self._gathered: dict[tuple[_Step | None, int], dict[str, _Value]] = {}
-        # By the step whose response made them ready, or under None the client's request.
-        self._backlogs: dict[_Step | None, deque[_StepCall]] = {}
-        # The steps whose responses hold up a thread of the model's own, and not its instance.
+        # Calls that have not been sent, by the step whose response made them ready. Those that
+        # the client's inputs made ready are under None.
+        self._unsent: dict[_Step | None, deque[_StepCall]] = {}
+        # The steps that send from a thread of their own, so that a wait would not block `execute`.
         self._sending_aside: set[_Step] = set()
         self._failure: m.Failure | None = None
         self._prefixes = 0
-        self._answered = False
         self._stalled = False
 
     def start(self) -> None:
@@ -207,19 +208,20 @@ class _Run:
                 for own, name in call.step.outputs.items():
                     values[name] = _Value(made.get(own), call.rows, sequence)
         if final:
-            # It still counts meanwhile, so that whatever takes its place cannot end the run.
+            # The call is removed only afterwards. Otherwise the call that gets its place could be
+            # refused, find no other call open, and end the run too early.
             call.step.limit.give_back()
             self._remove(call)
         self._advance(values, call.step, call.origin if final else call)
         if not final:
-            # Whoever is behind with the ensemble's responses is behind with its steps' too.
+            # If the ensemble's reader is slow, it is the streaming step that has to wait for it.
             for backlog in self._request.held_by:
                 backlog.hold(call)
 
     def _charge(self, call: _StepCall, origin: _StepCall) -> None:
         if origin.unprocessed is None:
             served = [self._request]
-            origin.unprocessed = ModelBacklog(self._scheduler.services, served.copy)
+            origin.unprocessed = ModelBacklog(self._scheduler.pacing, served.copy)
         call.origin, call.weight = origin, m.weight_of(call.inference.inputs)
         origin.unprocessed.add(call.weight, origin)
 
@@ -227,13 +229,13 @@ class _Run:
         del self.calls[call]
         if call.origin and call.origin.unprocessed:
             call.origin.unprocessed.take(call.weight)
-        # Its `deliver` refers to it, and tensors must not wait for the cycle collector.
+        # The call is in a reference cycle with its `deliver`, so its tensors are freed by hand.
         call.inference.inputs = []
 
     def _check_device_outputs(self, result: m.Result) -> None:
-        services, name = self._scheduler.services, self._request.model.name
-        if services.devices and (problem := services.devices.past_the_pool(result)):
-            services.findings.append(Finding("crashes-triton", name, f"In '{name}', {problem}"))
+        devices, name = self._scheduler.devices, self._request.model.name
+        if devices and (problem := devices.past_the_pool(result)):
+            self._scheduler.findings.add("crashes-triton", name, f"In '{name}', {problem}")
             raise StatusError("INTERNAL", problem)
 
     def _advance(
@@ -260,7 +262,7 @@ class _Run:
                 for outputs in self._gather(None, self._wanted, values, rounds):
                     response = self._response(outputs)
         if self._failure is not None:
-            # Triton puts the ensemble's name before the error anew at each event.
+            # Triton puts the ensemble's name before the error once more for each later response.
             self._prefixes += 1
         # All are counted before any is sent, since a step may answer at once.
         self.calls.update(dict.fromkeys(calls))
@@ -270,18 +272,17 @@ class _Run:
         if not self.calls:
             self._finish(response)
         elif response is not None:
-            self._answered = True
             self._request.respond(response, False)
-        if source in self._backlogs:
-            self._backlogs[source].extend(calls)
+        if source in self._unsent:
+            self._unsent[source].extend(calls)
         elif calls:
-            self._backlogs[source] = deque(calls)
+            self._unsent[source] = deque(calls)
             self._work_off(source)
 
     def _work_off(self, source: _Step | None) -> None:
-        backlog = self._backlogs[source]
-        while backlog:
-            call = backlog.popleft()
+        unsent = self._unsent[source]
+        while unsent:
+            call = unsent.popleft()
             call.cancelled = self._request.cancelled
             if self._failure is not None:
                 self._withdraw(call)
@@ -291,7 +292,7 @@ class _Run:
                 self._note_self_blocking(call, source)
                 call.step.limit.wait(partial(self._resume, call, source))
                 return
-        del self._backlogs[source]
+        del self._unsent[source]
 
     def _resume(self, call: _StepCall, source: _Step | None) -> None:
         """Triton sends a call that has waited, even if the request has failed meanwhile."""
@@ -316,14 +317,14 @@ class _Run:
         model, name = call.model, self._request.model.name
         is_own_source = source is not None and self._models[source] is model
         # With a dynamic batcher, Triton may leave the wait to a pool's thread.
-        has_one_thread = len(model.instances) == 1 and not model.config.HasField("dynamic_batching")
+        has_one_thread = model.instance_count == 1 and not model.config.HasField("dynamic_batching")
         if is_own_source and has_one_thread and source not in self._sending_aside:
             text = (
                 f"In '{name}', one step of '{model.name}' feeds another that is at its "
                 "max_inflight_requests. Triton waits for a place on the thread of the only "
                 f"instance, which alone could free one, for {PATIENCE_SECONDS} s."
             )
-            self._scheduler.services.findings.append(Finding("hangs-triton", name, text))
+            self._scheduler.findings.add("hangs-triton", name, text)
 
     def _gather(
         self,
@@ -360,10 +361,11 @@ class _Run:
             model,
             inference,
             lambda result, final: self._take(call, result, final),
+            "step",
+            self._request,
             self._request.priority,
         )
-        model.signature.admit(call)
-        call.doubtful |= self._request.doubtful
+        call.needs_batch_check |= self._request.needs_batch_check
         call.run, call.step, call.sequence = self, step, sequence
         call.origin = call.unprocessed = None
         call.rows = call.batch_size if batches else 0
@@ -395,13 +397,13 @@ class _Run:
                 f"Triton drops steps of '{name}' ({', '.join(dropped)}) for a request that names "
                 "only some of its outputs, though one is needed. Request all outputs."
             )
-            scheduler.services.findings.append(Finding("step-pruned", name, text))
+            scheduler.findings.add("step-pruned", name, text)
 
     def _finish(self, response: m.Result | None) -> None:
         request = self._request
         del self._scheduler.runs[request]
         self._gathered.clear()
-        if not (response or self._failure or self._answered or request.model.decoupled):
+        if not (response or self._failure or request.responses or request.model.decoupled):
             if not self._stalled:
                 self._note_pruning()
             self._fail(
@@ -411,24 +413,21 @@ class _Run:
                     "steps can be made",
                 )
             )
-        counters, began = request.model.counters, request.arrived
         if self._failure:
             prefix = f"in ensemble '{request.model.name}', " * max(self._prefixes, 1)
             self._failure.message = prefix + self._failure.message
-            counters.count_failure(request, "OTHER")
-        else:
-            counters.count_execution([request], began, began, monotonic(), False)
+        request.move("steps_end", self._failure is not None)
         if self._stalled:
             if response is not None:
                 request.respond(response, False)
-            request.close()
+            request.abandon()
         else:
             request.respond(m.Result([], self._failure) if self._failure else response, True)
         for model in self._models.values():
-            model.request_closed()
+            model.let_go()
 
 
-def _fitted(value: _Value, name: str, dims: Any, batches: bool) -> list[m.Tensor]:
+def _fitted(value: _Value, name: str, dims: Sequence[int], batches: bool) -> list[m.Tensor]:
     """The tensor, if there is one, with a batch dimension of 1 added or removed to fit `dims`."""
     tensor = value.tensor
     if tensor is None:

@@ -5,15 +5,15 @@ from bisect import bisect_left, insort
 from collections import OrderedDict
 from collections.abc import Iterator
 from itertools import count
-from typing import Any
 
 from pbconform.host.core.input_data import refusal
 from pbconform.host.core.request import Request
+from pbconform.modelconfig import ModelDynamicBatching, ModelQueuePolicy
 from pbconform.protocol.errors import StatusError
 
 
 class _Level:
-    def __init__(self, policy: Any) -> None:
+    def __init__(self, policy: ModelQueuePolicy) -> None:
         self.policy = policy
         self.on_time: OrderedDict[Request, None] = OrderedDict()
         self.delayed: OrderedDict[Request, None] = OrderedDict()
@@ -25,7 +25,7 @@ class _Level:
 class PolicyQueue:
     """Only the levels that hold a request exist, since a config may allow 2**64 of them."""
 
-    def __init__(self, batching: Any) -> None:
+    def __init__(self, batching: ModelDynamicBatching) -> None:
         self._lowest: int = batching.priority_levels
         self._default_priority: int = batching.default_priority_level if self._lowest else 0
         self._policies = dict(batching.priority_queue_policy) if self._lowest else {}
@@ -81,7 +81,7 @@ class PolicyQueue:
         return deadlines[0][0] if deadlines else None
 
     def expire(self, now: float) -> list[Request]:
-        """Move overdue requests to the back of their level, or take them out, as it says."""
+        """Apply each level's policy to its overdue requests, and return those that it rejects."""
         rejected = []
         while (deadline := self.next_deadline()) is not None and deadline <= now:
             request = self._timed.pop(heapq.heappop(self._deadlines)[1])

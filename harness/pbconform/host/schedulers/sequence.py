@@ -1,30 +1,33 @@
 """The sequence batcher, which also runs iterative sequences."""
 
 from itertools import count
-from typing import Any
 
+from pbconform.host.core.log import Log
+from pbconform.host.core.loop import Loop
+from pbconform.host.core.model import Scheduler
 from pbconform.host.core.request import Request
-from pbconform.host.core.services import Services
 from pbconform.host.process.instance import Instance
-from pbconform.host.schedulers.base import Scheduler
 from pbconform.host.schedulers.controls import Controls
 from pbconform.host.schedulers.slots import Sequence, Slot, SlotTable
 from pbconform.host.schedulers.strategies import Direct, Oldest, Shared
+from pbconform.modelconfig import ModelConfig
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
 
 
 class SequenceBatcher(Scheduler):
-    def __init__(self, instances: list[Instance], config: Any, services: Services) -> None:
-        self._model: str = config.name
-        self._iterative: bool = config.sequence_batching.iterative_sequence
+    def __init__(
+        self, instances: list[Instance], config: ModelConfig, loop: Loop, log: Log
+    ) -> None:
+        self._model = config.name
+        self._iterative = config.sequence_batching.iterative_sequence
         self._ids = count(1)
         self._controls = Controls(config)
-        self._table = SlotTable(config, len(instances), services, self._wake)
+        self._table = SlotTable(config, len(instances), loop, log, self._wake)
         strategy = Oldest if config.sequence_batching.HasField("oldest") else Direct
-        shared = Shared(config, services.loop, self._table, self._controls, self._released)
+        shared = Shared(config, loop, self._table, self._controls, self._released)
         self._strategies: list[Direct | Oldest] = [strategy(each, shared) for each in instances]
-        self._instances = {instance: index for index, instance in enumerate(instances)}
+        self._instances = instances
 
     def check(self, inference: m.Inference) -> None:
         self._controls.check(inference)
@@ -54,9 +57,9 @@ class SequenceBatcher(Scheduler):
     def _sequence_of(self, request: Request) -> Sequence | None:
         """The open sequence of a request that has run, unless its id has moved on since."""
         sequence = self._table.find(request.inference)
-        if sequence is None or sequence.slot is None or request.instance is None:
+        if sequence is None or sequence.slot is None:
             return None
-        return sequence if sequence.slot.instance == self._instances[request.instance] else None
+        return sequence if self._instances[sequence.slot.instance] is request.instance else None
 
     def _wake(self, slot: Slot) -> None:
         self._strategies[slot.instance].wake(slot)
@@ -66,7 +69,7 @@ class SequenceBatcher(Scheduler):
         is_last_pass = self._iterates(request) and request.released and not request.cancelled
         if is_last_pass and (sequence := self._sequence_of(request)):
             # Triton ends the sequence with a cancelled request of its own, and counts that one.
-            request.model.counters.count_failure(request, "CANCELED")
+            request.model.own_request(m.Inference([], []), "sequence-end").drop_cancelled()
             self._table.end(sequence)
 
     def _demand(self, what: str) -> StatusError:

@@ -1,4 +1,4 @@
-"""Which sequence holds which slot, and which ones wait in the backlog for theirs.
+"""Which sequence holds which slot, and which ones wait in the backlog for twaitings.
 
 A sequence is *open* while later requests can still join it: until its END has arrived, or it has
 been idle for too long, or it is cancelled. It keeps its slot until its last request has left.
@@ -8,11 +8,12 @@ import heapq
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
+from pbconform.host.core.log import Log
+from pbconform.host.core.loop import Loop
 from pbconform.host.core.request import Request
-from pbconform.host.core.services import Services
 from pbconform.host.schedulers.base import Alarm
+from pbconform.modelconfig import ModelConfig
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
 from pbconform.system.clock import monotonic
@@ -38,12 +39,17 @@ class Slot:
 
 class SlotTable:
     def __init__(
-        self, config: Any, instances: int, services: Services, wake: Callable[[Slot], None]
+        self,
+        config: ModelConfig,
+        instances: int,
+        loop: Loop,
+        log: Log,
+        wake: Callable[[Slot], None],
     ) -> None:
         """`wake` is called for a slot whose queue has grown."""
         batching = config.sequence_batching
-        self._model: str = config.name
-        self._services = services
+        self._model = config.name
+        self._loop, self._log = loop, log
         self._wake = wake
         self._idle_limit = batching.max_sequence_idle_microseconds / 1e6
         self._open: dict[int | str, Sequence] = {}
@@ -66,7 +72,7 @@ class SlotTable:
                 raise self.not_started(inference)
             sequence = self._begin(inference.correlation_id)
         elif starts:
-            self._services.log.write(
+            self._log.write(
                 "WARNING",
                 f"sequence {sequence.id} for model '{self._model}' has a conflict. The previous "
                 "sequence did not end before this sequence start. Previous sequence will be "
@@ -97,7 +103,7 @@ class SlotTable:
             self._wake(sequence.slot)
 
     def peek(self, slot: Slot) -> Request | None:
-        """The slot's next request. A sequence that is over or cancelled makes way first."""
+        """Give the slot's next request, after replacing a sequence that is over or cancelled."""
         while (sequence := slot.sequence) is not None and sequence.queue:
             request = sequence.queue[0]
             if request is not None and not request.cancelled:
@@ -117,7 +123,7 @@ class SlotTable:
 
     def _begin(self, name: int | str) -> Sequence:
         sequence = self._open[name] = Sequence(name)
-        # The lowest position first. Any freed one is at least as low as those never used.
+        # Triton gives out the lowest free position. No freed slot is higher than an unused one.
         sequence.slot = heapq.heappop(self._freed) if self._freed else next(self._unused, None)
         if sequence.slot is None:
             self._backlog[sequence] = None
@@ -133,17 +139,17 @@ class SlotTable:
     def _release(self, slot: Slot, sequence: Sequence) -> None:
         over, slot.sequence = [sequence], None
         while self._backlog and slot.sequence is None:
-            heir, _ = self._backlog.popitem(last=False)
-            if any(request is not None and request.cancelled for request in heir.queue):
-                over.append(heir)
+            waiting, _ = self._backlog.popitem(last=False)
+            if any(request is not None and request.cancelled for request in waiting.queue):
+                over.append(waiting)
             else:
-                slot.sequence, heir.slot = heir, slot
+                slot.sequence, waiting.slot = waiting, slot
                 self._watch_idle(slot)
         if slot.sequence is None:
             heapq.heappush(self._freed, slot)
         for ended in over:
             self._close(ended)
-        # Last, because an answer can bring an ensemble's next request straight back here.
+        # This is last, because an answer can bring an ensemble's next request straight back here.
         for ended in over:
             for request in filter(None, ended.queue):
                 request.drop_cancelled()
@@ -157,12 +163,12 @@ class SlotTable:
                 self._watch_idle(slot)
             else:
                 text = f"Reaper: force-ending CORRID {sequence.id} of model '{self._model}'"
-                self._services.log.write("VERBOSE", text)
+                self._log.write("VERBOSE", text)
                 self.end(sequence)
 
         assert slot.sequence is not None
-        slot.idle_timeout = slot.idle_timeout or Alarm(self._services.loop, check)
-        # Counted from the last arrival, so time in the backlog or in `execute` is idle time too.
+        slot.idle_timeout = slot.idle_timeout or Alarm(self._loop, check)
+        # Triton counts from the last arrival, so time in the backlog or in `execute` is idle too.
         slot.idle_timeout.set(slot.sequence.last_seen + self._idle_limit)
 
     def _watch_backlog(self, sequence: Sequence, deadline: float) -> None:
@@ -174,5 +180,5 @@ class SlotTable:
                 for request in filter(None, sequence.queue):
                     request.drop("REJECTED", "UNAVAILABLE", text)
 
-        sequence.backlog_timeout = sequence.backlog_timeout or Alarm(self._services.loop, reject)
+        sequence.backlog_timeout = sequence.backlog_timeout or Alarm(self._loop, reject)
         sequence.backlog_timeout.set(deadline)

@@ -3,24 +3,25 @@
 from collections import deque
 from collections.abc import Callable
 
-from pbconform.host.core.services import Services
+from pbconform.host.core.log import Log
+from pbconform.host.core.loop import Loop
 from pbconform.host.schedulers.base import Alarm
 from pbconform.system.clock import monotonic
 
-# Triton's constant. After this long it lets a request pass the limit, to end a deadlock.
+# After this long Triton lets a request pass the limit, in order to end a deadlock.
 PATIENCE_SECONDS = 300
 
 
 class StepLimit:
-    """All requests to the ensemble share it. Zero places means no limit."""
+    """One step's limit, which all requests to the ensemble share. Zero places means no limit."""
 
-    def __init__(self, services: Services, places: int, ensemble: str, step: int) -> None:
-        self._log = services.log
+    def __init__(self, loop: Loop, log: Log, places: int, ensemble: str, step: int) -> None:
+        self._log = log
         self._places = places
         self._subject = f"Ensemble '{ensemble}' unable to schedule step {step}"
         self._taken = 0
         self._waiting: deque[tuple[float, Callable[[], None]]] = deque()
-        self._alarm = Alarm(services.loop, self._admit)
+        self._alarm = Alarm(loop, self._admit)
         self._admitting = False
 
     def take(self, is_cancelled: bool) -> bool:
@@ -31,7 +32,7 @@ class StepLimit:
         return True
 
     def wait(self, on_admitted: Callable[[], None]) -> None:
-        """The place has been taken by the time of the call."""
+        """Wait for a place, which is taken before `on_admitted` is called."""
         self._waiting.append((monotonic() + PATIENCE_SECONDS, on_admitted))
         self._admit()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pbconform.host.core.input_data import least_size
 from pbconform.host.core.loop import Loop
@@ -12,7 +12,7 @@ from pbconform.host.schedulers.base import Alarm, Dispatcher, layout_reader
 from pbconform.host.schedulers.controls import Controls
 from pbconform.host.schedulers.dynamic import DynamicBatcher
 from pbconform.host.schedulers.slots import Slot, SlotTable
-from pbconform.modelconfig import ModelDynamicBatching
+from pbconform.modelconfig import ModelConfig, ModelDynamicBatching
 from pbconform.protocol import messages as m
 from pbconform.system.clock import monotonic
 
@@ -20,7 +20,7 @@ from pbconform.system.clock import monotonic
 class Shared(NamedTuple):
     """What the strategies of all a model's instances have in common."""
 
-    config: Any
+    config: ModelConfig
     loop: Loop
     table: SlotTable
     controls: Controls
@@ -60,7 +60,7 @@ class Direct(Dispatcher):
                 del self._woken[position]
         if not heads:
             return True
-        # The margin is for the utilization, which is a float32.
+        # The config holds the utilization as a float32, so it may be a little too high.
         if len(heads) < self._enough * (1 - 1e-6):
             due = min(request.queued for request in heads.values()) + self._delay
             if monotonic() < due:
@@ -78,7 +78,8 @@ class Direct(Dispatcher):
             if ready:
                 request = self._table.take(self._woken[position])
             else:
-                request = first.model.own_request(m.Inference(list(map(_blank, inputs)), []))
+                blank = m.Inference(list(map(_blank, inputs)), [])
+                request = first.model.own_request(blank, "placeholder")
             self._controls.add_to(request.inference, ready)
             batch.append(request)
         return batch
@@ -104,7 +105,7 @@ class Oldest:
     def wake(self, slot: Slot) -> None:
         if slot.position in self._busy:
             return
-        # Busy already, since `peek` answers cancelled requests and may so be entered again.
+        # The slot is marked first, since `peek` answers cancelled requests and that can lead here.
         self._busy.add(slot.position)
         if self._table.peek(slot) is None:
             self._busy.remove(slot.position)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from tritonclient.grpc import service_pb2
 
+from pbconform.host.core.model import Model
 from pbconform.host.frontend import parameters_of
-from pbconform.host.repository.model import Model
 from pbconform.kserve.grpc.parameters import read_parameters, write_parameters
 from pbconform.kserve.service import Service
 from pbconform.kserve.status import host_bytes, invalid

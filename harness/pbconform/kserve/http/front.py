@@ -13,7 +13,7 @@ import psutil
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from pbconform.host.metrics import sample_line
+from pbconform.host.core.prometheus import sample_line
 from pbconform.kserve.http.exchange import CHUNKS, SPELT_HEADERS, Exchange, InputLimit
 from pbconform.kserve.http.routes import Routes
 from pbconform.kserve.service import Service

@@ -12,8 +12,8 @@ from math import prod
 from typing import Any
 
 from pbconform.host.core.input_data import refusal
+from pbconform.host.core.model import Model
 from pbconform.host.frontend import parameters_of
-from pbconform.host.repository.model import Model
 from pbconform.kserve.http import json_values
 from pbconform.kserve.http.exchange import Exchange, InputLimit
 from pbconform.kserve.inbox import Inbox, only_response

@@ -16,8 +16,8 @@ from math import prod
 from typing import Any, cast
 
 from pbconform.host.core.input_data import check_size, refusal
+from pbconform.host.core.model import Model
 from pbconform.host.frontend import parameters_of
-from pbconform.host.repository.model import Model
 from pbconform.ipc.arena import INLINE_LIMIT
 from pbconform.kserve.http import json_values
 from pbconform.kserve.http.exchange import JSON, Exchange, InputLimit

@@ -60,7 +60,8 @@ class InProcessCall(Call):
 
     def is_lost(self) -> bool:
         with self._host.lock:
-            return bool(self._accepted and self._accepted.closed and self._replies.empty())
+            accepted = self._accepted
+            return bool(accepted and accepted.state == "abandoned" and self._replies.empty())
 
     def _accept(self, request: "HostRequest") -> None:
         self._accepted, self._version = request, request.model.version
