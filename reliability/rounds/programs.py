@@ -68,7 +68,7 @@ class _Program:
     def output(self):
         return self._output.read_text(errors="replace")
 
-    def last_words(self):
+    def describe_state(self):
         """The end of its output, and the stacks of what still runs."""
         processes = self._referee.processes()
         for process in processes:
@@ -120,7 +120,7 @@ def _running(referee, name, target="reference", stall_in="execute"):
         try:
             yield program
         except Exception:
-            referee.story.append(f"\n{program.last_words()}")
+            referee.story.append(f"\n{program.describe_state()}")
             raise
         finally:
             program.process.kill()

@@ -209,7 +209,7 @@ class Link:
                 _give_up(HOST_DIED, "INFO")
 
     def _dispatch(self) -> None:
-        """Read new messages, and wake the threads that they are for. The caller holds `_reading`."""
+        """Read new messages, and wake the threads they are for. The caller holds `_reading`."""
         try:
             messages = self.channel.read()
         except CorruptionError as error:

@@ -43,7 +43,7 @@ class _Watcher:
     def install(self) -> None:
         codec = self._codec()
         codecs.register(lambda name: codec if name == _CODEC else None)
-        builtins.open = io.open = _Open(self)
+        builtins.open = io.open = _WatchedOpen(self)
         # pathlib, gzip and others ask this for the default before they open anything.
         io.text_encoding = lambda given, _stacklevel=2: given or self.default()  # type: ignore[assignment]
         set_pipe_encoding(self.default)
@@ -90,7 +90,7 @@ class _Watcher:
         return codecs.CodecInfo(utf_8.encode, decode, reader, writer, Encoder, Decoder, _CODEC)
 
 
-class _Open:
+class _WatchedOpen:
     """Takes the place of `open`.
 
     It is no function, because one that a class keeps as an attribute would be passed `self`.

@@ -26,7 +26,7 @@ _WORTH_TELLING = 256 << 10
 
 
 class ResponseIterator(Native):
-    """The responses of a decoupled call. As on Triton, they are kept and a new loop replays them."""
+    """The responses of a decoupled call. As on Triton, they are kept, and a loop replays them."""
 
     __slots__ = (
         "_call",
