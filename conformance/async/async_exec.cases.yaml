@@ -31,7 +31,7 @@ cases:
         style: async
         script:
           - {bls: {model: count, awaited: true, decoupled: true, inputs: {N: [2]}}, as: responses}
-          - {call: tools.has, args: [ref: responses, __aiter__], note: is asynchronous}
+          - python: note("is asynchronous", hasattr(responses, "__aiter__"))
           - {drain: responses, note: responses}
           - reply: {}
         expect: [{}]

@@ -121,7 +121,12 @@ cases:
     steps:
       - stream: actor_decoupled
         style: async
-        script: [reply: {}, call: tools.cancel_own_task]
+        script:
+          - reply: {}
+          - python: |
+              import asyncio
+
+              asyncio.current_task().cancel()
         expect: [{}]
       - logged: {matches: "^E.*CancelledError"}
 

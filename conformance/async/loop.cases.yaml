@@ -12,9 +12,13 @@ cases:
       - stream: $model
         style: async
         script: &look
-          - {call: tools.running_loop, note: loop}
-          - {call: tools.on_main_thread, note: main}
-          - {call: tools.on_daemon_thread, note: daemon}
+          - python: |
+              import asyncio
+              import threading
+
+              note("loop", id(asyncio.get_running_loop()))
+              note("main", threading.current_thread() is threading.main_thread())
+              note("daemon", threading.current_thread().daemon)
           - reply: {}
         expect: [{}]
       - {noted: loop, expect: {at_least: 1}, as: first loop}
@@ -30,7 +34,13 @@ cases:
     models: {fresh: {from: actor}}
     steps:
       - load: fresh
-      - {infer: fresh, script: &count [{call: tools.running_threads, note: threads}, reply: {}]}
+      - infer: fresh
+        script: &count
+          - python: |
+              import threading
+
+              note("threads", threading.active_count())
+          - reply: {}
       - {infer: fresh, style: async, script: *count}
       - {infer: fresh, script: *count}
       - {noted: threads, count: 3, expect: [1, 2, 2]}
@@ -43,10 +53,20 @@ cases:
       - stream: $model
         style: async
         script:
-          - {call: tools.new_event, as: event}
-          - call: tools.call_in_task
-            args: [ref: event, ref: pb_utils.Logger.log_info, the task has run]
-          - background: [wait: request is over, call: event.set]
+          - python: |
+              import asyncio
+              import threading
+
+              event = threading.Event()
+
+              async def log_later():
+                  while not event.is_set():
+                      await asyncio.sleep(0.002)
+                  pb_utils.Logger.log_info("the task has run")
+
+              # The loop refers to a task only weakly.
+              self.task = asyncio.create_task(log_later())
+          - background: [wait: request is over, python: event.set()]
           - reply: {}
         expect: [{}]
       - {logged: the task has run, count: 0}
@@ -61,10 +81,13 @@ cases:
       - stream: actor_decoupled
         style: async
         script:
-          - {call: tools.new_event, as: event}
-          - background: [wait: unblock, call: event.set]
+          - python: |
+              import threading
+
+              event = threading.Event()
+          - background: [wait: unblock, python: event.set()]
           - send: {outputs: {OUT: [0]}}
-          - {call: event.wait, args: [30]}
+          - python: event.wait(30)
           - reply: {outputs: {OUT: [1]}}
         as: blocker
       - {receive: blocker, expect: [outputs: {OUT: [0]}], then: more}

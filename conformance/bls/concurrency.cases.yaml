@@ -61,8 +61,12 @@ cases:
               rows: 2
               script: [signal: two began, wait: one began, reply: {outputs: {OUT: [[2], [2]]}}]
             as: two
-          - {call: tools.exec_in_forks, args: [ref: one, ref: two], note: children}
-          - {call: one.exec, as: response}
+          - python: |
+              from scripted.forks import in_children
+
+              # This forks once for each function, and lists what each returned or raised.
+              note("children", in_children(one.exec, two.exec))
+              response = one.exec()
           - reply: {response: {ref: response}}
         expect: {outputs: {DATA: {ramp: 300000}}}
       - noted: children

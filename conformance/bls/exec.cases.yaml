@@ -33,7 +33,9 @@ cases:
         script:
           - request: {model: add_sub, inputs: {INPUT0: *floats, INPUT1: *floats}, outputs: [OUTPUT0]}
             as: built
-          - {repeat: 3, do: [{call: built.exec, note: responses}]}
+          - python: |
+              for _ in range(3):
+                  note("responses", built.exec())
           - reply: {}
       - {noted: responses, count: 3, expect: {each: {outputs: {OUTPUT0: [2.0, 4.0, 6.0, 8.0]}}}}
 

@@ -144,14 +144,15 @@ cases:
       - infer: caller
         script:
           - {bls: {model: count, decoupled: true, inputs: {N: [2]}}, as: responses}
-          - {next: responses, note: first}
-          - {drain: responses, note: rest}
-          - {next: responses, note: past the end}
-          - {drain: responses, note: replay}
-          - {call: tools.iter, args: [ref: responses], as: again}
-          - {call: tools.same, args: [ref: again, ref: responses], note: is itself}
-          - {next: responses, note: first}
-          - {drain: responses, note: rest}
+          - python: |
+              note("first", next(responses))
+              note("rest", list(responses))
+              with note_exception("past the end"):
+                  next(responses)
+              note("replay", list(responses))
+              note("is itself", iter(responses) is responses)
+              note("first", next(responses))
+              note("rest", list(responses))
           - reply: {}
       - {noted: first, count: 2, expect: {each: {outputs: {OUT: [0]}}}}
       - {noted: rest, count: 2, expect: {each: [outputs: {OUT: [1]}, outputs: {}]}}
@@ -175,11 +176,13 @@ cases:
               script:
                 - send: {outputs: {OUT: [1]}}
                 - wait: dropped
-                # More than fits in any queue between the two.
-                - {repeat: 1500, do: [send: {outputs: {DATA: {dtype: UINT8, ramp: 1000}}}]}
-                - {call: sender.is_cancelled, as: cancelled}
-                - send: {final: true}
-                - {value: {ref: cancelled}, note: cancelled at the end}
+                - python: |
+                    # More than fits in any queue between the two.
+                    for _ in range(1500):
+                        sender.send(pb_utils.InferenceResponse([make_tensor("DATA", ramp(1000))]))
+                    cancelled = sender.is_cancelled()
+                    sender.send(flags=pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL)
+                    note("cancelled at the end", cancelled)
             as: responses
           - drop: responses
           - signal: dropped
@@ -198,7 +201,10 @@ cases:
     steps:
       - infer: caller
         script:
-          - {call: tools.free_memory, as: before}
+          - python: |
+              from c_python_backend_utils import shared_memory
+
+              before = shared_memory.free_memory()
           - bls:
               model: actor_decoupled
               decoupled: true
@@ -211,8 +217,7 @@ cases:
           # The one instance takes this call only when it has finished the first.
           - {bls: {model: actor_decoupled, decoupled: true, script: [reply: {}]}, as: barrier}
           - drain: barrier
-          - {call: tools.free_memory, as: after}
-          - {call: tools.subtract, args: [ref: before, ref: after], note: bytes held}
+          - python: note("bytes held", before - shared_memory.free_memory())
           - reply: {}
       - {noted: bytes held, expect: {at_most: 100000}}
 
@@ -226,7 +231,14 @@ cases:
       - infer: caller
         script:
           - {request: {model: count, inputs: {N: [4]}}, as: built}
-          - {call: tools.sum_streamed, args: [ref: built, 12000], note: total}
+          - python: |
+              total = sum(
+                  int(tensor.as_numpy().sum())
+                  for _ in range(12000)
+                  for response in built.exec(decoupled=True)
+                  for tensor in response.output_tensors()
+              )
+              note("total", total)
           - reply: {}
       - {noted: total, expect: 72000}
       - discard: server

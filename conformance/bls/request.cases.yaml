@@ -1,9 +1,6 @@
 kind: conformance
 devices: [cpu, gpu]
 
-shared:
-  - &required {model_name: actor, inputs: [], requested_output_names: []}
-
 cases:
   - id: bls/request/defaults
     title: Three arguments are enough, and both lists may be empty
@@ -12,14 +9,15 @@ cases:
     steps:
       - infer: caller
         script:
-          - {call: pb_utils.InferenceRequest, kwargs: *required, as: built}
-          - {call: built.inputs, note: seen}
-          - {call: built.requested_output_names, note: seen}
-          - {call: built.request_id, note: seen}
-          - {call: built.correlation_id, note: seen}
-          - {call: built.flags, note: seen}
-          - {call: built.timeout, note: seen}
-          - {call: built.parameters, note: seen}
+          - python: |
+              built = pb_utils.InferenceRequest(model_name="actor", inputs=[], requested_output_names=[])
+              note("seen", built.inputs())
+              note("seen", built.requested_output_names())
+              note("seen", built.request_id())
+              note("seen", built.correlation_id())
+              note("seen", built.flags())
+              note("seen", built.timeout())
+              note("seen", built.parameters())
           - reply: {}
       - {noted: seen, count: 7, expect: [[], {set: []}, "", 0, 0, 0, "{}"]}
 
@@ -30,10 +28,9 @@ cases:
     steps:
       - infer: caller
         script:
-          - call: pb_utils.PreferredMemory
-            args: [ref: pb_utils.TRITONSERVER_MEMORY_CPU, 0]
-            as: memory
-          - {call: request.trace, as: trace}
+          - python: |
+              memory = pb_utils.PreferredMemory(pb_utils.TRITONSERVER_MEMORY_CPU, 0)
+              trace = request.trace()
           - bls:
               model: actor
               options: {preferred_memory: {ref: memory}, trace: {ref: trace}, parameters: null}
@@ -62,16 +59,17 @@ cases:
     covers: [BLS-02]
     matrix:
       given:
-        no-model-name: {model_name: null, inputs: [], requested_output_names: []}
-        no-inputs: {model_name: actor, inputs: null, requested_output_names: []}
-        no-output-names: {model_name: actor, inputs: [], requested_output_names: null}
-        none-as-a-name: {model_name: actor, inputs: [], requested_output_names: [OUT, null]}
-        set-of-names: {model_name: actor, inputs: [], requested_output_names: {ref: names}}
+        no-model-name: 'model_name=None, inputs=[], requested_output_names=[]'
+        no-inputs: 'model_name="actor", inputs=None, requested_output_names=[]'
+        no-output-names: 'model_name="actor", inputs=[], requested_output_names=None'
+        none-as-a-name: 'model_name="actor", inputs=[], requested_output_names=["OUT", None]'
+        set-of-names: 'model_name="actor", inputs=[], requested_output_names=request.requested_output_names()'
     steps:
       - infer: caller
         script:
-          - {call: request.requested_output_names, as: names}
-          - {call: pb_utils.InferenceRequest, kwargs: $given, note: attempt}
+          - python: |
+              with note_exception("attempt"):
+                  pb_utils.InferenceRequest($given)
           - reply: {}
       - *type-error
 
@@ -126,8 +124,9 @@ cases:
               options: {correlation_id: $id}
               script: [{call: request.correlation_id, note: seen}, reply: {}]
             as: built
-          - {call: built.correlation_id, note: seen}
-          - call: built.exec
+          - python: |
+              note("seen", built.correlation_id())
+              built.exec()
           - reply: {}
       - {noted: seen, count: 2, expect: [$id, $id]}
 
@@ -169,9 +168,10 @@ cases:
                 - {call: request.timeout, note: seen}
                 - reply: {}
             as: built
-          - call: built.exec
-          - {call: built.set_flags, args: [2]}
-          - call: built.exec
+          - python: |
+              built.exec()
+              built.set_flags(2)
+              built.exec()
           - reply: {}
       - {noted: seen, count: 6, expect: [inner, 1, 60000000, inner, 2, 60000000]}
 
@@ -185,16 +185,16 @@ cases:
       - load: [own_caller, own_callee]
       - infer: own_caller
         script:
-          - {call: tools.multiply, args: [abc, 100000], as: id}
-          - repeat: 3
-            do:
-              - bls:
-                  model: own_callee
-                  options: {request_id: {ref: id}}
-                  script:
-                    - {call: request.request_id, as: id}
-                    - {call: id.count, args: [abc], note: parts}
-                    - reply: {}
+          - python: long_id = "abc" * 100000
+          - &call
+            bls:
+              model: own_callee
+              options: {request_id: {ref: long_id}}
+              script:
+                - python: note("parts", request.request_id().count("abc"))
+                - reply: {}
+          - *call
+          - *call
           - reply: {}
       - {noted: parts, count: 3, expect: [100000, 100000, 100000]}
 
@@ -241,21 +241,27 @@ cases:
     steps:
       - infer: caller
         script:
-          - {call: request.trace, as: trace}
-          - {call: trace.get_context, note: context}
-          - {call: tools.trace_id, args: [ref: trace], note: caller's trace}
+          - python: |
+              import json
+
+              trace = request.trace()
+              note("context", trace.get_context())
+              # A traceparent is version-trace-span-flags.
+              note("caller's trace", json.loads(trace.get_context())["traceparent"].split("-")[1])
           - bls:
               model: actor
               options: {trace: {ref: trace}}
               script:
-                - {call: request.trace, as: trace}
-                - {call: tools.trace_id, args: [ref: trace], note: callee's trace}
+                - python: |
+                    import json
+
+                    context = json.loads(request.trace().get_context())
+                    note("callee's trace", context["traceparent"].split("-")[1])
                 - reply: {}
           - bls:
               model: actor
               script:
-                - {call: request.trace, as: trace}
-                - {call: trace.get_context, note: untraced}
+                - python: note("untraced", request.trace().get_context())
                 - reply: {}
           - reply: {}
       - {noted: context, expect: {json: {has: {traceparent: {matches: "^00-[0-9a-f]{32}-"}}}}}

@@ -30,7 +30,8 @@ cases:
         script:
           - {call: request.is_cancelled, note: request}
           - *until_cancelled
-          - {repeat: 2, do: [{call: request.is_cancelled, note: request}]}
+          - {call: request.is_cancelled, note: request}
+          - {call: request.is_cancelled, note: request}
           - reply: {}
         as: call
       - wait: request

@@ -8,9 +8,7 @@ shared:
   blocks: &blocks [signal: blocking, {call: request.is_cancelled, until: true}, reply: {}]
   record: &record
     execute:
-      - {call: request.request_id, as: id}
-      - {call: request.is_cancelled, as: cancelled}
-      - {value: [{ref: id}, {ref: cancelled}], note: ran}
+      - python: note("ran", [request.request_id(), request.is_cancelled()])
       - reply: {}
   not_started: &not_started {error: {contains: must specify the START flag}}
 
@@ -74,9 +72,7 @@ cases:
         config: "max_batch_size: 1 sequence_batching {max_sequence_idle_microseconds: 60000000 $strategy}"
         hooks:
           execute:
-            - {call: request.request_id, as: id}
-            - {call: request.flags, as: flags}
-            - {value: [{ref: id}, {ref: flags}], note: ran}
+            - python: note("ran", [request.request_id(), request.flags()])
             - reply: {}
     steps:
       - load: m

@@ -34,15 +34,15 @@ cases:
         files: {config.pbtxt: $file}
         hooks:
           auto_complete_config:
-            - {call: config.as_dict, note: given}
-            - {call: config.add_input, args: [*x]}
-            - call: config.add_input
-              args: [{name: MAYBE, data_type: TYPE_FP32, dims: [1], optional: true}]
-              # Old releases refuse the key, and can hang if this function raises.
-              note: optional
-            - {call: config.add_output, args: [{name: OUT, data_type: TYPE_INT32, dims: [1]}]}
-            - {call: config.set_max_batch_size, args: [2]}
-            - call: config.set_dynamic_batching
+            - python: |
+                note("given", config.as_dict())
+                config.add_input({"name": "X", "data_type": "TYPE_FP32", "dims": [4]})
+                # Old releases refuse the key, and can hang if this function raises.
+                with note_exception("optional"):
+                    config.add_input({"name": "MAYBE", "data_type": "TYPE_FP32", "dims": [1], "optional": True})
+                config.add_output({"name": "OUT", "data_type": "TYPE_INT32", "dims": [1]})
+                config.set_max_batch_size(2)
+                config.set_dynamic_batching()
           initialize: [{value: {ref: args}, note: args}]
           execute: [reply: {outputs: {OUT: [[7]]}}]
     steps:
@@ -84,12 +84,11 @@ cases:
             output { name: "X" data_type: TYPE_FP32 }
         hooks:
           auto_complete_config:
-            - {call: config.add_input, args: [*x]}
-            - {call: config.add_output, args: [*x]}
-            - {call: config.set_max_batch_size, args: [8]}
-            - {call: config.as_dict, as: fields}
-            - call: tools.set_key
-              args: [{ref: fields}, parameters, {added: {string_value: lost}}]
+            - python: |
+                config.add_input({"name": "X", "data_type": "TYPE_FP32", "dims": [4]})
+                config.add_output({"name": "X", "data_type": "TYPE_FP32", "dims": [4]})
+                config.set_max_batch_size(8)
+                config.as_dict()["parameters"] = {"added": {"string_value": "lost"}}
           initialize: [{value: {ref: args.model_config}, note: config}]
     steps:
       - load: partial
@@ -237,7 +236,7 @@ cases:
         none:
           script: [return: null]
           expect: &invalid auto_complete_config function in model 'broken' must return a valid pb.ModelConfig object.
-        dict: {script: [{call: config.as_dict, as: fields}, return: {ref: fields}], expect: *invalid}
+        dict: {script: [python: fields = config.as_dict(), return: {ref: fields}], expect: *invalid}
         exception: {script: [raise: no idea], expect: "ValueError: no idea"}
     models:
       broken: {from: actor, hooks: {auto_complete_config: $fault.script}}

@@ -141,12 +141,14 @@ cases:
       - load: switched
       - infer: actor
         script:
-          - call: tools.to_json
-            args:
-              - version_policy: {specific: {versions: [2]}}
-                output: [{name: VERSION, data_type: TYPE_INT32, dims: [1]}]
-            as: config
-          - {call: pb_utils.load_model, args: [switched], kwargs: {config: {ref: config}}}
+          - python: |
+              import json
+
+              config = {
+                  "version_policy": {"specific": {"versions": [2]}},
+                  "output": [{"name": "VERSION", "data_type": "TYPE_INT32", "dims": [1]}],
+              }
+              pb_utils.load_model("switched", config=json.dumps(config))
           - reply: {}
       - {infer: switched, expect: {outputs: {VERSION: [2]}}}
       - {ready: switched, version: 10, expect: false}
@@ -167,12 +169,11 @@ cases:
       - load: guest
       - infer: actor
         script:
-          - {call: tools.to_bytes, args: ["class TritonPythonModel: pass"], as: code}
-          - call: pb_utils.load_model
-            args: [newcomer, "{}", {"file:3/model.py": {ref: code}}]
-          - {call: pb_utils.is_model_ready, args: [guest, "10"], note: untouched}
-          - call: pb_utils.load_model
-            kwargs: {model_name: guest, config: "{}", files: {"file:4/model.py": {ref: code}}}
+          - python: |
+              code = b"class TritonPythonModel: pass"
+              pb_utils.load_model("newcomer", "{}", {"file:3/model.py": code})
+              note("untouched", pb_utils.is_model_ready("guest", "10"))
+              pb_utils.load_model(model_name="guest", config="{}", files={"file:4/model.py": code})
           - reply: {}
       - {ready: newcomer, version: 3}
       - {noted: untouched, expect: true}
@@ -250,8 +251,10 @@ cases:
     steps:
       - infer: actor
         script:
-          - repeat: 200
-            do: [{call: pb_utils.is_model_ready, args: [board, latest], note: ready}]
+          - python: |
+              for _ in range(200):
+                  with note_exception("ready"):
+                      pb_utils.is_model_ready("board", "latest")
           - reply: {}
       - {noted: ready, count: 200, expect: {each: {has: {raised: TritonModelException}}}}
       - discard: server
@@ -264,10 +267,12 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: tools.to_bytes, args: ["from base import TritonPythonModel"], as: model}
-          - {call: tools.to_bytes, args: ["class TritonPythonModel: pass"], as: base}
-          - call: pb_utils.load_model
-            args: [newcomer, '{"backend": "python"}', {"file:1/model.py": {ref: model}, "file:1/base.py": {ref: base}}]
+          - python: |
+              files = {
+                  "file:1/model.py": b"from base import TritonPythonModel",
+                  "file:1/base.py": b"class TritonPythonModel: pass",
+              }
+              pb_utils.load_model("newcomer", '{"backend": "python"}', files)
           - reply: {}
       - ready: newcomer
       - discard: server

@@ -1,3 +1,8 @@
+# `scripted.devices` uses CuPy, or stand-ins on the simulated device:
+#   upload(array)             copies a NumPy array to the device; `download` copies one back
+#   view(tensor)              `cupy.from_dlpack`
+#   overwrite(array, values)  writes NumPy's values into a device array
+#   elements(tensor)          a tensor's values as a NumPy array, wherever the tensor is
 kind: conformance
 
 axes:
@@ -10,6 +15,15 @@ axes:
     async_exec: {style: async, awaited: true}
 
 shared:
+  # These note where each tensor is: `host`, or the number of its device.
+  inputs: &note-input-places
+    python: |
+      note("inputs", {t.name(): "host" if t.is_cpu() else t.__dlpack_device__()[1]
+                      for t in inputs.values()})
+  outputs: &note-output-places
+    python: |
+      note("outputs", {t.name(): "host" if t.is_cpu() else t.__dlpack_device__()[1]
+                       for t in answer.output_tensors()})
   placing: &placing |
     backend: "python"
     input [
@@ -41,7 +55,7 @@ cases:
               inputs: {DATA: {on_device: {dtype: UINT8, ramp: $size}}}
               outputs: [DATA]
               script:
-                - {call: tools.places, args: [ref: inputs], note: inputs}
+                - *note-input-places
                 - reply: {outputs: {DATA: {ref: inputs.DATA}}}
             as: answer
           - reply: {response: {ref: answer}}
@@ -63,10 +77,10 @@ cases:
               inputs: {DATA: {$given.form: {dtype: UINT8, ramp: 50000}}, TEXT: [a]}
               outputs: [DATA, OUT, EXTRA]
               script:
-                - {call: tools.places, args: [ref: inputs], note: inputs}
+                - *note-input-places
                 - reply: {outputs: {DATA: {ref: inputs.DATA}, OUT: {$made.form: [1, 2]}, EXTRA: [3]}}
             as: answer
-          - {call: tools.places, args: [ref: answer], note: outputs}
+          - *note-output-places
           - reply: {response: {ref: answer}}
         expect: {outputs: {DATA: {ramp: 50000}, OUT: [1, 2], EXTRA: [3]}}
       - {noted: inputs, expect: {DATA: $given.place, TEXT: host, SCRIPT: host}}
@@ -84,12 +98,17 @@ cases:
               inputs: {DATA: {on_torch: {dtype: UINT8, data: [1, 2]}}}
               outputs: [OUT]
               script:
-                - {call: tools.elements, args: [ref: inputs.DATA], note: by cupy}
+                - python: |
+                    from scripted import devices
+
+                    note("by cupy", devices.elements(inputs["DATA"]))
                 - reply: {outputs: {OUT: {on_device: [3, 4]}}}
             as: answer
-          - {call: pb_utils.get_output_tensor_by_name, args: [ref: answer, OUT], as: tensor}
-          - {call: tools.device_view, args: [ref: tensor, torch], as: array}
-          - {call: array.tolist, note: by torch}
+          - python: |
+              import torch
+
+              tensor = pb_utils.get_output_tensor_by_name(answer, "OUT")
+              note("by torch", torch.from_dlpack(tensor).tolist())
           - reply: {}
       - {noted: by cupy, expect: {has: {data: [1, 2]}}}
       - {noted: by torch, expect: [3, 4]}
@@ -114,9 +133,10 @@ cases:
                 - send: {outputs: {OUT: {on_device: [3]}}, final: true}
             as: stream
           - {drain: stream, as: items, note: items}
-          - {call: tools.places, args: [ref: items.0], note: place}
-          - {call: tools.places, args: [ref: items.1], note: place}
-          - {call: tools.places, args: [ref: items.2], note: place}
+          - python: |
+              for response in items:
+                  note("place", {t.name(): "host" if t.is_cpu() else t.__dlpack_device__()[1]
+                                 for t in response.output_tensors()})
           - reply: {}
       - {noted: items, expect: [outputs: {OUT: [1]}, outputs: {OUT: [2]}, outputs: {OUT: [3]}]}
       - {noted: place, count: 3, expect: [OUT: 0, OUT: host, OUT: 0]}
@@ -133,7 +153,7 @@ cases:
     steps:
       - infer: caller
         script:
-          - {call: pb_utils.PreferredMemory, args: [ref: pb_utils.TRITONSERVER_MEMORY_GPU], as: memory}
+          - python: memory = pb_utils.PreferredMemory(pb_utils.TRITONSERVER_MEMORY_GPU)
           - bls:
               model: actor
               outputs: [DATA]
@@ -158,7 +178,7 @@ cases:
               outputs: [OUT]
               script:
                 - {call: inputs.DATA.shape, note: shape}
-                - {call: tools.places, args: [ref: inputs], note: inputs}
+                - *note-input-places
                 - reply: {outputs: {OUT: [1]}}
             note: answer
           - reply: {}
@@ -179,21 +199,27 @@ cases:
               inputs: {DATA: {ref: given}}
               outputs: [OUT]
               script:
-                - {call: tools.device_view, args: [ref: inputs.DATA], as: view}
-                - {call: tools.overwrite, args: [ref: view, {dtype: UINT8, data: [8, 9]}]}
-                - {call: tools.elements, args: [ref: inputs.DATA], note: written}
-                - {value: {on_device: [3, 4]}, keep: made}
-                - reply: {outputs: {OUT: {ref: made}}}
+                - python: |
+                    from scripted import devices
+
+                    devices.overwrite(devices.view(inputs["DATA"]), np.array([8, 9], np.uint8))
+                    note("written", devices.elements(inputs["DATA"]))
+                    self.made = devices.upload(np.array([3, 4], np.int32))
+                - reply: {outputs: {OUT: {ref: self.made}}}
             as: answer
-          - {call: tools.download, args: [ref: given], note: given}
-          - {call: pb_utils.get_output_tensor_by_name, args: [ref: answer, OUT], as: tensor}
-          - {call: tools.device_view, args: [ref: tensor], as: view}
-          - {call: tools.overwrite, args: [ref: view, {dtype: INT32, data: [8, 9]}]}
+          - python: |
+              from scripted import devices
+
+              note("given", devices.download(given))
+              tensor = pb_utils.get_output_tensor_by_name(answer, "OUT")
+              devices.overwrite(devices.view(tensor), np.array([8, 9], np.int32))
           - reply: {}
       - {noted: written, expect: {has: {data: [8, 9]}}}
       - {noted: given, expect: {has: {data: [1, 2]}}}
       - infer: actor
-        script: [reply: {outputs: {OUT: {ref: made}}}, drop: made]
+        script:
+          - reply: {outputs: {OUT: {ref: self.made}}}
+          - python: del self.made
         expect: {outputs: {OUT: [3, 4]}}
 
   - id: gpu/bls/forked-child
@@ -205,7 +231,11 @@ cases:
       - infer: caller
         script:
           - {request: {model: actor, script: [reply: {outputs: {OUT: {on_device: [1]}}}]}, as: call}
-          - {call: tools.exec_in_forks, args: [ref: call], note: children}
+          - python: |
+              from scripted.forks import in_children
+
+              # This forks once for each function, and lists what each returned or raised.
+              note("children", in_children(call.exec))
           - reply: {}
       - noted: children
         expect: [{raised: TritonModelException, message: CUDA pool address for device 0 is not set.}]
@@ -218,13 +248,13 @@ cases:
     matrix:
       - made
       - wish:
-          cpu: {args: [ref: pb_utils.TRITONSERVER_MEMORY_CPU], place: host}
-          gpu: {args: [ref: pb_utils.TRITONSERVER_MEMORY_GPU], place: 0}
-          gpu-0: {args: [ref: pb_utils.TRITONSERVER_MEMORY_GPU, 0], place: 0}
+          cpu: {args: pb_utils.TRITONSERVER_MEMORY_CPU, place: host}
+          gpu: {args: pb_utils.TRITONSERVER_MEMORY_GPU, place: 0}
+          gpu-0: {args: "pb_utils.TRITONSERVER_MEMORY_GPU, 0", place: 0}
     steps:
       - infer: caller
         script:
-          - {call: pb_utils.PreferredMemory, args: $wish.args, as: memory}
+          - python: memory = pb_utils.PreferredMemory($wish.args)
           - bls:
               model: actor
               outputs: [OUT, DATA]
@@ -232,7 +262,7 @@ cases:
               script:
                 - reply: {outputs: {OUT: {$made.form: [1, 2]}, DATA: {$made.form: {dtype: UINT8, ramp: 70000}}}}
             as: answer
-          - {call: tools.places, args: [ref: answer], note: outputs}
+          - *note-output-places
           - reply: {response: {ref: answer}}
         expect: {outputs: {OUT: [1, 2], DATA: {ramp: 70000}}}
       - {noted: outputs, expect: {OUT: $wish.place, DATA: $wish.place}}
@@ -245,14 +275,14 @@ cases:
     steps:
       - infer: caller
         script:
-          - {call: pb_utils.PreferredMemory, args: [ref: pb_utils.TRITONSERVER_MEMORY_GPU, 1], as: memory}
+          - python: memory = pb_utils.PreferredMemory(pb_utils.TRITONSERVER_MEMORY_GPU, 1)
           - bls:
               model: actor
               outputs: [OUT]
               options: {preferred_memory: {ref: memory}}
               script: [reply: {outputs: {OUT: {$made.form: [1, 2]}}}]
             as: answer
-          - {call: tools.places, args: [ref: answer], note: outputs}
+          - *note-output-places
           - reply: {response: {ref: answer}}
         expect: {outputs: {OUT: [1, 2]}}
       - {noted: outputs, expect: {OUT: 1}}
@@ -265,7 +295,7 @@ cases:
     steps:
       - infer: caller
         script:
-          - {call: pb_utils.PreferredMemory, args: [ref: pb_utils.TRITONSERVER_MEMORY_GPU, 99], as: memory}
+          - python: memory = pb_utils.PreferredMemory(pb_utils.TRITONSERVER_MEMORY_GPU, 99)
           - bls:
               model: actor
               outputs: [OUT]
@@ -284,21 +314,21 @@ cases:
     steps:
       - infer: caller
         script:
-          - {call: pb_utils.PreferredMemory, args: [ref: pb_utils.TRITONSERVER_MEMORY_GPU], as: memory}
+          - python: memory = pb_utils.PreferredMemory(pb_utils.TRITONSERVER_MEMORY_GPU)
           - bls:
               model: actor
               outputs: [TEXT]
               options: {preferred_memory: {ref: memory}}
               script: [reply: {outputs: {TEXT: [one, two]}}]
             as: answer
-          - {call: tools.places, args: [ref: answer], note: outputs}
-          - {call: pb_utils.get_output_tensor_by_name, args: [ref: answer, TEXT], as: text}
+          - *note-output-places
+          - python: text = pb_utils.get_output_tensor_by_name(answer, "TEXT")
           - bls:
               model: actor
               inputs: {TEXT: {ref: text}}
               outputs: [TEXT]
               script:
-                - {call: tools.places, args: [ref: inputs], note: inputs}
+                - *note-input-places
                 - reply: {outputs: {TEXT: {ref: inputs.TEXT}}}
             as: second
           - reply: {response: {ref: second}}

@@ -1,3 +1,7 @@
+# `scripted.devices` uses CuPy, or stand-ins on the simulated device:
+#   view(tensor)              `cupy.from_dlpack`
+#   overwrite(array, values)  writes NumPy's values into a device array
+#   elements(tensor)          a tensor's values as a NumPy array, wherever the tensor is
 kind: conformance
 
 axes:
@@ -6,6 +10,13 @@ axes:
     device: {form: on_device, place: 0}
   second: *places
   kind: {unary: "", decoupled: "model_transaction_policy { decoupled: true }"}
+
+shared:
+  # Notes where each input is: `host`, or the number of its device.
+  - &note-input-places
+    python: |
+      note("inputs", {t.name(): "host" if t.is_cpu() else t.__dlpack_device__()[1]
+                      for t in inputs.values()})
 
 cases:
   - id: gpu/ensembles/any-mix
@@ -24,8 +35,11 @@ cases:
         config: $kind
         hooks:
           execute:
-            - {call: tools.places, args: [ref: inputs], note: inputs}
-            - {call: tools.elements, args: [ref: inputs.DATA], as: values}
+            - *note-input-places
+            - python: |
+                from scripted import devices
+
+                values = devices.elements(inputs["DATA"])
             - reply: {outputs: {DATA: {$second.form: {ref: values}}}}
       chain: &chain
         files: {1/: ""}
@@ -60,7 +74,7 @@ cases:
         from: actor
         hooks:
           execute:
-            - {call: tools.places, args: [ref: inputs], note: inputs}
+            - *note-input-places
             - reply: {outputs: {DATA: {ref: inputs.DATA}}}
       chain: *chain
     steps:
@@ -76,7 +90,7 @@ cases:
     models:
       maker:
         from: actor
-        hooks: {execute: [reply: {outputs: {DATA: {on_device: &large {dtype: UINT8, ramp: 20000000}}}}]}
+        hooks: {execute: [reply: {outputs: {DATA: {on_device: {dtype: UINT8, ramp: 20000000}}}}]}
       taker: *echo
       chain: *chain
     steps:
@@ -84,7 +98,14 @@ cases:
       - infer: caller
         script:
           - {bls: {model: chain, inputs: {GO: {dtype: UINT8, data: [1]}}}, as: answer}
-          - {call: tools.fate, args: [ref: answer, *large], note: result}
+          - python: |
+              from scripted import devices
+
+              if answer.has_error():
+                  note("result", "refused")
+              else:
+                  values = devices.elements(answer.output_tensors()[0])
+                  note("result", "intact" if np.array_equal(values, ramp(20000000)) else "changed")
           - reply: {}
       - {noted: result, expect: {one_of: [intact, refused]}}
       - kill: server
@@ -102,8 +123,10 @@ cases:
         from: actor
         hooks:
           execute:
-            - {call: tools.device_view, args: [ref: inputs.DATA], as: view}
-            - {call: tools.overwrite, args: [ref: view, {dtype: UINT8, data: [8, 9]}]}
+            - python: |
+                from scripted import devices
+
+                devices.overwrite(devices.view(inputs["DATA"]), np.array([8, 9], np.uint8))
             - reply: {outputs: {DATA: {ref: inputs.DATA}}}
       fork:
         files: {1/: ""}

@@ -3,7 +3,7 @@ kind: conformance
 shared:
   report: &report
     initialize:
-      - {value: [ref: args.model_instance_kind, ref: args.model_instance_device_id], note: placed}
+      - python: note("placed", [args["model_instance_kind"], args["model_instance_device_id"]])
 
 cases:
   - id: gpu/instances/count
@@ -19,7 +19,10 @@ cases:
         expect: {any_order: [has: {instance: m_0_0}, has: {instance: m_0_1}]}
       - infer: m
         inputs: {DATA: [1, 2]}
-        script: [{call: tools.places, args: [ref: inputs], note: inputs}, reply: {}]
+        script:
+          - python: |
+              note("inputs", {t.name(): "host" if t.is_cpu() else "device" for t in inputs.values()})
+          - reply: {}
       - {noted: inputs, expect: {DATA: host, SCRIPT: host}}
 
   - id: gpu/instances/unstated
@@ -85,7 +88,13 @@ cases:
       m: {from: actor, config: "instance_group { kind: KIND_GPU gpus: 1 }"}
     steps:
       - load: m
-      - {infer: m, script: [{call: tools.current_device, note: current}, reply: {}]}
+      - infer: m
+        script:
+          - python: |
+              import cupy
+
+              note("current", cupy.cuda.Device().id)
+          - reply: {}
       - {noted: current, expect: 0}
 
   - id: gpu/instances/cuda-untouched
@@ -96,7 +105,18 @@ cases:
       m:
         from: actor
         config: "instance_group { kind: KIND_GPU gpus: 0 }"
-        hooks: {initialize: [{call: tools.child_can_use_device, note: child}]}
+        hooks:
+          initialize:
+            - python: |
+                from scripted.forks import in_children
+
+                def use_the_gpu():
+                    import cupy
+
+                    return cupy.asarray(np.ones(1)).get().tolist() == [1]
+
+                # This forks once for each function, and lists what each returned or raised.
+                note("child", in_children(use_the_gpu)[0])
     steps:
       - load: m
       - {noted: child, expect: true}

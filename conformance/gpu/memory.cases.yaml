@@ -1,3 +1,7 @@
+# `scripted.devices` uses CuPy, or stand-ins on the simulated device:
+#   upload(array)     copies a NumPy array to the device; `download` copies one back
+#   view(source)      `cupy.from_dlpack`
+#   elements(tensor)  a tensor's values as a NumPy array, wherever the tensor is
 kind: conformance
 
 shared:
@@ -22,9 +26,12 @@ cases:
           - infer: caller
             script:
               - *fetch
-              - {call: pb_utils.get_output_tensor_by_name, args: [ref: answer, DATA], as: tensor}
-              - {call: tensor.to_dlpack, as: unused capsule}
-              - {call: tools.holds, args: [ref: tensor, {dtype: UINT8, ramp: 3000000}], note: intact}
+              - python: |
+                  from scripted import devices
+
+                  tensor = pb_utils.get_output_tensor_by_name(answer, "DATA")
+                  unused_capsule = tensor.to_dlpack()
+                  note("intact", np.array_equal(devices.elements(tensor), ramp(3000000)))
               - reply: {}
       - {noted: intact, count: 12, expect: {each: true}}
       - {logged: *warning, count: 0}
@@ -34,21 +41,28 @@ cases:
     covers: [GPU-08]
     needs: [gpu]
     matrix:
-      holder: {capsule: pb_utils.Tensor.to_dlpack, array: tools.device_view}
+      holder: {capsule: tensor.to_dlpack(), array: devices.view(tensor)}
     steps:
       - infer: caller
         script:
           - {bls: {model: actor, outputs: [OUT], script: [reply: {outputs: {OUT: {on_device: [1, 2]}}}]}, as: answer}
-          - {call: pb_utils.get_output_tensor_by_name, args: [ref: answer, OUT], as: tensor}
-          - {call: $holder, args: [ref: tensor], keep: held}
+          - python: |
+              from scripted import devices
+
+              tensor = pb_utils.get_output_tensor_by_name(answer, "OUT")
+              self.held = $holder
           - reply: {}
       - infer: caller
         script:
-          - repeat: 5
-            do: [bls: {model: actor, outputs: [OUT], script: [reply: {outputs: {OUT: {on_device: [8, 9]}}}]}]
-          - {call: tools.device_view, args: [ref: held], as: array}
-          - {call: tools.download, args: [ref: array], note: held}
-          - drop: held
+          - request: {model: actor, outputs: [OUT], script: [reply: {outputs: {OUT: {on_device: [8, 9]}}}]}
+            as: call
+          - python: |
+              from scripted import devices
+
+              for _ in range(5):
+                  call.exec()
+              note("held", devices.download(devices.view(self.held)))
+              del self.held
           - reply: {}
       - {noted: held, expect: {has: {data: [1, 2]}}}
 
@@ -60,17 +74,20 @@ cases:
     steps:
       - infer: caller
         script:
-          - repeat: 3
-            do:
-              - bls:
-                  model: actor
-                  inputs: {DATA: {on_device: {dtype: UINT8, ramp: 20000000}}}
-                  outputs: [DATA]
-                  script: [reply: {outputs: {DATA: {ref: inputs.DATA}}}]
-                as: answer
-              - {call: tools.places, args: [ref: answer], note: place}
-              - {call: pb_utils.get_output_tensor_by_name, args: [ref: answer, DATA], as: tensor}
-              - {call: tools.holds, args: [ref: tensor, {dtype: UINT8, ramp: 20000000}], note: intact}
+          # This request's one input is the callee's script, which the calls below pass on.
+          - {request: {model: actor, script: [reply: {outputs: {DATA: {ref: inputs.DATA}}}]}, as: echo}
+          - python: |
+              from scripted import devices
+
+              for _ in range(3):
+                  answer = pb_utils.InferenceRequest(
+                      model_name="actor",
+                      inputs=[pb_utils.Tensor.from_dlpack("DATA", devices.upload(ramp(20000000))), *echo.inputs()],
+                      requested_output_names=["DATA"],
+                  ).exec()
+                  (tensor,) = answer.output_tensors()
+                  note("place", {tensor.name(): "host" if tensor.is_cpu() else tensor.__dlpack_device__()[1]})
+                  note("intact", np.array_equal(devices.elements(tensor), ramp(20000000)))
           - reply: {}
       - {noted: place, count: 3, expect: {each: {DATA: 0}}}
       - {noted: intact, count: 3, expect: {each: true}}
@@ -84,7 +101,12 @@ cases:
     server: {load: [board, actor, caller], cuda_pool_size: 0, own_process: true}
     steps:
       - infer: caller
-        script: [*fetch, {call: tools.places, args: [ref: answer], note: place}, reply: {response: {ref: answer}}]
+        script:
+          - *fetch
+          - python: |
+              (tensor,) = answer.output_tensors()
+              note("place", {tensor.name(): "host" if tensor.is_cpu() else tensor.__dlpack_device__()[1]})
+          - reply: {response: {ref: answer}}
         expect: {outputs: {DATA: {ramp: 3000000}}}
       - {noted: place, expect: {DATA: 0}}
 
@@ -95,10 +117,10 @@ cases:
     server: {load: [board, actor, caller], own_process: true}
     steps:
       - infer: caller
-        script: [*fetch, {value: {ref: answer}, keep: kept}, reply: {}]
+        script: [*fetch, python: self.kept = answer, reply: {}]
       - kill: actor_0
       - infer: caller
-        script: [reply: {response: {ref: kept}}, drop: kept]
+        script: [reply: {response: {ref: self.kept}}, python: del self.kept]
         expect: {outputs: {DATA: {ramp: 3000000}}}
       - kill: server
 
@@ -131,14 +153,14 @@ cases:
       - {corrupt: tensor-size, instance: victim_0, direction: to-stub}
       - infer: caller
         script:
-          - repeat: 2
-            do:
-              - bls:
-                  model: victim
-                  inputs: {DATA: {on_device: {dtype: UINT8, data: [1]}}}
-                  outputs: [DATA]
-                  script: [reply: {outputs: {DATA: {ref: inputs.DATA}}}]
-                note: answer
+          - &echo
+            bls:
+              model: victim
+              inputs: {DATA: {on_device: {dtype: UINT8, data: [1]}}}
+              outputs: [DATA]
+              script: [reply: {outputs: {DATA: {ref: inputs.DATA}}}]
+            note: answer
+          - *echo
           - reply: {}
       - noted: answer
         count: 2

@@ -2,8 +2,8 @@ kind: conformance
 
 axes:
   library:
-    cupy: {form: on_device, needs: [gpu]}
-    torch: {form: on_torch, needs: [gpu, cuda, torch]}
+    cupy: {name: cupy, form: on_device, needs: [gpu]}
+    torch: {name: torch, form: on_torch, needs: [gpu, cuda, torch]}
   model: [actor, actor_decoupled]
 
 cases:
@@ -52,10 +52,13 @@ cases:
     steps:
       - stream: actor_decoupled
         script:
-          - {value: {$library.form: [1, 1]}, as: array}
-          - {call: pb_utils.Tensor.from_dlpack, args: [OUT, ref: array], as: tensor}
+          - python: |
+              from scripted import devices
+
+              array = devices.upload(np.array([1, 1], np.int32), "$library.name")
+              tensor = pb_utils.Tensor.from_dlpack("OUT", array)
           - send: {outputs: {OUT: {ref: tensor}}}
-          - {call: tools.overwrite, args: [ref: array, {dtype: INT32, data: [2, 2]}]}
+          - python: devices.overwrite(array, np.array([2, 2], np.int32))
           - send: {outputs: {OUT: {ref: tensor}}, final: true}
         expect:
           - outputs: {OUT: [1, 1]}

@@ -8,6 +8,11 @@ axes:
 shared:
   # CUDA opens no handle in the process that made it.
   server: &server {load: [board, actor, add_sub], own_process: true}
+  # Notes where each input is: `host`, or the number of its device.
+  inputs: &note-input-places
+    python: |
+      note("inputs", {t.name(): "host" if t.is_cpu() else t.__dlpack_device__()[1]
+                      for t in inputs.values()})
 
 cases:
   - id: gpu/regions/in-and-out
@@ -24,7 +29,7 @@ cases:
         outputs_in: {OUT: {region: pool, offset: 8, size: 6}}
         outputs: [DATA]
         script:
-          - {call: tools.places, args: [ref: inputs], note: inputs}
+          - *note-input-places
           - reply: {outputs: {OUT: {$made.form: [258]}, DATA: {ref: inputs.DATA}}}
         expect:
           outputs: {OUT: [258], DATA: [1, 2, 3, 4]}
@@ -54,7 +59,7 @@ cases:
       - infer: actor
         inputs: {TEXT: [one, "", three]}
         inputs_in: {TEXT: {region: pool}}
-        script: [{call: tools.places, args: [ref: inputs], note: inputs}, reply: {outputs: {TEXT: {ref: inputs.TEXT}}}]
+        script: [*note-input-places, reply: {outputs: {TEXT: {ref: inputs.TEXT}}}]
         expect: {outputs: {TEXT: [one, "", three]}}
       - {noted: inputs, expect: {TEXT: host, SCRIPT: host}}
 

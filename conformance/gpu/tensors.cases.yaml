@@ -1,9 +1,56 @@
+# `scripted.devices` uses CuPy, or PyTorch if it is named, and stand-ins on the simulated device:
+#   upload(array, library)  copies a NumPy array to the device; `download` copies one back
+#   view(source, library)   the library's `from_dlpack`
+#   address(array)          the device pointer
 kind: conformance
 
 axes:
   library:
-    cupy: {name: cupy, form: on_device, needs: [gpu]}
-    torch: {name: torch, form: on_torch, needs: [gpu, cuda, torch]}
+    cupy: {name: cupy, needs: [gpu]}
+    torch: {name: torch, needs: [gpu, cuda, torch]}
+
+shared:
+  # Each of these gives from_dlpack an array of zeros, while a slow stream has yet to fill it with
+  # sevens. 500 million cycles last about a third of a second, far longer than any launch.
+  cupy: &import-while-cupy-writes
+    python: |
+      import cupy
+      from scripted import devices
+
+      target = devices.upload(np.zeros(4, np.int32), "cupy", device)
+      sevens = devices.upload(np.full(4, 7, np.int32), "cupy", device)
+      spin = cupy.RawKernel("""
+          extern "C" __global__ void spin(long long cycles) {
+              long long start = clock64();
+              while (clock64() - start < cycles) {}
+          }""", "spin")
+      current = cupy.cuda.Device()
+      with cupy.cuda.Device(device), cupy.cuda.Stream(non_blocking=non_blocking) as stream:
+          spin((1,), (1,), (np.int64(500_000_000),))
+          target.data.copy_from_device_async(sevens.data, sevens.nbytes)
+          seen = {"was_pending": not stream.done}
+          with current:
+              tensor = pb_utils.Tensor.from_dlpack("OUT", target)
+              seen["current_device"] = cupy.cuda.Device().id
+          seen["is_done"] = stream.done
+      note("seen", {**seen, "holds": devices.download(devices.view(tensor)).tolist()})
+  torch: &import-while-torch-writes
+    python: |
+      from torch import cuda
+      from scripted import devices
+
+      target = devices.upload(np.zeros(4, np.int32), "torch", device)
+      sevens = devices.upload(np.full(4, 7, np.int32), "torch", device)
+      # PyTorch's own streams are non-blocking.
+      stream = cuda.Stream(device) if non_blocking else cuda.default_stream(device)
+      with cuda.stream(stream):
+          cuda._sleep(500_000_000)
+          target.copy_(sevens)
+          seen = {"was_pending": not stream.query()}
+          tensor = pb_utils.Tensor.from_dlpack("OUT", target)
+          seen["is_done"] = stream.query()
+          seen["current_device"] = cuda.current_device()
+      note("seen", {**seen, "holds": devices.download(devices.view(tensor)).tolist()})
 
 cases:
   - id: gpu/tensors/is-on-device
@@ -14,11 +61,17 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.Tensor.from_dlpack, args: [OUT, $library.form: [1, 2, 3]], as: tensor}
-          - {call: tensor.is_cpu, note: is_cpu}
-          - {call: tensor.__dlpack_device__, note: device}
-          - {call: tensor.shape, note: shape}
-          - {call: tensor.as_numpy, note: as_numpy}
+          - python: |
+              from scripted import devices
+
+              array = devices.upload(np.array([1, 2, 3], np.int32), "$library.name")
+              tensor = pb_utils.Tensor.from_dlpack("OUT", array)
+              del array
+              note("is_cpu", tensor.is_cpu())
+              note("device", tensor.__dlpack_device__())
+              note("shape", tensor.shape())
+              with note_exception("as_numpy"):
+                  tensor.as_numpy()
           - reply: {}
       - {noted: is_cpu, expect: false}
       - {noted: device, expect: {tuple: [2, 0]}}
@@ -35,7 +88,10 @@ cases:
     steps:
       - infer: caller
         script:
-          - {call: tools.upload, args: [{dtype: UINT8, data: [4, 5]}], kwargs: {device: 1}, as: array}
+          - python: |
+              from scripted import devices
+
+              array = devices.upload(np.array([4, 5], np.uint8), device=1)
           - bls:
               model: actor
               inputs: {DATA: {ref: array}}
@@ -44,7 +100,9 @@ cases:
                 - {call: inputs.DATA.__dlpack_device__, note: input}
                 - reply: {outputs: {DATA: {ref: inputs.DATA}}}
             as: answer
-          - {call: tools.places, args: [ref: answer], note: output}
+          - python: |
+              (output,) = answer.output_tensors()
+              note("output", {output.name(): "host" if output.is_cpu() else output.__dlpack_device__()[1]})
           - reply: {response: {ref: answer}}
         expect: {outputs: {DATA: [4, 5]}}
       - {noted: input, expect: {tuple: [2, 1]}}
@@ -56,8 +114,8 @@ cases:
     matrix:
       - library
       - way:
-          object: {into: tools.same_object, out: tools.same_object}
-          capsule: {into: tools.as_capsule, out: pb_utils.Tensor.to_dlpack}
+          object: {into: array, out: tensor}
+          capsule: {into: array.__dlpack__(), out: tensor.to_dlpack()}
         type:
           BOOL: {name: BOOL, numpy: bool, data: [[true, false], [false, true]]}
           UINT8: {name: UINT8, numpy: uint8, data: [[0, 255], [1, 2]]}
@@ -75,15 +133,14 @@ cases:
     steps:
       - infer: actor
         script:
-          - {value: {$library.form: {dtype: $type.name, data: $type.data}}, as: array}
-          - {call: $way.into, args: [ref: array], as: offered}
-          - {call: pb_utils.Tensor.from_dlpack, args: [OUT, ref: offered], as: tensor}
-          - {call: $way.out, args: [ref: tensor], as: exported}
-          - {call: tools.device_view, args: [ref: exported, $library.name], as: back}
-          - {call: tools.device_address, args: [ref: array], as: first}
-          - {call: tools.device_address, args: [ref: back], as: second}
-          - {call: tools.equal, args: [ref: first, ref: second], note: same address}
-          - {call: tools.download, args: [ref: back], note: values}
+          - python: |
+              from scripted import devices
+
+              array = devices.upload(np.array($type.data, "$type.numpy"), "$library.name")
+              tensor = pb_utils.Tensor.from_dlpack("OUT", $way.into)
+              back = devices.view($way.out, "$library.name")
+              note("same address", devices.address(back) == devices.address(array))
+              note("values", devices.download(back))
           - reply: {outputs: {OUT: {ref: tensor}}}
         expect: {outputs: {OUT: {dtype: $type.name, data: $type.data}}}
       - {noted: same address, expect: true}
@@ -97,8 +154,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - {value: {on_torch: {dtype: FP32, data: [1.5, -2.0]}}, as: wide}
-          - {call: wide.bfloat16, as: narrow}
+          - python: |
+              import torch
+
+              wide = torch.tensor([1.5, -2.0], dtype=torch.float32).to("cuda:0")
+              narrow = wide.bfloat16()
           - reply: {outputs: {OUT: {ref: narrow}}}
         expect: {outputs: {OUT: {dtype: BF16, shape: [2], raw: c03f00c0}}}
 
@@ -107,14 +167,18 @@ cases:
     covers: [GPU-04]
     matrix:
       library:
-        cupy: {form: on_device, needs: [gpu, cuda]}
-        torch: {form: on_torch, needs: [gpu, cuda, torch]}
+        cupy: {name: cupy, needs: [gpu, cuda]}
+        torch: {name: torch, needs: [gpu, cuda, torch]}
     needs: $library.needs
     steps:
       - infer: actor
         script:
-          - {value: {$library.form: [[1, 2, 3], [4, 5, 6]]}, as: array}
-          - {call: pb_utils.Tensor.from_dlpack, args: [OUT, ref: array.T], note: refusal}
+          - python: |
+              from scripted import devices
+
+              array = devices.upload(np.array([[1, 2, 3], [4, 5, 6]], np.int32), "$library.name")
+              with note_exception("refusal"):
+                  pb_utils.Tensor.from_dlpack("OUT", array.T)
           - reply: {}
       - noted: refusal
         expect: {raised: TritonModelException, message: {contains: DLPack tensor is not contiguous}}
@@ -126,8 +190,12 @@ cases:
     steps:
       - infer: actor
         script:
-          - {value: {on_device: {dtype: INT32, ramp: 0, shape: [1, 0]}}, as: array}
-          - {call: pb_utils.Tensor.from_dlpack, args: [OUT, ref: array], note: refusal}
+          - python: |
+              from scripted import devices
+
+              array = devices.upload(np.zeros((1, 0), np.int32))
+              with note_exception("refusal"):
+                  pb_utils.Tensor.from_dlpack("OUT", array)
           - reply: {}
       - noted: refusal
         expect: {raised: TritonModelException, message: {contains: DLPack tensor is not contiguous}}
@@ -137,14 +205,15 @@ cases:
     covers: [GPU-05]
     matrix:
       library:
-        cupy: {name: cupy, needs: [gpu, cuda]}
-        torch: {name: torch, needs: [gpu, cuda, torch]}
+        cupy: {action: *import-while-cupy-writes, needs: [gpu, cuda]}
+        torch: {action: *import-while-torch-writes, needs: [gpu, cuda, torch]}
       stream: {blocking: false, non-blocking: true}
     needs: $library.needs
     steps:
       - infer: actor
         script:
-          - {call: tools.after_pending_work, args: [$library.name, $stream], note: seen}
+          - python: device, non_blocking = 0, $stream
+          - $library.action
           - reply: {}
       - noted: seen
         expect: {was_pending: true, is_done: true, current_device: 0, holds: [7, 7, 7, 7]}
@@ -155,6 +224,9 @@ cases:
     needs: [gpu, cuda, two-gpus]
     steps:
       - infer: actor
-        script: [{call: tools.after_pending_work, args: [cupy, true, 1], note: seen}, reply: {}]
+        script:
+          - python: device, non_blocking = 1, True
+          - *import-while-cupy-writes
+          - reply: {}
       - noted: seen
         expect: {was_pending: true, is_done: true, current_device: 0, holds: [7, 7, 7, 7]}

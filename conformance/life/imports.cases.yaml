@@ -30,12 +30,18 @@ cases:
       early:
         from: actor
         hooks:
-          import: [{call: tools.present, args: &names [ref: pb_utils, [
-            Tensor, InferenceRequest, InferenceResponse, TritonError, TritonModelException, Logger,
-            MetricFamily, PreferredMemory, TRITONSERVER_MEMORY_CPU, TRITONSERVER_MEMORY_GPU,
-            load_model, unload_model, is_model_ready, get_model_dir,
-            ModelConfig, get_input_tensor_by_name, TRITONSERVER_RESPONSE_COMPLETE_FINAL]], note: importing}]
-          __init__: [{call: tools.present, args: *names, note: constructing}]
+          import:
+            - &names
+              as: names
+              value: [
+                Tensor, InferenceRequest, InferenceResponse, TritonError, TritonModelException, Logger,
+                MetricFamily, PreferredMemory, TRITONSERVER_MEMORY_CPU, TRITONSERVER_MEMORY_GPU,
+                load_model, unload_model, is_model_ready, get_model_dir,
+                ModelConfig, get_input_tensor_by_name, TRITONSERVER_RESPONSE_COMPLETE_FINAL]
+            - python: note("importing", [name for name in names if hasattr(pb_utils, name)])
+          __init__:
+            - *names
+            - python: note("constructing", [name for name in names if hasattr(pb_utils, name)])
     steps:
       - load: early
       - noted: importing

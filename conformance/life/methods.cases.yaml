@@ -93,9 +93,10 @@ cases:
           auto_complete_config: [{call: pb_utils.get_model_dir, note: completing}]
           __init__: [{call: pb_utils.get_model_dir, note: constructing}]
           initialize:
-            - {call: pb_utils.get_model_dir, note: initializing}
-            - {value: {ref: args}, note: "{instance}"}
-            - {call: tools.type, args: [ref: args], note: type}
+            - python: |
+                note("initializing", pb_utils.get_model_dir())
+                note(instance, args)
+                note("type", type(args))
     steps:
       - load: told
       - {noted: type, count: 2, expect: [class: dict, class: dict]}
@@ -123,10 +124,13 @@ cases:
       - infer: actor
         batching: batch
         script:
-          - {value: {ref: batch_size}, note: batch size}
-          - {call: tools.type, args: [ref: request], note: type}
-          - {call: inputs.SCRIPT.shape, note: shape}
-          - {call: tools.on_main_thread, note: main thread}
+          - python: |
+              import threading
+
+              note("batch size", batch_size)
+              note("type", type(request))
+              note("shape", inputs["SCRIPT"].shape())
+              note("main thread", threading.current_thread() is threading.main_thread())
           - reply: {}
       - {noted: batch size, expect: 2}
       - {noted: type, expect: {class: InferenceRequest}}
@@ -154,9 +158,9 @@ cases:
     matrix:
       exception:
         ordinary: {action: {raise: no luck}, text: "ValueError: no luck"}
-        exit: {action: {call: tools.exit, args: [3], uncaught: true}, text: "SystemExit: 3"}
+        exit: {action: {raise: 3, class: SystemExit}, text: "SystemExit: 3"}
         triton:
-          action: {call: tools.throw, args: [ref: pb_utils.TritonModelException, no luck], uncaught: true}
+          action: {raise: no luck, class: TritonModelException}
           text: "TritonModelException: no luck"
     steps:
       - {process: actor_0, see: pid, as: before}
@@ -171,7 +175,10 @@ cases:
       - logged:
           starts_with: E
           contains: "Failed to process the request(s) for model 'actor_0', message: ${exception.text}"
-      - {infer: actor, script: [{call: tools.pid, note: pid}, reply: {}]}
+      - infer: actor
+        script:
+          - python: import os; note("pid", os.getpid())
+          - reply: {}
       - {noted: pid, expect: {same_as: before}}
 
   - id: life/methods/frames
@@ -209,7 +216,9 @@ cases:
     covers: [LIFE-15]
     steps:
       - infer: actor
-        script: [{call: tools.bases, args: [ref: pb_utils.TritonModelException], note: bases}, reply: {}]
+        script:
+          - python: note("bases", list(pb_utils.TritonModelException.__bases__))
+          - reply: {}
       - {noted: bases, expect: [class: Exception]}
 
   - id: life/methods/start-raises
@@ -219,10 +228,7 @@ cases:
       failure:
         init: {hook: __init__, action: {raise: no weights}, text: "ValueError: no weights"}
         initialize: {hook: initialize, action: {raise: no weights}, text: "ValueError: no weights"}
-        exit:
-          hook: initialize
-          action: {call: tools.exit, args: [3], uncaught: true}
-          text: "SystemExit: 3"
+        exit: {hook: initialize, action: {raise: 3, class: SystemExit}, text: "SystemExit: 3"}
     models:
       failer:
         from: actor
@@ -251,7 +257,7 @@ cases:
         hooks:
           initialize:
             - {wait: "{instance}", as: text}
-            - {call: tools.parse_json, args: [ref: text], uncaught: true}
+            - {python: import json; json.loads(text), uncaught: true}
     steps:
       - {signal: trio_0_0, value: "{}"}
       - {signal: trio_0_1, value: "{}"}
@@ -284,26 +290,28 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.Tensor, args: [T, {dtype: INT32, data: [1]}], as: first}
-          - {call: pb_utils.Tensor, args: [T, {dtype: INT32, data: [1, 2]}], as: second}
-          - request: {model: actor, inputs: {A: {ref: first}, B: {ref: second}}}
-            as: built
-          - {response: {outputs: {A: {ref: first}, B: {ref: second}}}, as: response}
-          - {call: pb_utils.get_input_tensor_by_name, args: [ref: built, T], note: tensors}
-          - {call: pb_utils.get_input_tensor_by_name, args: [ref: built, U], note: tensors}
-          - {call: pb_utils.get_output_tensor_by_name, args: [ref: response, T], note: tensors}
-          - {call: pb_utils.get_output_tensor_by_name, args: [ref: response, U], note: tensors}
-          - value:
-              input: [{name: T, dims: [1]}, {name: T, dims: [2]}]
-              output: [{name: T, dims: [3]}, {name: T, dims: [4]}]
-            as: config
-          - {call: pb_utils.get_input_config_by_name, args: [ref: config, T], note: entries}
-          - {call: pb_utils.get_input_config_by_name, args: [ref: config, U], note: entries}
-          - {call: pb_utils.get_output_config_by_name, args: [ref: config, T], note: entries}
-          - {call: pb_utils.get_output_config_by_name, args: [{}, T], note: entries}
-          - &policy {call: pb_utils.using_decoupled_model_transaction_policy, args: [{}], note: policy}
-          - {<<: *policy, args: [model_transaction_policy: {decoupled: true}]}
-          - {<<: *policy, args: [model_transaction_policy: {decoupled: false}]}
+          - python: |
+              tensors = [pb_utils.Tensor("T", np.array(data, np.int32)) for data in ([1], [1, 2])]
+              built = pb_utils.InferenceRequest(model_name="actor", inputs=tensors, requested_output_names=[])
+              response = pb_utils.InferenceResponse(output_tensors=tensors)
+              note("tensors", pb_utils.get_input_tensor_by_name(built, "T"))
+              note("tensors", pb_utils.get_input_tensor_by_name(built, "U"))
+              note("tensors", pb_utils.get_output_tensor_by_name(response, "T"))
+              note("tensors", pb_utils.get_output_tensor_by_name(response, "U"))
+
+              config = {
+                  "input": [{"name": "T", "dims": [1]}, {"name": "T", "dims": [2]}],
+                  "output": [{"name": "T", "dims": [3]}, {"name": "T", "dims": [4]}],
+              }
+              note("entries", pb_utils.get_input_config_by_name(config, "T"))
+              note("entries", pb_utils.get_input_config_by_name(config, "U"))
+              note("entries", pb_utils.get_output_config_by_name(config, "T"))
+              note("entries", pb_utils.get_output_config_by_name({}, "T"))
+
+              is_decoupled = pb_utils.using_decoupled_model_transaction_policy
+              note("policy", is_decoupled({}))
+              note("policy", is_decoupled({"model_transaction_policy": {"decoupled": True}}))
+              note("policy", is_decoupled({"model_transaction_policy": {"decoupled": False}}))
           - reply: {}
       - noted: tensors
         count: 4

@@ -60,12 +60,13 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.Logger.log, args: [said softly, ref: pb_utils.Logger.VERBOSE]}
-          - {call: pb_utils.Logger.log, args: [said by default]}
-          - {call: pb_utils.Logger.log, args: [said plainly, ref: pb_utils.Logger.INFO]}
-          - {call: pb_utils.Logger.log, args: [said warily, ref: pb_utils.Logger.WARNING]}
-          - call: pb_utils.Logger.log
-            kwargs: {message: said loudly, level: {ref: pb_utils.Logger.ERROR}}
+          - python: |
+              logger = pb_utils.Logger
+              logger.log("said softly", logger.VERBOSE)
+              logger.log("said by default")
+              logger.log("said plainly", logger.INFO)
+              logger.log("said warily", logger.WARNING)
+              logger.log(message="said loudly", level=logger.ERROR)
           - reply: {}
       - logged:
           - {starts_with: I, contains: said by default}

@@ -6,17 +6,11 @@ kind: conformance
 shared:
   - &alone {load: [board, actor]}
   - &counter
-    call: pb_utils.MetricFamily
-    args: [things, Sum, ref: pb_utils.MetricFamily.COUNTER]
-    keep: counters
+    python: self.counters = pb_utils.MetricFamily("things", "Sum", pb_utils.MetricFamily.COUNTER)
   - &gauge
-    call: pb_utils.MetricFamily
-    args: [level, Level, ref: pb_utils.MetricFamily.GAUGE]
-    keep: gauges
+    python: self.gauges = pb_utils.MetricFamily("level", "Level", pb_utils.MetricFamily.GAUGE)
   - &histogram
-    call: pb_utils.MetricFamily
-    args: [sizes, Sizes, ref: pb_utils.MetricFamily.HISTOGRAM]
-    keep: histograms
+    python: self.histograms = pb_utils.MetricFamily("sizes", "Sizes", pb_utils.MetricFamily.HISTOGRAM)
 
 cases:
   - id: met/refusals/counter
@@ -28,11 +22,14 @@ cases:
       - infer: actor
         script:
           - *counter
-          - {call: counters.Metric, args: [{}], as: metric}
-          - {call: metric.increment, args: [2]}
-          - {call: metric.increment, args: [-1], note: attempts}
-          - {call: metric.set, args: [1], note: attempts}
-          - {call: metric.value, note: value}
+          - python: |
+              metric = self.counters.Metric({})
+              metric.increment(2)
+              with note_exception("attempts"):
+                  metric.increment(-1)
+              with note_exception("attempts"):
+                  metric.set(1)
+              note("value", metric.value())
           - reply: {}
       - {noted: value, expect: 2.0}
       - noted: attempts
@@ -59,10 +56,12 @@ cases:
         script:
           - *counter
           - *gauge
-          - {call: counters.Metric, args: [{}], as: counter}
-          - {call: gauges.Metric, args: [{}], as: gauge}
-          - {call: counter.observe, args: [1], note: attempts}
-          - {call: gauge.observe, args: [1], note: attempts}
+          - python: |
+              counter, gauge = self.counters.Metric({}), self.gauges.Metric({})
+              with note_exception("attempts"):
+                  counter.observe(1)
+              with note_exception("attempts"):
+                  gauge.observe(1)
           - reply: {}
       - noted: attempts
         count: 2
@@ -83,26 +82,25 @@ cases:
     matrix:
       operation:
         value:
-          name: value
-          args: []
+          call: value()
           lead: "Failed to get metric value: "
           error: TRITONSERVER_METRIC_KIND_HISTOGRAM does not support Value
         increment:
-          name: increment
-          args: [1]
+          call: increment(1)
           lead: "Failed to increment metric value: "
           error: TRITONSERVER_METRIC_KIND_HISTOGRAM does not support Increment
         set:
-          name: set
-          args: [1]
+          call: set(1)
           lead: "Failed to set metric value: "
           error: TRITONSERVER_METRIC_KIND_HISTOGRAM does not support Set
     steps:
       - infer: actor
         script:
           - *histogram
-          - {call: histograms.Metric, kwargs: {buckets: [1.0]}, as: metric}
-          - {call: "metric.${operation.name}", args: $operation.args, note: attempt}
+          - python: |
+              metric = self.histograms.Metric(buckets=[1.0])
+              with note_exception("attempt"):
+                  metric.$operation.call
           - reply: {}
       - noted: attempt
         expect:
@@ -120,8 +118,10 @@ cases:
       - infer: actor
         script:
           - *histogram
-          - {call: histograms.Metric, kwargs: {buckets: [2.0, 1.0]}, note: attempts}
-          - {call: histograms.Metric, kwargs: {buckets: [1.0, 1.0]}, note: attempts}
+          - python: |
+              for buckets in ([2.0, 1.0], [1.0, 1.0]):
+                  with note_exception("attempts"):
+                      self.histograms.Metric(buckets=buckets)
           - reply: {}
       - noted: attempts
         count: 2
@@ -142,9 +142,13 @@ cases:
       - infer: actor
         script:
           - *gauge
-          - {call: gauges.Metric, args: [{version: 1}], note: attempts}
-          - {call: gauges.Metric, args: [{two words: a}], note: attempts}
-          - {call: gauges.Metric, args: [{raw: {hex: "61"}}], note: bytes}
+          - python: |
+              with note_exception("attempts"):
+                  self.gauges.Metric({"version": 1})
+              with note_exception("attempts"):
+                  self.gauges.Metric({"two words": "a"})
+              with note_exception("bytes"):
+                  self.gauges.Metric({"raw": b"a"})
           - reply: {}
       - {noted: bytes, expect: {raised: TypeError, message: {contains: not JSON serializable}}}
       - noted: attempts
@@ -167,12 +171,10 @@ cases:
       - infer: actor
         script:
           - *counter
-          - call: pb_utils.MetricFamily
-            args: [things, Level, ref: pb_utils.MetricFamily.GAUGE]
-            note: attempts
-          - call: pb_utils.MetricFamily
-            args: [two-words, Level, ref: pb_utils.MetricFamily.GAUGE]
-            note: attempts
+          - python: |
+              for name in ("things", "two-words"):
+                  with note_exception("attempts"):
+                      pb_utils.MetricFamily(name, "Level", pb_utils.MetricFamily.GAUGE)
           - reply: {}
       - noted: attempts
         count: 2
@@ -196,9 +198,20 @@ cases:
       - infer: actor
         script:
           - *counter
-          - {call: counters.Metric, args: [{}], as: metric}
-          - {call: tools.count_refusals, args: [1000, ref: metric.increment, -1], note: refused}
-          - {call: metric.value, note: value}
+          - python: |
+              metric = self.counters.Metric({})
+              refused = 0
+              for _ in range(1000):
+                  try:
+                      metric.increment(-1)
+                  except pb_utils.TritonModelException:
+                      refused += 1
+                  except UnicodeDecodeError as garbled:
+                      note("refused", garbled)
+                      break
+              else:
+                  note("refused", refused)
+              note("value", metric.value())
           - reply: {}
       - {noted: value, expect: 0.0}
       - {noted: refused, expect: 1000}
@@ -214,9 +227,11 @@ cases:
         from: actor
         hooks:
           auto_complete_config:
-            - call: pb_utils.MetricFamily
-              args: [early, Sum, ref: pb_utils.MetricFamily.COUNTER]
-              note: attempt
+            - python: |
+                try:
+                    note("attempt", pb_utils.MetricFamily("early", "Sum", pb_utils.MetricFamily.COUNTER))
+                except BaseException as error:
+                    note("attempt", error)
     steps:
       - load: hasty
       - noted: attempt

@@ -1,32 +1,29 @@
 kind: conformance
 
 # A server keeps a family's name, kind and description for good, so each case has its own names.
-shared:
-  - &counter {ref: pb_utils.MetricFamily.COUNTER}
-  - &gauge {ref: pb_utils.MetricFamily.GAUGE}
-  - &histogram {ref: pb_utils.MetricFamily.HISTOGRAM}
-
 cases:
   - id: met/series/page
     title: A family shows once it has a metric, with one series for each set of labels, from 0
     covers: [MET-01, MET-02]
     matrix:
       kind:
-        counter: {name: counter, value: *counter}
-        gauge: {name: gauge, value: *gauge}
+        counter: {name: counter, constant: COUNTER}
+        gauge: {name: gauge, constant: GAUGE}
     steps:
       - infer: actor
         script:
-          - call: pb_utils.MetricFamily
-            kwargs: {name: "page_${kind.name}", description: Things seen, kind: $kind.value}
-            keep: family
+          - python: |
+              self.family = pb_utils.MetricFamily(
+                  name="page_${kind.name}", description="Things seen", kind=pb_utils.MetricFamily.$kind.constant
+              )
           - reply: {}
       - {metrics: "page_${kind.name}", expect: []}
       - infer: actor
         script:
-          - {call: family.Metric, kwargs: {labels: {zone: "a \"b\"\n\\", area: north}}}
-          - {call: family.Metric, kwargs: {labels: {}}, as: metric}
-          - {call: metric.value, note: value}
+          - python: |
+              self.family.Metric(labels={"zone": 'a "b"\n\\', "area": "north"})
+              metric = self.family.Metric(labels={})
+              note("value", metric.value())
           - reply: {}
       - {noted: value, expect: 0.0}
       - metrics: "page_${kind.name}"
@@ -36,17 +33,18 @@ cases:
             - "# TYPE page_${kind.name} ${kind.name}"
             - "page_${kind.name} 0"
             - 'page_${kind.name}{area="north",zone="a \"b\"\n\\"} 0'
-      - &forget {infer: actor, script: [drop: family, reply: {}]}
+      - &forget {infer: actor, script: [python: del self.family, reply: {}]}
 
   - id: met/series/labels-are-optional
     title: Metric() may leave out its labels, or give None
     covers: [MET-02]
-    matrix: {given: {nothing: {}, none: {labels: null}}}
+    matrix: {given: {nothing: "", none: labels=None}}
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.MetricFamily, args: [unlabelled, "", *gauge], keep: family}
-          - {call: family.Metric, kwargs: $given}
+          - python: |
+              self.family = pb_utils.MetricFamily("unlabelled", "", pb_utils.MetricFamily.GAUGE)
+              self.family.Metric($given)
           - reply: {}
       - {metrics: unlabelled, expect: ["# TYPE unlabelled gauge", unlabelled 0]}
       - *forget
@@ -57,12 +55,12 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.MetricFamily, args: [added, Sum, *counter], keep: family}
-          - {call: family.Metric, args: [{}], as: metric}
-          - {call: metric.increment, args: [2]}
-          - {call: metric.increment, args: [0]}
-          - {call: metric.increment, args: [0.5]}
-          - {call: metric.value, note: value}
+          - python: |
+              self.family = pb_utils.MetricFamily("added", "Sum", pb_utils.MetricFamily.COUNTER)
+              metric = self.family.Metric({})
+              for amount in (2, 0, 0.5):
+                  metric.increment(amount)
+              note("value", metric.value())
           - reply: {}
       - {noted: value, expect: 2.5}
       - {metrics: added, expect: {contains: [added 2.5]}}
@@ -74,16 +72,17 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.MetricFamily, args: [moved, Level, *gauge], keep: family}
-          - {call: family.Metric, args: [{}], as: metric}
-          - {call: metric.set, args: [-4]}
-          - {call: metric.value, note: values}
-          - {call: metric.increment, args: [6]}
-          - {call: metric.value, note: values}
-          - {call: metric.increment, args: [-0.5]}
-          - {call: metric.value, note: values}
-          - {call: metric.set, args: [0.30000000000000004]}
-          - {call: metric.value, note: values}
+          - python: |
+              self.family = pb_utils.MetricFamily("moved", "Level", pb_utils.MetricFamily.GAUGE)
+              metric = self.family.Metric({})
+              metric.set(-4)
+              note("values", metric.value())
+              metric.increment(6)
+              note("values", metric.value())
+              metric.increment(-0.5)
+              note("values", metric.value())
+              metric.set(0.30000000000000004)
+              note("values", metric.value())
           - reply: {}
       - {noted: values, count: 4, expect: [-4.0, 2.0, 1.5, 0.30000000000000004]}
       - {metrics: moved, expect: {contains: [moved 0.3]}}
@@ -96,12 +95,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.MetricFamily, args: [spread, Sizes, *histogram], keep: family}
-          - {call: family.Metric, kwargs: {labels: {of: cats}, buckets: [0.1, 1.0, 2.5]}, as: metric}
-          - {call: metric.observe, args: [-1]}
-          - {call: metric.observe, args: [1]}
-          - {call: metric.observe, args: [1.5]}
-          - {call: metric.observe, args: [7]}
+          - python: |
+              self.family = pb_utils.MetricFamily("spread", "Sizes", pb_utils.MetricFamily.HISTOGRAM)
+              metric = self.family.Metric(labels={"of": "cats"}, buckets=[0.1, 1.0, 2.5])
+              for size in (-1, 1, 1.5, 7):
+                  metric.observe(size)
           - reply: {}
       - metrics: spread
         expect:
@@ -122,9 +120,10 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.MetricFamily, args: [lump, Sizes, *histogram], keep: family}
-          - {call: family.Metric, kwargs: {buckets: []}, as: metric}
-          - {call: metric.observe, args: [3]}
+          - python: |
+              self.family = pb_utils.MetricFamily("lump", "Sizes", pb_utils.MetricFamily.HISTOGRAM)
+              metric = self.family.Metric(buckets=[])
+              metric.observe(3)
           - reply: {}
       - {metrics: lump_, expect: [lump_count 1, lump_sum 3, 'lump_bucket{le="+Inf"} 1']}
       - *forget
@@ -136,25 +135,26 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.MetricFamily, args: [joined, First words, *counter], keep: family}
-          - {call: family.Metric, args: [$labels.given], as: metric}
-          - {call: metric.increment, args: [1]}
+          - python: |
+              self.family = pb_utils.MetricFamily("joined", "First words", pb_utils.MetricFamily.COUNTER)
+              metric = self.family.Metric($labels.given)
+              metric.increment(1)
           - reply: {}
       - infer: caller
         script:
-          - {call: pb_utils.MetricFamily, args: [joined, Second words, *counter], keep: family}
-          - {call: family.Metric, args: [$labels.given], as: one}
-          - {call: family.Metric, args: [$labels.given], as: two}
-          - {call: one.increment, args: [10]}
-          - drop: one
-          - {call: two.increment, args: [100]}
-          - {call: two.value, note: value}
+          - python: |
+              self.family = pb_utils.MetricFamily("joined", "Second words", pb_utils.MetricFamily.COUNTER)
+              one, two = self.family.Metric($labels.given), self.family.Metric($labels.given)
+              one.increment(10)
+              del one
+              two.increment(100)
+              note("value", two.value())
           - reply: {}
       - {noted: value, expect: 111.0}
       - metrics: joined
         expect: ["# HELP joined First words", "# TYPE joined counter", "joined${labels.shown} 111"]
       - *forget
-      - {infer: caller, script: [drop: family, reply: {}]}
+      - {infer: caller, script: [python: del self.family, reply: {}]}
 
   - id: met/series/shared-by-two-family-objects
     title: A series that two family objects share outlives the first of them
@@ -163,12 +163,13 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.MetricFamily, args: [twice, Sum, *counter], as: first}
-          - {call: pb_utils.MetricFamily, args: [twice, Sum, *counter], keep: second}
-          - {call: first.Metric, args: [{}]}
-          - {call: second.Metric, args: [{}], as: metric}
-          - {call: metric.increment, args: [2]}
-          - drop: first
+          - python: |
+              first = pb_utils.MetricFamily("twice", "Sum", pb_utils.MetricFamily.COUNTER)
+              self.second = pb_utils.MetricFamily("twice", "Sum", pb_utils.MetricFamily.COUNTER)
+              first.Metric({})
+              metric = self.second.Metric({})
+              metric.increment(2)
+              del first
           - reply: {}
       - {metrics: twice, expect: {contains: [twice 2]}}
       - discard: server
@@ -179,10 +180,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.MetricFamily, args: [lasting, Level, *gauge], keep: family}
-          - {call: family.Metric, args: [{}], as: metric}
-          - {call: metric.set, args: [3]}
-          - drop: metric
+          - python: |
+              self.family = pb_utils.MetricFamily("lasting", "Level", pb_utils.MetricFamily.GAUGE)
+              metric = self.family.Metric({})
+              metric.set(3)
+              del metric
           - reply: {}
       - {metrics: lasting, expect: {contains: [lasting 3]}}
       - *forget
@@ -198,13 +200,14 @@ cases:
         from: actor
         hooks:
           initialize:
-            - {call: pb_utils.MetricFamily, args: [loads_held, Loads, *counter], keep: held}
-            - {call: pb_utils.MetricFamily, args: [loads_deleted, Loads, *counter], keep: deleted}
-            - {call: held.Metric, args: [{}], as: metric}
-            - {call: metric.increment, args: [1]}
-            - {call: deleted.Metric, args: [{}], as: metric}
-            - {call: metric.increment, args: [1]}
-          finalize: [drop: deleted]
+            - python: |
+                self.held = pb_utils.MetricFamily("loads_held", "Loads", pb_utils.MetricFamily.COUNTER)
+                self.deleted = pb_utils.MetricFamily("loads_deleted", "Loads", pb_utils.MetricFamily.COUNTER)
+                metric = self.held.Metric({})
+                metric.increment(1)
+                metric = self.deleted.Metric({})
+                metric.increment(1)
+          finalize: [python: del self.deleted]
     steps:
       - load: counting
       - {metrics: loads_, expect: {contains: [loads_held 1, loads_deleted 1]}}
@@ -219,18 +222,16 @@ cases:
     title: A metric does not keep its family alive, and is useless without it
     covers: [MET-12]
     matrix:
-      operation:
-        value: {name: value, args: []}
-        increment: {name: increment, args: [1]}
-        set: {name: set, args: [1]}
-        observe: {name: observe, args: [1]}
+      operation: {value: value(), increment: increment(1), set: set(1), observe: observe(1)}
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.MetricFamily, args: [orphaned, Level, *gauge], as: family}
-          - {call: family.Metric, args: [{}], as: metric}
-          - drop: family
-          - {call: "metric.${operation.name}", args: $operation.args, note: attempt}
+          - python: |
+              family = pb_utils.MetricFamily("orphaned", "Level", pb_utils.MetricFamily.GAUGE)
+              metric = family.Metric({})
+              del family
+              with note_exception("attempt"):
+                  metric.$operation
           - reply: {}
       - noted: attempt
         expect:
@@ -246,27 +247,29 @@ cases:
     matrix:
       given:
         missing-buckets:
-          family: [picky_histogram, Sizes, *histogram]
-          kwargs: {labels: {}}
+          family: '"picky_histogram", "Sizes", pb_utils.MetricFamily.HISTOGRAM'
+          metric: labels={}
           error: Failed to create metric. Missing required buckets.
         tuple-of-buckets:
-          family: [picky_histogram, Sizes, *histogram]
-          kwargs: {buckets: {tuple: [1.0]}}
+          family: '"picky_histogram", "Sizes", pb_utils.MetricFamily.HISTOGRAM'
+          metric: buckets=(1.0,)
           error: Failed to create metric. Buckets must be a list.
         buckets-for-a-counter:
-          family: [picky_counter, Sum, *counter]
-          kwargs: {buckets: [1.0]}
+          family: '"picky_counter", "Sum", pb_utils.MetricFamily.COUNTER'
+          metric: buckets=[1.0]
           error: Failed to create metric. Unexpected buckets found.
         buckets-for-a-gauge:
-          family: [picky_gauge, Level, *gauge]
-          kwargs: {buckets: []}
+          family: '"picky_gauge", "Level", pb_utils.MetricFamily.GAUGE'
+          metric: buckets=[]
           error: Failed to create metric. Unexpected buckets found.
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.MetricFamily, args: $given.family, as: family}
-          - {call: family.Metric, kwargs: $given.kwargs, note: attempt}
-          - drop: family
+          - python: |
+              family = pb_utils.MetricFamily($given.family)
+              with note_exception("attempt"):
+                  family.Metric($given.metric)
+              del family
           - reply: {}
       - {noted: attempt, expect: {raised: TritonModelException, message: $given.error}}
 
@@ -276,9 +279,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.MetricFamily, args: [picky_gauge, Level, *gauge], as: family}
-          - {call: family.Metric, kwargs: {labels: [a]}, note: attempt}
-          - drop: family
+          - python: |
+              family = pb_utils.MetricFamily("picky_gauge", "Level", pb_utils.MetricFamily.GAUGE)
+              with note_exception("attempt"):
+                  family.Metric(labels=["a"])
+              del family
           - reply: {}
       - noted: attempt
         expect:

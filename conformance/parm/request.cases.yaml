@@ -123,8 +123,11 @@ cases:
               model: actor
               parameters: {flag: true, count: -3, text: é}
               script:
-                - {call: request.parameters, as: text, note: callees see}
-                - {call: tools.parse_json, args: [ref: text], as: passed_on}
+                - python: |
+                    import json
+
+                    note("callees see", request.parameters())
+                    passed_on = json.loads(request.parameters())
                 - bls:
                     model: actor_decoupled
                     decoupled: true
@@ -134,8 +137,9 @@ cases:
                 - drain: responses
                 - reply: {}
             as: call
-          - {call: call.parameters, note: caller sees}
-          - call: call.exec
+          - python: |
+              note("caller sees", call.parameters())
+              call.exec()
           - reply: {}
       - {noted: caller sees, expect: '{"flag": true, "count": -3, "text": "\u00e9"}'}
       - noted: callees see

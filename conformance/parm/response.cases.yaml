@@ -14,10 +14,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - {value: {flag: true, text: é}, as: given}
-          - {call: pb_utils.InferenceResponse, args: [[], null, ref: given], as: response}
-          - {call: tools.clear, args: [ref: given]}
-          - {call: response.parameters, note: text}
+          - python: |
+              given = {"flag": True, "text": "é"}
+              response = pb_utils.InferenceResponse([], None, given)
+              given.clear()
+              note("text", response.parameters())
           - reply: {response: {ref: response}}
         expect:
           parameters: {flag: true, text: é}
@@ -174,11 +175,9 @@ cases:
         script:
           - {response: {parameters: {}}}
           - {bls: {model: actor_decoupled, decoupled: true, script: *three_responses}, as: responses}
-          - {drain: responses, as: items}
-          - {call: items.0.parameters, note: text}
-          - {call: items.1.parameters, note: text}
-          - {call: items.2.parameters, note: text}
-          - {call: items.3.parameters, note: text}
+          - python: |
+              for response in list(responses):
+                  note("text", response.parameters())
           - reply: {}
       - noted: text
         count: 4

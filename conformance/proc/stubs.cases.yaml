@@ -13,7 +13,8 @@ cases:
         from: actor
         config: "instance_group { count: 2 }"
         hooks:
-          initialize: [{call: tools.pid, note: "{instance}"}]
+          initialize:
+            - python: import os; note(instance, os.getpid())
     steps:
       - load: pair
       - stubs: pair
@@ -52,7 +53,7 @@ cases:
     steps:
       - load: victim
       - infer: victim
-        script: [{call: tools.exit_at_once, args: [3]}]
+        script: [python: import os; os._exit(3)]
         expect: *unhealthy
         takes: {at_most: 10}
       - {infer: add_sub, inputs: {INPUT0: [1, 2, 3, 4], INPUT1: [1, 1, 1, 1]}, expect: {outputs: {OUTPUT0: [2, 3, 4, 5]}}}
@@ -129,7 +130,7 @@ cases:
     title: A stub that dies in initialize fails the load
     covers: [PROC-07]
     models:
-      victim: {from: actor, hooks: {initialize: [{call: tools.exit_at_once, args: [3]}]}}
+      victim: {from: actor, hooks: {initialize: [python: import os; os._exit(3)]}}
     steps:
       - {load: victim, expect: {error: {contains: Stub process 'victim_0' is not healthy.}}}
 
@@ -149,7 +150,12 @@ cases:
     covers: [PROC-08]
     steps:
       - infer: actor
-        script: [{call: tools.hold_interpreter, args: [2.5]}, reply: {outputs: {OUT: [1]}}]
+        script:
+          - python: |
+              import ctypes
+
+              ctypes.PyDLL(None).usleep(2_500_000)  # A call through PyDLL keeps the lock.
+          - reply: {outputs: {OUT: [1]}}
         expect: {outputs: {OUT: [1]}}
         takes: {at_least: 2.5}
 
@@ -158,7 +164,14 @@ cases:
     covers: [PROC-08]
     soak: true
     models:
-      slow: {from: actor, hooks: {initialize: [{call: tools.hold_interpreter, args: [12]}]}}
+      slow:
+        from: actor
+        hooks:
+          initialize:
+            - python: |
+                import ctypes
+
+                ctypes.PyDLL(None).usleep(12_000_000)  # A call through PyDLL keeps the lock.
     steps:
       - {load: slow, takes: {at_least: 12}}
       - {infer: slow, script: [reply: {}]}

@@ -107,7 +107,7 @@ cases:
         hooks:
           is_ready:
             - {wait: answer, as: text}
-            - {call: tools.parse_json, args: [ref: text], as: answer, uncaught: true}
+            - {python: import json; answer = json.loads(text), uncaught: true}
             - return: {ref: answer}
     steps:
       - load: moody
@@ -150,13 +150,18 @@ cases:
       moody:
         from: actor
         async_hooks: true
-        hooks: {is_ready: [{call: tools.running_loop, note: loop of is_ready}, return: false]}
+        hooks:
+          is_ready:
+            - python: import asyncio; note("loop of is_ready", id(asyncio.get_running_loop()))
+            - return: false
     steps:
       - load: moody
       - {ready: moody, expect: false}
       - infer: moody
         style: async
-        script: [{call: tools.running_loop, note: loop of execute}, reply: {}]
+        script:
+          - python: import asyncio; note("loop of execute", id(asyncio.get_running_loop()))
+          - reply: {}
       - {noted: loop of execute, expect: {at_least: 1}, as: loop}
       - {noted: loop of is_ready, expect: {same_as: loop}}
 
@@ -168,7 +173,7 @@ cases:
     models:
       slow:
         from: actor
-        hooks: {is_ready: [signal: called, {call: tools.sleep, args: [6.5]}, return: true]}
+        hooks: {is_ready: [signal: called, python: import time; time.sleep(6.5), return: true]}
     steps:
       - load: slow
       - {ready: slow, expect: false, takes: {at_least: 5.0}}
@@ -209,7 +214,10 @@ cases:
         config: "model_transaction_policy { decoupled: $decoupled }"
         hooks:
           is_ready:
-            - {call: tools.on_main_thread, note: on main thread}
+            - python: |
+                import threading
+
+                note("on main thread", threading.current_thread() is threading.main_thread())
             - {wait: answer, as: answer}
             - return: {ref: answer}
     steps:

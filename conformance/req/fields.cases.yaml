@@ -75,10 +75,9 @@ cases:
         parameters: $flags.parameters
         script:
           - {call: request.flags, note: flags}
-          - value:
-              - ref: pb_utils.TRITONSERVER_REQUEST_FLAG_SEQUENCE_START
-              - ref: pb_utils.TRITONSERVER_REQUEST_FLAG_SEQUENCE_END
-            note: constants
+          - python: |
+              note("constants", [pb_utils.TRITONSERVER_REQUEST_FLAG_SEQUENCE_START,
+                                 pb_utils.TRITONSERVER_REQUEST_FLAG_SEQUENCE_END])
           - reply: {}
       - {noted: flags, expect: $flags.seen}
       - {noted: constants, expect: [1, 2]}
@@ -96,7 +95,7 @@ cases:
         parameters: $timeout.parameters
         script:
           - {call: request.timeout, note: timeout}
-          - {call: tools.sleep, args: [0.02]}
+          - python: import time; time.sleep(0.02)
           - reply: {outputs: {OUT: [1]}}
         expect: {outputs: {OUT: [1]}}
       - {noted: timeout, expect: $timeout.seen}
@@ -109,9 +108,9 @@ cases:
       - infer: actor
         inputs: {DATA: [1], TEXT: [a, b]}
         script:
-          - {call: request.inputs, note: inputs}
-          - {call: request.trace, as: trace}
-          - {call: trace.get_context, note: context}
+          - python: |
+              note("inputs", request.inputs())
+              note("context", request.trace().get_context())
           - reply: {}
       - noted: inputs
         expect:
@@ -128,5 +127,7 @@ cases:
       name: [model_name, model_version, priority]
     steps:
       - infer: actor
-        script: [{call: tools.has, args: [ref: request, $name], note: exposed}, reply: {}]
+        script:
+          - python: note("exposed", hasattr(request, "$name"))
+          - reply: {}
       - {noted: exposed, expect: false}

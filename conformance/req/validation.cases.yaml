@@ -81,8 +81,9 @@ cases:
       - infer: actor
         inputs: {DATA: [1, 2]}
         script:
-          - {call: request.inputs, note: inputs}
-          - {call: pb_utils.get_input_tensor_by_name, args: [ref: request, TEXT], note: text}
+          - python: |
+              note("inputs", request.inputs())
+              note("text", pb_utils.get_input_tensor_by_name(request, "TEXT"))
           - reply: {}
       - noted: inputs
         expect: {any_order: [{tensor: SCRIPT, shape: [1]}, {tensor: DATA, shape: [2]}]}

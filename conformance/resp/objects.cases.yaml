@@ -7,10 +7,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.InferenceResponse, as: response}
-          - {call: response.output_tensors, note: seen}
-          - {call: response.has_error, note: seen}
-          - {call: response.error, note: seen}
+          - python: |
+              response = pb_utils.InferenceResponse()
+              note("seen", response.output_tensors())
+              note("seen", response.has_error())
+              note("seen", response.error())
           - reply: {response: {ref: response}}
         expect: {output_names: []}
       - {noted: seen, count: 3, expect: [[], false, null]}
@@ -66,13 +67,12 @@ cases:
     steps:
       - infer: actor
         script:
-          - call: pb_utils.TritonError
-            args: [why, ref: "pb_utils.TritonError.${code.name}"]
-            as: error
-            note: error
-          - {call: error.code, as: code}
-          - {call: tools.equal, args: [ref: code, $code.number], note: equal}
-          - {call: pb_utils.TritonError, args: [why, $code.number], note: by number}
+          - python: |
+              error = pb_utils.TritonError("why", pb_utils.TritonError.$code.name)
+              note("error", error)
+              note("equal", error.code() == $code.number)
+              with note_exception("by number"):
+                  pb_utils.TritonError("why", $code.number)
           - reply: {error: {message: why, code: $code.name}}
         expect: {error: {code: $code.name, message: why}}
       - {noted: error, expect: {code: $code.name, message: why}}

@@ -67,8 +67,9 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.Tensor, args: [OUT, {dtype: INT32, data: [1]}], as: one}
-          - {call: pb_utils.Tensor, args: [OUT, {dtype: INT32, data: [2, 3]}], as: two}
-          - {call: pb_utils.InferenceResponse, args: [[ref: one, ref: two]], as: response}
+          - python: |
+              one = pb_utils.Tensor("OUT", np.array([1], np.int32))
+              two = pb_utils.Tensor("OUT", np.array([2, 3], np.int32))
+              response = pb_utils.InferenceResponse([one, two])
           - reply: {response: {ref: response}}
         expect: {error: {lacks: the server sent}}

@@ -3,7 +3,8 @@ kind: conformance
 shared:
   shows_inputs: &shows_inputs
     execute:
-      - {call: tools.input_arrays, args: [{ref: request}], note: inputs}
+      - python: |
+          note("inputs", {name: tensor.as_numpy() for name, tensor in inputs.items()})
       - reply: {}
 
 cases:

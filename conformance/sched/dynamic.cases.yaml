@@ -4,13 +4,11 @@ shared:
   # Notes each request's id and the number of requests in its execute.
   record: &record
     execute:
-      - {call: request.request_id, as: id}
-      - {value: [{ref: id}, {ref: batch_size}], note: ran}
+      - python: note("ran", [request.request_id(), batch_size])
       - reply: {}
   gated: &gated
     execute:
-      - {call: request.request_id, as: id}
-      - {value: [{ref: id}, {ref: batch_size}], note: ran}
+      - python: note("ran", [request.request_id(), batch_size])
       - wait: open
       - reply: {}
   one_row: &one_row {DATA: [[0]]}

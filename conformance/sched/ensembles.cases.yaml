@@ -179,10 +179,9 @@ cases:
       - infer: twice
         inputs: {TEXT: [a]}
         script:
-          - {call: request.requested_output_names, as: names}
-          - {call: names.pop, as: asked}
-          - {call: pb_utils.TritonError, args: [ref: asked], as: error}
-          - {call: pb_utils.InferenceResponse, kwargs: {error: {ref: error}}, as: response}
+          - python: |
+              asked = request.requested_output_names().pop()
+              response = pb_utils.InferenceResponse(error=pb_utils.TritonError(asked))
           - return: [ref: response]
         expect: {error: {message: "in ensemble 'twice', EXTRA"}}
       - stream: streaming
@@ -216,8 +215,7 @@ cases:
         from: actor
         hooks:
           execute:
-            - {call: inputs.DATA.as_numpy, as: data}
-            - {call: tools.add, args: [{ref: data}, {ref: data}], as: twice}
+            - python: twice = inputs["DATA"].as_numpy() * 2
             - reply: {outputs: {DATA: {ref: twice}}}
       flow:
         <<: *ensemble

@@ -79,10 +79,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - {value: {ref: pb_utils.TRITONSERVER_REQUEST_RELEASE_ALL}, as: all, note: flag}
-          - {value: {ref: pb_utils.TRITONSERVER_REQUEST_RELEASE_RESCHEDULE}, note: flag}
-          - *reschedule
-          - {call: request.set_release_flags, args: [{ref: all}]}
+          - python: |
+              note("flag", pb_utils.TRITONSERVER_REQUEST_RELEASE_ALL)
+              note("flag", pb_utils.TRITONSERVER_REQUEST_RELEASE_RESCHEDULE)
+              request.set_release_flags(pb_utils.TRITONSERVER_REQUEST_RELEASE_RESCHEDULE)
+              request.set_release_flags(pb_utils.TRITONSERVER_REQUEST_RELEASE_ALL)
           - reply: {outputs: {OUT: [1]}}
         expect: {outputs: {OUT: [1]}}
       - {noted: flag, count: 2, expect: [1, 2]}

@@ -11,8 +11,7 @@ shared:
   # Notes each request's id and the number of requests in its execute.
   gated: &gated
     execute:
-      - {call: request.request_id, as: id}
-      - {value: [{ref: id}, {ref: batch_size}], note: ran}
+      - python: note("ran", [request.request_id(), batch_size])
       - wait: open
       - reply: {}
   not_started: &not_started
@@ -108,8 +107,7 @@ cases:
           sequence_batching {max_sequence_idle_microseconds: 60000000 $strategy}
         hooks:
           execute:
-            - {call: request.request_id, as: id}
-            - {value: [{ref: id}, {ref: batch_size}], note: "ran on {instance}"}
+            - python: note(f"ran on {instance}", [request.request_id(), batch_size])
             - signal: running
             - wait: open
             - reply: {}
@@ -181,8 +179,9 @@ cases:
           }
         hooks:
           execute:
-            - {call: tools.first_elements, args: [{ref: request}, READY, ID, TEXT], note: ran}
-            - {call: request.requested_output_names, note: asked for}
+            - python: |
+                note("ran", [inputs[name].as_numpy().item(0) for name in ("READY", "ID", "TEXT")])
+                note("asked for", request.requested_output_names())
             - reply: {outputs: {OUT: [[{ref: position}]]}}
     steps:
       - load: direct

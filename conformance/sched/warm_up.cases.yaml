@@ -22,9 +22,10 @@ cases:
         hooks:
           initialize: [{value: initialized, note: "on {instance}"}]
           execute:
-            - {call: tools.input_arrays, args: [{ref: request}], as: arrays}
-            - {value: [{ref: batch_size}, {ref: arrays}], note: "on {instance}"}
-            - {call: request.requested_output_names, note: asked for}
+            - python: |
+                arrays = {name: tensor.as_numpy() for name, tensor in inputs.items()}
+                note(f"on {instance}", [batch_size, arrays])
+                note("asked for", request.requested_output_names())
             - reply: {outputs: {OUT: [[1]]}}
     steps:
       - load: warm
@@ -63,7 +64,10 @@ cases:
           }
         files: {warmup/letters: ABC}
         hooks:
-          execute: [{call: tools.input_arrays, args: [{ref: request}], note: inputs}, reply: {}]
+          execute:
+            - python: |
+                note("inputs", {name: tensor.as_numpy() for name, tensor in inputs.items()})
+            - reply: {}
     steps:
       - load: m
       - noted: inputs

@@ -17,10 +17,12 @@ cases:
         style: $style
         batching: $batching
         script:
-          - {call: request.get_response_sender, as: first}
-          - {call: request.get_response_sender, as: second}
-          - send: {sender: {ref: first}, outputs: {OUT: [1]}, final: true}
-          - {send: {sender: {ref: second}, final: true}, note: again}
+          - python: |
+              first, second = request.get_response_sender(), request.get_response_sender()
+              final = pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL
+              first.send(pb_utils.InferenceResponse([make_tensor("OUT", [1])]), flags=final)
+              with note_exception("again"):
+                  second.send(None, flags=final)
         expect:
           - outputs: {OUT: [1]}
       - noted: again
@@ -34,12 +36,13 @@ cases:
     steps:
       - stream: actor_decoupled
         script:
-          - {value: {ref: pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL}, note: final}
-          - {response: {outputs: {OUT: [1]}}, as: one}
-          - {call: sender.send, args: [{ref: one}], note: returned}
-          - {call: sender.send, args: [{ref: one}, 0]}
-          - {call: sender.send, kwargs: {response: {ref: one}}}
-          - {call: sender.send, kwargs: {flags: 1}}
+          - python: |
+              note("final", pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL)
+              one = pb_utils.InferenceResponse([make_tensor("OUT", [1])])
+              note("returned", sender.send(one))
+              sender.send(one, 0)
+              sender.send(response=one)
+              sender.send(flags=1)
         expect:
           - outputs: {OUT: [1]}
           - outputs: {OUT: [1]}
@@ -152,9 +155,9 @@ cases:
         style: $style
         route: $route
         script:
-          - {value: {dtype: UINT8, ramp: $size}, as: array}
+          - python: array = ramp($size)
           - send: {outputs: {DATA: {ref: array}}}
-          - {call: array.fill, args: [255]}
+          - python: array.fill(255)
           - send: {final: true}
           - signal: overwritten
         as: request
@@ -170,10 +173,13 @@ cases:
     steps:
       - stream: $model
         script:
-          - {request: {model: add_sub}, as: own}
-          - {call: own.get_response_sender, as: own_sender}
-          - {send: {sender: {ref: own_sender}, outputs: {OUT: [1]}}, note: refusal}
-          - {send: {sender: {ref: own_sender}, final: true}, note: refusal}
+          - python: |
+              own = pb_utils.InferenceRequest(model_name="add_sub", inputs=[], requested_output_names=[])
+              own_sender = own.get_response_sender()
+              with note_exception("refusal"):
+                  own_sender.send(pb_utils.InferenceResponse([make_tensor("OUT", [1])]), flags=0)
+              with note_exception("refusal"):
+                  own_sender.send(None, flags=pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL)
           - reply: {outputs: {OUT: [2]}}
         expect:
           - outputs: {OUT: [2]}

@@ -40,12 +40,16 @@ cases:
     steps:
       - stream: actor_decoupled
         script:
-          - repeat: 250
-            do:
-              - send: {outputs: {OUT: [1], DATA: {dtype: UINT8, ramp: 4000}}}
-              - send: {outputs: {OUT: [2], DATA: {dtype: UINT8, ramp: 40000}}}
-              - send: {outputs: {OUT: [3]}}
-              - send: {outputs: {OUT: [4]}}
+          - python: |
+              def send(**outputs):
+                  tensors = [make_tensor(name, values) for name, values in outputs.items()]
+                  sender.send(pb_utils.InferenceResponse(tensors))
+
+              for _ in range(250):
+                  send(OUT=[1], DATA=ramp(4000))
+                  send(OUT=[2], DATA=ramp(40000))
+                  send(OUT=[3])
+                  send(OUT=[4])
           - send: {final: true}
         as: request
       - repeat: 250
@@ -155,9 +159,11 @@ cases:
               script:
                 - signal: waiting
                 - wait: go
-                - repeat: 5
-                  do:
-                    - send: {outputs: {OUT: [{ref: index}], DATA: {dtype: UINT8, ramp: 100000}}}
+                - python: |
+                    for index in range(5):
+                        sender.send(pb_utils.InferenceResponse(
+                            [make_tensor("OUT", [index]), make_tensor("DATA", ramp(100000))]
+                        ))
                 - send: {final: true}
               expect:
                 - outputs: {OUT: [0], DATA: {ramp: 100000}}
@@ -176,11 +182,25 @@ cases:
       - stream: actor_decoupled
         style: thread
         script:
-          - call: tools.others_run_during_send
-            args: [ref: sender, {dtype: UINT8, ramp: 20000}]
-            as: others_ran
+          - python: |
+              import sys
+              import threading
+
+              array, go, ran = ramp(20000), threading.Event(), threading.Event()
+              threading.Thread(target=lambda: go.wait() and ran.set()).start()
+              # With so long an interval, only a call that gives the lock up lets that thread run.
+              interval = sys.getswitchinterval()
+              sys.setswitchinterval(60)
+              try:
+                  go.set()
+                  for _ in range(5000):
+                      sender.send(pb_utils.InferenceResponse([pb_utils.Tensor("DATA", array)]))
+                      if others_ran := ran.is_set():
+                          break
+              finally:
+                  sys.setswitchinterval(interval)
           - send: {final: true}
-          - {value: {ref: others_ran}, note: others ran}
+          - python: note("others ran", others_ran)
         as: request
       - {noted: others ran, expect: true}
       - {receive: request, expect: [outputs: {DATA: {ramp: 20000}}], then: more}

@@ -48,8 +48,8 @@ cases:
           - bls: {model: actor, script: [reply: {outputs: {OUT: {dtype: INT32, ramp: 50000}}}]}
             as: earlier
           - bls: {model: actor, inputs: $grown_by.inputs, script: $grown_by.script}
-          - {call: earlier.output_tensors, as: tensors}
-          - reply: {outputs: {DATA: {ref: inputs.DATA}, OUT: {ref: tensors.0}}}
+          - python: (earlier_output,) = earlier.output_tensors()
+          - reply: {outputs: {DATA: {ref: inputs.DATA}, OUT: {ref: earlier_output}}}
         expect:
           outputs: {DATA: {ramp: 200000}, OUT: {ramp: 50000}}
       - {regions: grower, expect: [has: {size: {at_least: 20000000}}]}

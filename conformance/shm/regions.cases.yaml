@@ -140,7 +140,7 @@ cases:
           hooks: {initialize: [raise: no weights]}
           error: "ValueError: no weights"
         stub-dies:
-          hooks: {initialize: [{call: tools.exit_at_once, args: [3]}]}
+          hooks: {initialize: [python: import os; os._exit(3)]}
           error: Stub process 'failer_0' is not healthy.
     models:
       failer: {from: actor, hooks: $failure.hooks}
@@ -158,7 +158,7 @@ cases:
     timeout: 20
     steps:
       - infer: actor
-        script: [{call: tools.exit_at_once, args: [3]}]
+        script: [python: import os; os._exit(3)]
         expect:
           error: {code: INTERNAL, message: Stub process 'actor_0' is not healthy.}
       - {stop: server, expect: {status: 0, regions: [], processes: 0}}

@@ -4,11 +4,16 @@ devices: [cpu, gpu]
 shared:
   data: &data {dtype: UINT8, ramp: 200000}
   measure: &measure
-    - {call: tools.free_memory, keep: free_before}
+    - python: |
+        from c_python_backend_utils import shared_memory
+
+        self.free_before = shared_memory.free_memory()
     - reply: {}
   compare: &compare
-    - {call: tools.free_memory, as: free_after}
-    - {call: tools.subtract, args: [ref: free_before, ref: free_after], note: bytes lost}
+    - python: |
+        from c_python_backend_utils import shared_memory
+
+        note("bytes lost", self.free_before - shared_memory.free_memory())
     - reply: {}
   # A model can only measure during a request, beside messages of some hundred bytes that come and
   # go. The check after every case is exact.
@@ -50,14 +55,12 @@ cases:
           replies: [{}]
         metrics:
           script:
-            - call: pb_utils.MetricFamily
-              args: [shm_release_gauge, A gauge, ref: pb_utils.MetricFamily.GAUGE]
-              as: family
-            - {call: family.Metric, args: [{kind: test}], as: gauge}
-            - {call: gauge.set, args: [1]}
-            - call: gauge.value
-            - drop: gauge
-            - drop: family
+            - python: |
+                family = pb_utils.MetricFamily("shm_release_gauge", "A gauge", pb_utils.MetricFamily.GAUGE)
+                gauge = family.Metric({"kind": "test"})
+                gauge.set(1)
+                gauge.value()
+                del gauge, family
             - reply: {}
           replies: [{}]
     steps:
@@ -95,13 +98,17 @@ cases:
     steps:
       - infer: actor
         inputs: {DATA: *data}
-        script: [{value: {ref: inputs.DATA}, keep: held}, reply: {}]
+        script:
+          - python: self.held = inputs["DATA"]
+          - reply: {}
       - infer: actor
         script:
-          - {call: tools.free_memory, as: while_held}
-          - drop: held
-          - {call: tools.free_memory, as: afterwards}
-          - {call: tools.subtract, args: [ref: afterwards, ref: while_held], note: freed}
+          - python: |
+              from c_python_backend_utils import shared_memory
+
+              while_held = shared_memory.free_memory()
+              del self.held
+              note("freed", shared_memory.free_memory() - while_held)
           - reply: {}
       - {noted: freed, expect: {at_least: 200000, at_most: 201000}}
 
@@ -116,7 +123,14 @@ cases:
       - repeat: 40
         steps:
           - {infer: own, script: [reply: {outputs: {DATA: {dtype: UINT8, ramp: 1000000}}}]}
-      - {infer: own, script: [{call: tools.resident_shared_memory, note: bytes}, reply: {}]}
+      - infer: own
+        script:
+          - python: |
+              # The shared memory that this process has touched and still maps, in KiB.
+              with open("/proc/self/status") as status:
+                  (line,) = [line for line in status if line.startswith("RssShmem")]
+              note("bytes", int(line.split()[1]) * 1024)
+          - reply: {}
       - {noted: bytes, expect: {at_least: 1000000, at_most: 10000000}}
 
   - id: shm/release/bls-loop
@@ -128,12 +142,11 @@ cases:
       - load: looper
       - infer: looper
         script:
-          - repeat: 30
-            do:
-              - bls: {model: actor, script: [reply: {outputs: {DATA: {dtype: UINT8, ramp: 3000000}}}]}
-                as: response
-                note: response
-              - drop: response
+          - request: {model: actor, script: [reply: {outputs: {DATA: {dtype: UINT8, ramp: 3000000}}}]}
+            as: call
+          - python: |
+              for _ in range(30):
+                  note("response", call.exec())
           - reply: {}
       - {noted: response, count: 30, expect: {each: {outputs: {DATA: {elements: 3000000}}}}}
       # Room for three of them: the server may not have let go of one when the next arrives.

@@ -59,8 +59,11 @@ cases:
           FP32: {dtype: FP32, shape: [2, 1], raw: 00000080 0100807f}
           FP64: {dtype: FP64, shape: [2, 1], raw: 0000000000000080 010000000000f07f}
         script:
-          - {call: tools.as_arrays, args: [ref: inputs], as: arrays, note: arrays}
-          - {call: tools.response_of, args: [ref: arrays], as: response}
+          - python: |
+              arrays = {tensor.name(): tensor.as_numpy() for tensor in request.inputs()}
+              note("arrays", arrays)
+              outputs = [pb_utils.Tensor(name, array) for name, array in arrays.items()]
+              response = pb_utils.InferenceResponse(outputs)
           - reply: {response: {ref: response}}
         expect: {outputs: *extremes}
       - noted: arrays
@@ -83,17 +86,19 @@ cases:
     title: Tensor takes a str and an ndarray, by position
     covers: [TENS-02]
     matrix:
-      given:
-        none: {args: [OUT, null], kwargs: {}}
-        list: {args: [OUT, [1]], kwargs: {}}
-        scalar: {args: [OUT, ref: array.0], kwargs: {}}
-        number-for-name: {args: [1, ref: array], kwargs: {}}
-        keywords: {args: [], kwargs: {name: OUT, array: {ref: array}}}
+      arguments:
+        none: '"OUT", None'
+        list: '"OUT", [1]'
+        scalar: '"OUT", array[0]'
+        number-for-name: '1, array'
+        keywords: 'name="OUT", array=array'
     steps:
       - infer: actor
         script:
-          - {value: {dtype: INT32, data: [1]}, as: array}
-          - {call: pb_utils.Tensor, args: $given.args, kwargs: $given.kwargs, note: built}
+          - python: |
+              array = np.array([1], np.int32)
+              with note_exception("built"):
+                  pb_utils.Tensor($arguments)
           - reply: {}
       - {noted: built, expect: {has: {raised: TypeError}}}
 
@@ -103,7 +108,9 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.Tensor, args: ["", {dtype: INT32, data: [1]}], note: built}
+          - python: |
+              with note_exception("built"):
+                  pb_utils.Tensor("", np.array([1], np.int32))
           - reply: {}
       - noted: built
         expect: {raised: TritonModelException, message: Tensor name cannot be an empty string.}
@@ -114,8 +121,10 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: tools.masked, args: [{dtype: INT32, data: [1]}], as: array}
-          - {call: pb_utils.Tensor, args: [OUT, ref: array], note: built}
+          - python: |
+              array = np.ma.array([1], np.int32)
+              with note_exception("built"):
+                  pb_utils.Tensor("OUT", array)
           - reply: {}
       - {noted: built, expect: {raised: AttributeError, message: {contains: c_contiguous}}}
 
@@ -127,7 +136,10 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.Tensor, args: [OUT, {dtype: $dtype, data: [1]}], note: built}
+          - python: |
+              array = np.array([1], "$dtype")
+              with note_exception("built"):
+                  pb_utils.Tensor("OUT", array)
           - reply: {}
       - {noted: built, expect: {raised: TritonModelException, message: NumPy dtype is not supported.}}
 
@@ -141,11 +153,13 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.Tensor, args: [OUT, {dtype: INT32, data: $array.data}], as: tensor}
-          - {call: tensor.name, note: seen}
-          - {call: tensor.shape, note: seen}
-          - {call: tensor.is_cpu, note: seen}
-          - {call: tensor.triton_dtype, note: seen}
+          - python: |
+              tensor = pb_utils.Tensor("OUT", np.array($array.data, np.int32))
+              note("seen", tensor.name())
+              note("seen", tensor.shape())
+              note("seen", tensor.is_cpu())
+              with note_exception("seen"):
+                  tensor.triton_dtype()
           - reply: {}
       - noted: seen
         count: 4
@@ -163,13 +177,14 @@ cases:
       - infer: actor
         inputs: {DATA: {ramp: $size}}
         script:
-          - {call: inputs.DATA.as_numpy, as: array}
-          - {call: tools.set_item, args: [ref: array, 0, 9]}
-          - {call: inputs.DATA.as_numpy, as: again}
-          - {call: tools.same, args: [ref: array, ref: again], note: same}
-          - {call: tools.numpy_from_dlpack, args: [ref: inputs.DATA], as: exported}
-          - reply:
-              outputs: {DATA: {ref: inputs.DATA}, OUT: [ref: again.0, ref: exported.0]}
+          - python: |
+              array = inputs["DATA"].as_numpy()
+              array[0] = 9
+              again = inputs["DATA"].as_numpy()
+              note("same", again is array)
+              exported = np.from_dlpack(inputs["DATA"])
+              first_elements = [again[0], exported[0]]
+          - reply: {outputs: {DATA: {ref: inputs.DATA}, OUT: {ref: first_elements}}}
         expect:
           outputs: {DATA: {ramp: $size}, OUT: [9, 0]}
       - {noted: same, expect: true}
@@ -183,19 +198,21 @@ cases:
       - infer: actor
         inputs: {DATA: {ramp: $size}}
         script:
-          - {call: inputs.DATA.as_numpy, as: array}
-          - {call: array.view, keep: kept_array}
+          - python: self.kept_array = inputs["DATA"].as_numpy().view()
           - reply: {}
       - repeat: 3
         steps:
           - infer: actor
             inputs: {DATA: {ramp: $size}}
             script:
-              - {call: inputs.DATA.as_numpy, as: array}
-              - {call: array.fill, args: [7]}
+              - python: |
+                  array = inputs["DATA"].as_numpy()
+                  array.fill(7)
               - reply: {outputs: {DATA: {ref: array}}}
       - infer: actor
-        script: [reply: {outputs: {DATA: {ref: kept_array}}}, drop: kept_array]
+        script:
+          - reply: {outputs: {DATA: {ref: self.kept_array}}}
+          - python: del self.kept_array
         expect: {outputs: {DATA: {ramp: $size}}}
 
   - id: tens/arrays/shared-until-returned
@@ -205,10 +222,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - {value: {dtype: UINT8, ramp: $size}, as: array}
-          - {call: tools.set_item, args: [ref: array, 0, 9]}
+          - python: |
+              array = ramp($size)
+              array[0] = 9
           - reply: {outputs: {DATA: {ref: array}}}
-          - {call: tools.set_item, args: [ref: array, 0, 0]}
+          - python: array[0] = 0
         expect: {outputs: {DATA: {ramp: $size}}}
 
   - id: tens/arrays/shared-until-sent
@@ -217,11 +235,12 @@ cases:
     steps:
       - stream: actor_decoupled
         script:
-          - {value: {dtype: INT32, data: [1]}, as: array}
-          - {call: pb_utils.Tensor, args: [OUT, ref: array], as: tensor}
-          - {call: array.fill, args: [2]}
+          - python: |
+              array = np.array([1], np.int32)
+              tensor = pb_utils.Tensor("OUT", array)
+              array.fill(2)
           - send: {outputs: {OUT: {ref: tensor}}}
-          - {call: array.fill, args: [3]}
+          - python: array.fill(3)
           - reply: {outputs: {OUT: {ref: tensor}}}
         expect: [outputs: {OUT: [2]}, outputs: {OUT: [2]}]
 
@@ -230,21 +249,16 @@ cases:
     covers: [TENS-07]
     matrix:
       layout:
-        transposed: {action: {value: {ref: array.T}, as: view}, seen: [[1, 3, 5], [2, 4, 6]]}
-        sliced:
-          action: {call: tools.every, args: [ref: array, 2], as: view}
-          seen: [[1, 2], [5, 6]]
-        reversed:
-          action: {call: tools.every, args: [ref: array, -1], as: view}
-          seen: [[5, 6], [3, 4], [1, 2]]
-        fortran:
-          action: {call: tools.fortran_order, args: [ref: array], as: view}
-          seen: [[1, 2], [3, 4], [5, 6]]
+        transposed: {view: array.T, seen: [[1, 3, 5], [2, 4, 6]]}
+        sliced: {view: "array[::2]", seen: [[1, 2], [5, 6]]}
+        reversed: {view: "array[::-1]", seen: [[5, 6], [3, 4], [1, 2]]}
+        fortran: {view: np.asfortranarray(array), seen: [[1, 2], [3, 4], [5, 6]]}
     steps:
       - infer: actor
         script:
-          - {value: {dtype: INT32, data: [[1, 2], [3, 4], [5, 6]]}, as: array}
-          - $layout.action
+          - python: |
+              array = np.array([[1, 2], [3, 4], [5, 6]], np.int32)
+              view = $layout.view
           - reply: {outputs: {OUT: {ref: view}}}
         expect: {outputs: {OUT: $layout.seen}}
 
@@ -254,10 +268,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - {value: {dtype: INT32, data: [1, 2, 3]}, as: array}
-          - {call: tools.every, args: [ref: array, 2], as: view}
+          - python: |
+              array = np.array([1, 2, 3], np.int32)
+              view = array[::2]
           - reply: {outputs: {OUT: {ref: view}}}
-          - {call: array.fill, args: [0]}
+          - python: array.fill(0)
         expect: {outputs: {OUT: [1, 3]}}
 
   - id: tens/arrays/empty-input
@@ -269,8 +284,10 @@ cases:
           DATA: {dtype: UINT8, shape: [0], data: []}
           TEXT: {dtype: BYTES, shape: [0], data: []}
         script: &echo_empty
-          - {call: inputs.DATA.as_numpy, as: data, note: arrays}
-          - {call: inputs.TEXT.as_numpy, as: text, note: arrays}
+          - python: |
+              data, text = inputs["DATA"].as_numpy(), inputs["TEXT"].as_numpy()
+              note("arrays", data)
+              note("arrays", text)
           - reply: {outputs: {DATA: {ref: data}, TEXT: {ref: text}}}
         expect: {outputs: *empty}
       - infer: caller

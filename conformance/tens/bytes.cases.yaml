@@ -10,8 +10,10 @@ cases:
         inputs:
           TEXT: &awkward [["", hex: "610062", hex: "610000"], [é€, hex: "ff80", plain]]
         script:
-          - {call: inputs.TEXT.as_numpy, as: array, note: array}
-          - {call: tools.type, args: [ref: array.1.0], note: type}
+          - python: |
+              array = inputs["TEXT"].as_numpy()
+              note("array", array)
+              note("type", type(array[1, 0]))
           - reply: {outputs: {TEXT: {ref: array}}}
         expect: {outputs: {TEXT: *awkward}}
       - noted: array
@@ -55,7 +57,7 @@ cases:
       - infer: actor
         script:
           - {value: $array.given, as: array}
-          - {call: pb_utils.serialize_byte_tensor, args: [ref: array.T], note: result}
+          - python: note("result", pb_utils.serialize_byte_tensor(array.T))
           - reply: {}
       - {noted: result, expect: $array.result}
 
@@ -65,10 +67,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - call: pb_utils.deserialize_bytes_tensor
-            args: [hex: 01000000 61 00000000 02000000 6263]
-            note: result
-          - {call: pb_utils.deserialize_bytes_tensor, args: [hex: 09000000 61], note: cut}
+          - python: |
+              whole = bytes.fromhex("01000000 61 00000000 02000000 6263")
+              note("result", pb_utils.deserialize_bytes_tensor(whole))
+              with note_exception("cut"):
+                  pb_utils.deserialize_bytes_tensor(bytes.fromhex("09000000 61"))
           - reply: {}
       - {noted: result, expect: {dtype: object, shape: [3], data: [a, "", bc]}}
       - {noted: cut, expect: {raised: error, message: {contains: requires a buffer}}}

@@ -1,3 +1,8 @@
+# NumPy alone cannot do all that a DLPack consumer does, so these come from `scripted.capsules`:
+#   capsule_name(capsule)           the name of a PyCapsule
+#   consume(capsule)                a NumPy array that takes the capsule over
+#   type_code_and_bits(capsule)     DLPack's type code, and the elements as unsigned integers
+#   write_through_dlpack(tensor, n) exports the tensor, and sets the export's first element to n
 kind: conformance
 
 axes:
@@ -12,14 +17,16 @@ cases:
     steps:
       - infer: actor
         script:
-          - {value: {dtype: $dtype, data: [[1, 0, 1]]}, as: array}
-          - {call: pb_utils.Tensor, args: [OUT, ref: array], as: tensor}
-          - {call: tensor.to_dlpack, as: capsule}
-          - {call: tools.capsule_name, args: [ref: capsule], note: name}
-          - {call: tools.consume, args: [ref: capsule], as: first, note: exported}
-          - {call: tools.numpy_from_dlpack, args: [ref: tensor], as: second, note: exported}
-          - {call: tools.shares_memory, args: [ref: array, ref: first], note: shared}
-          - {call: tools.shares_memory, args: [ref: array, ref: second], note: shared}
+          - python: |
+              from scripted.capsules import capsule_name, consume
+
+              array = np.array([[1, 0, 1]], "$dtype")
+              tensor = pb_utils.Tensor("OUT", array)
+              capsule = tensor.to_dlpack()
+              note("name", capsule_name(capsule))
+              for exported in (consume(capsule), np.from_dlpack(tensor)):
+                  note("exported", exported)
+                  note("shared", bool(np.shares_memory(array, exported)))
           - reply: {}
       - {noted: name, expect: dltensor}
       - {noted: exported, count: 2, expect: {each: {has: {dtype: $dtype, shape: [1, 3]}}}}
@@ -37,9 +44,10 @@ cases:
       - infer: actor
         script:
           - {value: $array, as: array}
-          - {call: array.setflags, kwargs: {write: false}}
-          - {call: pb_utils.Tensor, args: [OUT, ref: array], as: tensor}
-          - {call: tools.numpy_from_dlpack, args: [ref: tensor], note: exported}
+          - python: |
+              array.setflags(write=False)
+              tensor = pb_utils.Tensor("OUT", array)
+              note("exported", np.from_dlpack(tensor))
           - reply: {}
       - {noted: exported, expect: $array}
 
@@ -50,10 +58,14 @@ cases:
       - infer: actor
         inputs: {DATA: [1]}
         script:
-          - {call: inputs.DATA.__dlpack_device__, note: device}
-          - {call: inputs.DATA.__dlpack__, kwargs: {stream: null}, as: capsule}
-          - {call: tools.capsule_name, args: [ref: capsule], note: name}
-          - {call: inputs.DATA.__dlpack__, kwargs: {max_version: {tuple: [1, 0]}}, note: newer}
+          - python: |
+              from scripted.capsules import capsule_name
+
+              tensor = inputs["DATA"]
+              note("device", tensor.__dlpack_device__())
+              note("name", capsule_name(tensor.__dlpack__(stream=None)))
+              with note_exception("newer"):
+                  tensor.__dlpack__(max_version=(1, 0))
           - reply: {}
       - {noted: device, expect: {tuple: [1, 0]}}
       - {noted: name, expect: dltensor}
@@ -72,15 +84,19 @@ cases:
               inputs: {DATA: {ref: inputs.DATA}}
               outputs: [DATA, OUT]
               script:
-                - {call: tools.numpy_from_dlpack, args: [ref: inputs.DATA], as: earlier}
-                - {call: tools.write_through_dlpack, args: [ref: inputs.DATA, 9]}
-                - {call: inputs.DATA.as_numpy, as: array}
-                - reply: {outputs: {DATA: {ref: inputs.DATA}, OUT: [ref: earlier.0, ref: array.0]}}
+                - python: |
+                    from scripted.capsules import write_through_dlpack
+
+                    earlier = np.from_dlpack(inputs["DATA"])
+                    write_through_dlpack(inputs["DATA"], 9)
+                    array = inputs["DATA"].as_numpy()
+                    first_elements = [earlier[0], array[0]]
+                - reply: {outputs: {DATA: {ref: inputs.DATA}, OUT: {ref: first_elements}}}
             as: response
-          - {call: pb_utils.get_output_tensor_by_name, args: [ref: response, OUT], as: seen}
-          - {call: pb_utils.get_output_tensor_by_name, args: [ref: response, DATA], as: returned}
-          - {call: returned.as_numpy, as: returned}
-          - reply: {outputs: {OUT: {ref: seen}, EXTRA: [ref: returned.0], DATA: {ref: inputs.DATA}}}
+          - python: |
+              seen = pb_utils.get_output_tensor_by_name(response, "OUT")
+              returned = pb_utils.get_output_tensor_by_name(response, "DATA").as_numpy()[0]
+          - reply: {outputs: {OUT: {ref: seen}, EXTRA: [ref: returned], DATA: {ref: inputs.DATA}}}
         expect:
           # The caller's own input is as it was.
           outputs: {OUT: [9, 0], EXTRA: [9], DATA: {ramp: $size}}
@@ -96,14 +112,18 @@ cases:
               model: actor
               outputs: [DATA]
               script:
-                - {call: pb_utils.Tensor, args: [DATA, {dtype: UINT8, ramp: $size}], keep: answer}
-                - reply: {outputs: {DATA: {ref: answer}}}
+                - python: self.answer = pb_utils.Tensor("DATA", ramp($size))
+                - reply: {outputs: {DATA: {ref: self.answer}}}
             as: response
-          - {call: response.output_tensors, as: tensors}
-          - {call: tools.write_through_dlpack, args: [ref: tensors.0, 9]}
+          - python: |
+              from scripted.capsules import write_through_dlpack
+
+              write_through_dlpack(response.output_tensors()[0], 9)
           - reply: {}
       - infer: actor
-        script: [reply: {outputs: {DATA: {ref: answer}}}, drop: answer]
+        script:
+          - reply: {outputs: {DATA: {ref: self.answer}}}
+          - python: del self.answer
         expect: {outputs: {DATA: {ramp: $size}}}
 
   - id: tens/dlpack-export/write-after-a-send
@@ -112,13 +132,16 @@ cases:
     steps:
       - stream: actor_decoupled
         script:
-          - {value: {dtype: INT32, data: [1]}, as: array}
-          - {call: pb_utils.Tensor, args: [OUT, ref: array], as: tensor}
-          - {call: tools.write_through_dlpack, args: [ref: tensor, 2]}
-          - send: {outputs: {OUT: {ref: tensor}}}
-          - {call: tools.write_through_dlpack, args: [ref: tensor, 3]}
-          - send: {outputs: {OUT: {ref: tensor}}}
-          - {call: tools.write_through_dlpack, args: [ref: tensor, 4]}
+          - python: |
+              from scripted.capsules import write_through_dlpack
+
+              array = np.array([1], np.int32)
+              tensor = pb_utils.Tensor("OUT", array)
+              write_through_dlpack(tensor, 2)
+              sender.send(pb_utils.InferenceResponse([tensor]))
+              write_through_dlpack(tensor, 3)
+              sender.send(pb_utils.InferenceResponse([tensor]))
+              write_through_dlpack(tensor, 4)
           - reply: {outputs: {OUT: {ref: tensor}, EXTRA: {ref: array}}}
         expect:
           - outputs: {OUT: [2]}
@@ -131,20 +154,19 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.Tensor, args: [OUT, {dtype: INT32, data: [1]}], as: tensor}
-          - {call: tools.references, args: [ref: tensor], as: before}
-          - {call: tensor.to_dlpack, as: capsule}
-          - &count {call: tools.references, args: [ref: tensor], as: now}
-          - &note {call: tools.subtract, args: [ref: now, ref: before], note: more}
-          - drop: capsule
-          - *count
-          - *note
-          - {call: tools.numpy_from_dlpack, args: [ref: tensor], as: consumer}
-          - *count
-          - *note
-          - drop: consumer
-          - *count
-          - *note
+          - python: |
+              from sys import getrefcount
+
+              tensor = pb_utils.Tensor("OUT", np.array([1], np.int32))
+              before = getrefcount(tensor)
+              capsule = tensor.to_dlpack()
+              note("more", getrefcount(tensor) - before)
+              del capsule
+              note("more", getrefcount(tensor) - before)
+              consumer = np.from_dlpack(tensor)
+              note("more", getrefcount(tensor) - before)
+              del consumer
+              note("more", getrefcount(tensor) - before)
           - reply: {}
       - {noted: more, count: 4, expect: [1, 0, 1, 0]}
 
@@ -155,14 +177,19 @@ cases:
     steps:
       - infer: actor
         inputs: {DATA: {ramp: $size}}
-        script: [{call: inputs.DATA.to_dlpack, keep: capsule}, reply: {}]
+        script:
+          - python: self.capsule = inputs["DATA"].to_dlpack()
+          - reply: {}
       - infer: actor
         inputs: {DATA: [7, 7, 7, 7]}
         script: [reply: {outputs: {OUT: {dtype: INT32, ramp: $size}}}]
       - infer: actor
         script:
-          - {call: tools.consume, args: [ref: capsule], as: array}
-          - drop: capsule
+          - python: |
+              from scripted.capsules import consume
+
+              array = consume(self.capsule)
+              del self.capsule
           - reply: {outputs: {DATA: {ref: array}}}
         expect: {outputs: {DATA: {ramp: $size}}}
 
@@ -177,10 +204,9 @@ cases:
               model: actor
               script: [reply: {outputs: {DATA: {dtype: UINT8, ramp: $size}}}]
             as: response
-          - {call: response.output_tensors, as: tensors}
-          - {call: tools.numpy_from_dlpack, args: [ref: tensors.0], as: array}
-          - drop: tensors
-          - drop: response
+          - python: |
+              array = np.from_dlpack(response.output_tensors()[0])
+              del response
           - bls: {model: actor, script: [reply: {outputs: {OUT: {dtype: INT32, ramp: $size}}}]}
           - reply: {outputs: {DATA: {ref: array}}}
         expect: {outputs: {DATA: {ramp: $size}}}
@@ -214,11 +240,15 @@ cases:
           # 1.0, negative zero, and a signalling NaN.
           IN: &bits {dtype: BF16, shape: [3], raw: 803f 0080 817f}
         script:
-          - {call: inputs.IN.as_numpy, note: array}
-          - {call: inputs.IN.to_dlpack, as: capsule}
-          - {call: tools.type_code_and_bits, args: [ref: capsule], note: exported}
-          - {call: pb_utils.Tensor.from_dlpack, args: [SAME, ref: inputs.IN], as: same}
-          - {call: same.as_numpy, note: array}
+          - python: |
+              from scripted.capsules import type_code_and_bits
+
+              with note_exception("array"):
+                  inputs["IN"].as_numpy()
+              note("exported", type_code_and_bits(inputs["IN"].to_dlpack()))
+              same = pb_utils.Tensor.from_dlpack("SAME", inputs["IN"])
+              with note_exception("array"):
+                  same.as_numpy()
           - reply: {outputs: {SAME: {ref: same}}}
         expect: {outputs: {SAME: *bits}}
       - noted: array

@@ -1,9 +1,10 @@
+# A NumPy array's own capsule can kill Triton's stub (TENS-22), so most cases wrap their array in
+# `scripted.capsules.Producer`, which offers it through `__dlpack__` as other frameworks do. Its
+# `code` and `device` replace the type code and the device type in the capsule.
 kind: conformance
 
 shared:
   grid: &grid {value: {dtype: INT32, data: [[1, 2], [3, 4], [5, 6]]}, as: array}
-  offer: &offer {call: tools.producer, args: [ref: array], as: producer}
-  import: &import {call: pb_utils.Tensor.from_dlpack, args: [OUT, ref: producer], as: tensor}
   reply: &reply {reply: {outputs: {OUT: {ref: tensor}}}}
 
 cases:
@@ -29,21 +30,28 @@ cases:
         large: {dtype: INT32, ramp: 100000}
     steps:
       - infer: actor
-        script: [{value: $array, as: array}, *offer, *import, *reply]
+        script:
+          - {value: $array, as: array}
+          - python: |
+              from scripted.capsules import Producer
+
+              tensor = pb_utils.Tensor.from_dlpack("OUT", Producer(array))
+          - *reply
         expect: {outputs: {OUT: $array}}
 
   - id: tens/dlpack-import/from-a-tensor
     title: A tensor or its capsule can be given another name
     covers: [TENS-17]
     matrix:
-      source: [inputs.DATA, capsule]
+      source: {inputs.DATA: 'inputs["DATA"]', capsule: capsule}
     steps:
       - infer: actor
         inputs: {DATA: [1, 2]}
         script:
-          - {call: inputs.DATA.to_dlpack, as: capsule}
-          - {call: pb_utils.Tensor.from_dlpack, args: [OUT, ref: $source], as: tensor}
-          - {call: tensor.as_numpy, note: array}
+          - python: |
+              capsule = inputs["DATA"].to_dlpack()
+              tensor = pb_utils.Tensor.from_dlpack("OUT", $source)
+              note("array", tensor.as_numpy())
           - *reply
         expect: {outputs: {OUT: {dtype: UINT8, data: [1, 2]}}}
       - {noted: array, expect: {dtype: uint8, shape: [2], data: [1, 2]}}
@@ -55,17 +63,19 @@ cases:
       - infer: actor
         script:
           - *grid
-          - *offer
-          - {call: tools.references, args: [ref: array], as: before}
-          - {call: producer.__dlpack__, as: capsule}
-          - {call: pb_utils.Tensor.from_dlpack, args: [OUT, ref: capsule], as: tensor}
-          - {call: tools.capsule_name, args: [ref: capsule], note: name}
-          - drop: capsule
-          - &count {call: tools.references, args: [ref: array], as: now}
-          - &note {call: tools.subtract, args: [ref: now, ref: before], note: more}
-          - drop: tensor
-          - *count
-          - *note
+          - python: |
+              from sys import getrefcount
+              from scripted.capsules import Producer, capsule_name
+
+              producer = Producer(array)
+              before = getrefcount(array)
+              capsule = producer.__dlpack__()
+              tensor = pb_utils.Tensor.from_dlpack("OUT", capsule)
+              note("name", capsule_name(capsule))
+              del capsule
+              note("more", getrefcount(array) - before)
+              del tensor
+              note("more", getrefcount(array) - before)
           - reply: {}
       - {noted: name, expect: {one_of: [used_dlpack, used_dltensor]}}
       - {noted: more, count: 2, expect: [1, 0]}
@@ -76,11 +86,13 @@ cases:
     steps:
       - infer: actor
         script:
-          - {value: {dtype: INT32, data: [1]}, as: array}
-          - *offer
-          - *import
-          - {call: array.fill, args: [2]}
-          - {call: tensor.as_numpy, as: copy}
+          - python: |
+              from scripted.capsules import Producer
+
+              array = np.array([1], np.int32)
+              tensor = pb_utils.Tensor.from_dlpack("OUT", Producer(array))
+              array.fill(2)
+              copy = tensor.as_numpy()
           - reply: {outputs: {OUT: {ref: tensor}, EXTRA: {ref: copy}}}
         expect: {outputs: {OUT: [2], EXTRA: [1]}}
 
@@ -91,9 +103,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - {value: {dtype: UINT16, data: [16256, 49152]}, as: array}
-          - {<<: *offer, kwargs: {code: 4}}
-          - *import
+          - python: |
+              from scripted.capsules import Producer
+
+              bits = np.array([16256, 49152], np.uint16)
+              tensor = pb_utils.Tensor.from_dlpack("OUT", Producer(bits, code=4))  # kDLBfloat
           - *reply
         expect: {outputs: {OUT: {dtype: BF16, data: [1.0, -2.0]}}}
 
@@ -109,7 +123,11 @@ cases:
       - infer: victim
         script:
           - *grid
-          - {call: pb_utils.Tensor.from_dlpack, args: [OUT, ref: array], note: imported}
+          - python: |
+              try:
+                  note("imported", pb_utils.Tensor.from_dlpack("OUT", array))
+              except BaseException as error:
+                  note("imported", error)
           - reply: {}
       - noted: imported
         expect: {one_of: [{tensor: OUT, shape: [3, 2]}, has: {message: {contains: NumPy}}]}
@@ -120,13 +138,17 @@ cases:
     covers: [TENS-18]
     matrix:
       given:
-        none: {args: [OUT, null], says: Provided tensor is not supported.}
-        list: {args: [OUT, [1]], says: Provided tensor is not supported.}
-        no-name: {args: ["", ref: inputs.DATA], says: Tensor name cannot be an empty string.}
+        none: {args: '"OUT", None', says: Provided tensor is not supported.}
+        list: {args: '"OUT", [1]', says: Provided tensor is not supported.}
+        no-name: {args: '"", inputs["DATA"]', says: Tensor name cannot be an empty string.}
     steps:
       - infer: actor
         inputs: {DATA: [1]}
-        script: [{call: pb_utils.Tensor.from_dlpack, args: $given.args, note: imported}, reply: {}]
+        script:
+          - python: |
+              with note_exception("imported"):
+                  pb_utils.Tensor.from_dlpack($given.args)
+          - reply: {}
       - {noted: imported, expect: {raised: TritonModelException, message: {starts_with: $given.says}}}
 
   - id: tens/dlpack-import/other-device
@@ -138,9 +160,13 @@ cases:
       - infer: actor
         script:
           - *grid
-          - {<<: *offer, kwargs: {device: 4}}
-          - {call: producer.__dlpack__, as: capsule}
-          - {call: pb_utils.Tensor.from_dlpack, args: [OUT, ref: $source], note: imported}
+          - python: |
+              from scripted.capsules import Producer
+
+              producer = Producer(array, device=4)  # kDLOpenCL
+              capsule = producer.__dlpack__()
+              with note_exception("imported"):
+                  pb_utils.Tensor.from_dlpack("OUT", $source)
           - reply: {}
       - noted: imported
         expect:
@@ -154,9 +180,11 @@ cases:
       - infer: actor
         script:
           - *grid
-          - {<<: *offer, kwargs: {device: 3}}
-          - *import
-          - {call: tensor.__dlpack_device__, note: device}
+          - python: |
+              from scripted.capsules import Producer
+
+              tensor = pb_utils.Tensor.from_dlpack("OUT", Producer(array, device=3))  # kDLCUDAHost
+              note("device", tensor.__dlpack_device__())
           - *reply
         expect: {outputs: {OUT: [[1, 2], [3, 4], [5, 6]]}}
       - {noted: device, expect: {tuple: [1, 0]}}
@@ -167,9 +195,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - {value: {dtype: complex64, data: [1]}, as: array}
-          - *offer
-          - {<<: *import, note: imported}
+          - python: |
+              from scripted.capsules import Producer
+
+              with note_exception("imported"):
+                  pb_utils.Tensor.from_dlpack("OUT", Producer(np.array([1], np.complex64)))
           - reply: {}
       - {noted: imported, expect: {raised: TritonModelException, message: Dtype is invalid.}}
 
@@ -180,9 +210,11 @@ cases:
       - infer: actor
         script:
           - *grid
-          - {value: {ref: array.T}, as: array}
-          - *offer
-          - {<<: *import, note: imported}
+          - python: |
+              from scripted.capsules import Producer
+
+              with note_exception("imported"):
+                  pb_utils.Tensor.from_dlpack("OUT", Producer(array.T))
           - reply: {}
       - noted: imported
         expect:
@@ -203,8 +235,12 @@ cases:
       - infer: actor
         script:
           - *grid
-          - {call: tools.strided, args: [ref: array, $view.shape, $view.strides], as: producer}
-          - *import
+          - python: |
+              from scripted.capsules import Producer
+
+              strides = [elements * array.itemsize for elements in $view.strides]
+              view = np.lib.stride_tricks.as_strided(array, $view.shape, strides)
+              tensor = pb_utils.Tensor.from_dlpack("OUT", Producer(view))
           - *reply
         expect: {outputs: {OUT: $view.seen}}
 
@@ -216,7 +252,11 @@ cases:
         script:
           # One row three times, as from a broadcast. The rest of the grid stands for other memory.
           - *grid
-          - {call: tools.strided, args: [ref: array, [3, 2], [0, 1]], as: producer}
-          - {<<: *import, uncaught: true}
+          - python: |
+              from scripted.capsules import Producer
+
+              view = np.lib.stride_tricks.as_strided(array, [3, 2], [0, array.itemsize])
+          - python: tensor = pb_utils.Tensor.from_dlpack("OUT", Producer(view))
+            uncaught: true
           - *reply
         expect: {error: {code: INTERNAL}}

@@ -1,9 +1,5 @@
 kind: conformance
 
-shared:
-  import: &import {call: pb_utils.Tensor.from_dlpack, args: [OUT, ref: theirs], as: tensor}
-  reply: &reply {reply: {outputs: {OUT: {ref: tensor}}}}
-
 cases:
   - id: tens/torch/export
     title: PyTorch takes an input or its capsule, and writes to it in place
@@ -11,14 +7,17 @@ cases:
     needs: [torch]
     timeout: 120
     matrix:
-      source: [inputs.DATA, capsule]
+      source: {inputs.DATA: 'inputs["DATA"]', capsule: capsule}
     steps:
       - infer: actor
         inputs: {DATA: [1, 2]}
         script:
-          - {call: inputs.DATA.to_dlpack, as: capsule}
-          - {call: tools.torch, args: [from_dlpack, ref: $source], as: theirs}
-          - {call: theirs.mul_, args: [10]}
+          - python: |
+              import torch
+
+              capsule = inputs["DATA"].to_dlpack()
+              theirs = torch.from_dlpack($source)
+              theirs.mul_(10)
           - reply: {outputs: {DATA: {ref: inputs.DATA}}}
         expect: {outputs: {DATA: [10, 20]}}
 
@@ -36,16 +35,16 @@ cases:
     steps:
       - infer: actor
         script:
-          - call: tools.torch
-            args: [tensor, $type.data]
-            kwargs: {kind: $type.torch}
-            as: theirs
-          - *import
-          - drop: theirs
-          - {call: tools.torch, args: [from_dlpack, ref: tensor], as: back}
-          - {call: tools.str, args: [ref: back.dtype], note: back}
-          - {call: back.tolist, note: back}
-          - *reply
+          - python: |
+              import torch
+
+              theirs = torch.tensor($type.data, dtype=torch.$type.torch)
+              tensor = pb_utils.Tensor.from_dlpack("OUT", theirs)
+              del theirs
+              back = torch.from_dlpack(tensor)
+              note("back", str(back.dtype))
+              note("back", back.tolist())
+          - reply: {outputs: {OUT: {ref: tensor}}}
         expect: {outputs: {OUT: {dtype: $type.dtype, data: $type.data}}}
       - {noted: back, count: 2, expect: ["torch.${type.torch}", $type.data]}
 
@@ -57,9 +56,12 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: tools.torch, args: [tensor, [[1, 2], [3, 4]]], as: theirs}
-          - {call: theirs.t, as: theirs}
-          - {<<: *import, note: imported}
+          - python: |
+              import torch
+
+              theirs = torch.tensor([[1, 2], [3, 4]]).t()
+              with note_exception("imported"):
+                  pb_utils.Tensor.from_dlpack("OUT", theirs)
           - reply: {}
       - noted: imported
         expect:

@@ -21,9 +21,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.triton_string_to_numpy, args: [$type.config], as: type, note: seen}
-          - {call: pb_utils.triton_to_numpy_type, args: [$type.number], note: seen}
-          - {call: pb_utils.numpy_to_triton_type, args: [ref: type], note: seen}
+          - python: |
+              numpy_type = pb_utils.triton_string_to_numpy("$type.config")
+              note("seen", numpy_type)
+              note("seen", pb_utils.triton_to_numpy_type($type.number))
+              note("seen", pb_utils.numpy_to_triton_type(numpy_type))
           - reply: {}
       - {noted: seen, count: 3, expect: [class: $type.numpy, class: $type.numpy, $type.number]}
 
@@ -33,14 +35,11 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: tools.type, args: [true], as: builtin}
-          - {call: tools.numpy_type, args: [bool], as: numpys}
-          - {call: pb_utils.triton_string_to_numpy, args: [TYPE_BOOL], as: by_name}
-          - {call: pb_utils.triton_to_numpy_type, args: [1], as: by_number}
-          - {call: tools.same, args: [ref: by_name, ref: builtin], note: seen}
-          - {call: tools.same, args: [ref: by_number, ref: numpys], note: seen}
-          - {call: pb_utils.numpy_to_triton_type, args: [ref: numpys], note: seen}
-          - {call: pb_utils.numpy_to_triton_type, args: [ref: builtin], note: seen}
+          - python: |
+              note("seen", pb_utils.triton_string_to_numpy("TYPE_BOOL") is bool)
+              note("seen", pb_utils.triton_to_numpy_type(1) is np.bool_)
+              note("seen", pb_utils.numpy_to_triton_type(np.bool_))
+              note("seen", pb_utils.numpy_to_triton_type(bool))
           - reply: {}
       - {noted: seen, count: 4, expect: [true, true, 1, null]}
 
@@ -50,11 +49,12 @@ cases:
     steps:
       - infer: actor
         script:
-          - {call: pb_utils.triton_string_to_numpy, args: [TYPE_BF16], note: seen}
-          - {call: pb_utils.triton_to_numpy_type, args: [14], note: seen}
-          - {call: pb_utils.triton_to_numpy_type, args: [0], note: seen}
-          - {call: tools.numpy_type, args: [complex64], as: complex}
-          - {call: pb_utils.numpy_to_triton_type, args: [ref: complex], note: seen}
+          - python: |
+              with note_exception("seen"):
+                  pb_utils.triton_string_to_numpy("TYPE_BF16")
+              note("seen", pb_utils.triton_to_numpy_type(14))
+              note("seen", pb_utils.triton_to_numpy_type(0))
+              note("seen", pb_utils.numpy_to_triton_type(np.complex64))
           - reply: {}
       - noted: seen
         count: 4

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from pbconform.protocol.client import Input, Request
 from pbconform.protocol.errors import Code
@@ -76,7 +76,7 @@ class Action(Part, rename={"as_": "as", "raise_": "raise", "return_": "return"})
     reply: ResponseSpec | UnsetType = UNSET
     response: ResponseSpec | UnsetType = UNSET
     return_: Any = UNSET
-    raise_: str | dict[Literal["ref"], str] | UnsetType = UNSET
+    raise_: str | int | UnsetType = UNSET
     request: RequestSpec | UnsetType = UNSET
     bls: RequestSpec | UnsetType = UNSET
     next: str | UnsetType = UNSET
@@ -94,6 +94,8 @@ class Action(Part, rename={"as_": "as", "raise_": "raise", "return_": "return"})
     kwargs: dict[str, Any] = {}
     until: Any = UNSET
     do: list[Action] = []
+    class_: str = field(default="ValueError", name="class")
+    """What `raise` raises: a built-in exception, or one of pb_utils."""
     as_: str = ""
     keep: str = ""
     note: str = ""

@@ -25,7 +25,7 @@ class Page:
         """Notes what the block raises, or None if it raises nothing. The script goes on."""
         try:
             yield
-        except Exception as error:
+        except BaseException as error:
             self.note(name, error)
         else:
             self.note(name, None)

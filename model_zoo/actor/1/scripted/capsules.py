@@ -1,4 +1,4 @@
-"""A DLPack producer and consumer that need no framework."""
+"""A DLPack producer and consumer that need no framework. They read capsules with ctypes."""
 
 import ctypes
 
@@ -10,6 +10,7 @@ DEVICE_TYPE = ctypes.c_int32, 8
 DEVICE_ID = ctypes.c_int32, 12
 TYPE_CODE = ctypes.c_uint8, 20
 _CPU = 1
+_UNSIGNED = 1
 
 
 def _capsule_function(name, result, *arguments):
@@ -62,6 +63,20 @@ class _Offer:
 
 
 def consume(capsule, as_host=False):
+    """A NumPy array that takes the capsule over."""
     if as_host:
         field(capsule, DEVICE_TYPE).value = _CPU
     return np.from_dlpack(_Offer(capsule))
+
+
+def type_code_and_bits(capsule):
+    """The capsule's type code, and its elements as unsigned integers."""
+    code = field(capsule, TYPE_CODE)
+    found, code.value = code.value, _UNSIGNED
+    return [found, consume(capsule).tolist()]
+
+
+def write_through_dlpack(tensor, value):
+    """Set the first element. NumPy marks what it imports read-only; other consumers do not."""
+    view = np.from_dlpack(tensor)
+    ctypes.memmove(view.ctypes.data, np.array(value, view.dtype).tobytes(), view.itemsize)

@@ -4,6 +4,7 @@ Every action is a coroutine, so that one interpreter serves all styles. Outside 
 of them suspends, and `run_now` drives them.
 """
 
+import builtins
 import json
 from collections import ChainMap
 from functools import partial
@@ -18,7 +19,7 @@ from .tools import TOOLS
 
 _FINAL = pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL
 _POLL_SECONDS = 0.002
-_OPTIONS = {"args", "kwargs", "until", "do", "as", "keep", "note", "uncaught", "source"}
+_OPTIONS = {"args", "kwargs", "until", "do", "class", "as", "keep", "note", "uncaught", "source"}
 _NO_SOURCE = {"file": "<python>", "line": 1}
 
 
@@ -182,8 +183,9 @@ class Performance:
     async def _do_return(self, value, action):
         self.returned.append(self._build(value))
 
-    async def _do_raise(self, error, action):
-        raise ValueError(error) if isinstance(error, str) else self._build(error)
+    async def _do_raise(self, argument, action):
+        name = action.get("class", "ValueError")
+        raise getattr(builtins if hasattr(builtins, name) else pb_utils, name)(argument)
 
     async def _do_request(self, spec, action):
         return self._request(spec)

@@ -10,30 +10,25 @@ memory until the garbage collector ran.
 import ast
 import keyword
 
-_FUNCTION = """
-async def script({parameters}):
-    try:
-        pass
-    finally:
-        _keep_names(locals())
-"""
-
 
 async def run(code, source, given, names, get_sender):
-    """`given` are the code's globals, and `names` the script's own, which this updates."""
-    body = ast.parse(code)
-    ast.increment_lineno(body, source["line"] - 1)
-    scope = {**given, "_keep_names": names.update}
-    if any(isinstance(node, ast.Name) and node.id == "sender" for node in ast.walk(body)):
+    """`given` has the code's globals. `names` are the script's own, which this updates."""
+    tree = ast.increment_lineno(ast.parse(code), source["line"] - 1)
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    # Only what is used, or a task that outlives the script would keep its request alive unasked.
+    scope = {name: given[name] for name in used & given.keys()}
+    if "sender" in used:
         scope["sender"] = get_sender()
     parameters = [name for name in names if name.isidentifier() and not keyword.iskeyword(name)]
-    module = ast.parse(_FUNCTION.format(parameters=", ".join(parameters)))
-    attempt = module.body[0].body[0]
-    attempt.body = body.body or attempt.body
+    module = ast.parse(f"async def script({', '.join(parameters)}): return locals()")
+    module.body[0].body[:0] = tree.body
     exec(compile(module, source["file"], "exec"), scope)
     try:
         # The names are moved, so that the function's variables hold the only references.
-        await scope.pop("script")(*[names.pop(name) for name in parameters])
-    finally:
-        # A function that the code defined refers to the scope, and the names refer to the function.
-        del scope["_keep_names"]
+        names.update(await scope.pop("script")(*[names.pop(name) for name in parameters]))
+    except BaseException as error:
+        # The script goes on if the action has a `note`. A `finally` within the function would be
+        # simpler, but then a backend would report the line of that `finally` for the exception.
+        if error.__traceback__.tb_next:
+            names.update(error.__traceback__.tb_next.tb_frame.f_locals)
+        raise

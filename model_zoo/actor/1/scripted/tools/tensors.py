@@ -1,6 +1,5 @@
 """Tools for arrays and DLPack."""
 
-import ctypes
 import operator
 import sys
 from importlib import import_module
@@ -8,28 +7,13 @@ from importlib import import_module
 import numpy as np
 import triton_python_backend_utils as pb_utils
 
-from ..capsules import TYPE_CODE, Producer, capsule_name, consume, field
-
-_UNSIGNED = 1
+from ..capsules import Producer, capsule_name, consume, type_code_and_bits, write_through_dlpack
 
 
 def strided(array, shape, strides):
     """A producer of a view of the array, with strides that count elements."""
     in_bytes = [stride * array.itemsize for stride in strides]
     return Producer(np.lib.stride_tricks.as_strided(array, shape, in_bytes))
-
-
-def type_code_and_bits(capsule):
-    """The capsule's type code, and its elements as unsigned integers."""
-    code = field(capsule, TYPE_CODE)
-    found, code.value = code.value, _UNSIGNED
-    return [found, consume(capsule).tolist()]
-
-
-def write_through_dlpack(tensor, value):
-    """Set the first element. NumPy marks what it imports read-only; other consumers do not."""
-    view = np.from_dlpack(tensor)
-    ctypes.memmove(view.ctypes.data, np.array(value, view.dtype).tobytes(), view.itemsize)
 
 
 def torch_call(name, *args, kind=None):
