@@ -75,6 +75,7 @@ def test_a_syntax_error_is_a_mistake_at_its_line(tmp_path, use):
     [
         ("a = = 1", "invalid syntax"),
         ("return 1", "'return' outside function"),
+        ("from os import *", "only allowed at module level"),
         ('"a = 1\\nb = 2"', "write several lines as 'python: |'"),
         ('"\\0"', "null bytes"),
     ],

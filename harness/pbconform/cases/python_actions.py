@@ -57,7 +57,12 @@ def _first_line(entry: Any) -> int:
 
 def _compile(code: str, source: Source) -> None:
     try:
+        # As a module, the code may not `return`. As the function that the stub makes of it, it may
+        # not `import *`.
         compile(code, "<python>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        module: Any = ast.parse("async def script(): pass")
+        module.body[0].body += ast.parse(code).body
+        compile(module, "<python>", "exec", dont_inherit=True)
     except SyntaxError as error:
         raise Mistake(source.line + (error.lineno or 1) - 1, f"python: {error.msg}") from None
     except (ValueError, RecursionError, MemoryError) as error:

@@ -2,7 +2,6 @@
 
 import json
 import socket
-from contextlib import contextmanager
 
 from . import values
 
@@ -19,16 +18,6 @@ class Page:
 
     def note(self, name, value):
         self._ask(operation="post", name=self._filled(name), value=values.describe(value))
-
-    @contextmanager
-    def note_exception(self, name):
-        """Notes what the block raises, or None if it raises nothing. The script goes on."""
-        try:
-            yield
-        except BaseException as error:
-            self.note(name, error)
-        else:
-            self.note(name, None)
 
     def report_failure(self, error):
         summary = f"a script raised {type(error).__name__}: {error}"
@@ -56,6 +45,24 @@ class Page:
             board.sendall(json.dumps({"page": self._page, **order}).encode() + b"\n")
             with board.makefile("rb") as answer:
                 return json.loads(answer.readline())
+
+
+class NotedException:
+    """Notes what its `with` block raises, or None if that raises nothing. The script goes on.
+
+    This is a class because a `contextmanager` leaves the exception in a reference cycle on Python
+    3.12. Its traceback would then hold the request, and the request its shared memory.
+    """
+
+    def __init__(self, page, name):
+        self._page, self._name = page, name
+
+    def __enter__(self):
+        pass
+
+    def __exit__(self, kind, error, traceback):
+        self._page.note(self._name, error)
+        return True
 
 
 def _places_in_case(error):

@@ -1,5 +1,8 @@
 """Carries out one script.
 
+An actor makes only the calls that its script asks for. It works around no defect of a backend,
+since that would change the stimulus on every backend without the case saying so.
+
 Every action is a coroutine, so that one interpreter serves all styles. Outside an event loop none
 of them suspends, and `run_now` drives them.
 """
@@ -13,7 +16,7 @@ import numpy as np
 import triton_python_backend_utils as pb_utils
 
 from . import values
-from .board import CaseOver, Page
+from .board import CaseOver, NotedException, Page
 from .running import blocking, in_thread, together
 from .tools import TOOLS
 
@@ -97,7 +100,8 @@ class Performance:
         return found
 
     def _sender(self):
-        # Only when it is needed, because old backends have one for decoupled models alone.
+        # A script asks only when it needs one, because old backends refuse a model that is not
+        # decoupled.
         return self.names["request"].get_response_sender()
 
     def _build(self, value):
@@ -157,7 +161,7 @@ class Performance:
             "pb_utils": pb_utils,
             "self": self.names["self"],
             "note": self._page.note,
-            "note_exception": self._page.note_exception,
+            "note_exception": partial(NotedException, self._page),
             "ramp": values.ramp,
             "make_tensor": partial(values.tensor, on_device=self.envelope["on_device"]),
             **{name: kept[name] for name in ("args", "instance") if name in kept},
@@ -204,7 +208,7 @@ class Performance:
             "rows": spec["rows"],
             "outputs": sorted(own.requested_output_names()),
         }
-        # Only if there are any, since the oldest backends have no such argument.
+        # The oldest backends have no such argument, so it is left out unless it is needed.
         if parameters := json.loads(own.parameters()):
             passed_on["parameters"] = parameters
         inputs = [tensor for tensor in own.inputs() if tensor.name() != "SCRIPT"]
