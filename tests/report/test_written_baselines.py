@@ -12,9 +12,8 @@ from pbconform.protocol.releases import Packages
 from pbconform.protocol.results import FAILURE_KINDS, Mismatch
 from pbconform.protocol.versions import NEWEST, parse_version
 from pbconform.report.baseline import Baseline, Entry, read_baseline
-from pbconform.report.baseline_text import write_revision
-from pbconform.report.baseline_update import Revision
-from pbconform.report.baseline_writing import NoBaselineFits, update_baseline
+from pbconform.report.baseline_text import Revision, write_revision
+from pbconform.report.baseline_update import NoBaselineFits, update_baseline
 from pbconform.report.verdict import judge
 
 GRID = [{"style": style, "n": n} for style in ("plain", "async") for n in "12"]
@@ -76,7 +75,7 @@ def runs(draw):
 def failing(baseline, results, target):
     def fails(result):
         case_id = result.id.partition("[")[0]
-        name = baseline.name_of(case_id, Path(result.file), has_namesake=case_id == "c")
+        name = baseline.name_of(case_id, Path(result.file), is_shared=case_id == "c")
         # As in a run, an entry that may mean either file is a mistake.
         if case_id == "c" and baseline.entry_for(("c", result.labels), target):
             return True

@@ -1,8 +1,19 @@
-"""Runs cases against a target. Whatever a case does to the target, the next one starts clean."""
+"""Runs cases against a target. Whatever a case does to the target, the next one starts clean.
+
+Starting a server is slow, so consecutive cases share one where they can. After each case the runner
+ends the open calls, restores the loaded models, and requires that the server holds no more shared
+memory, processes or descriptors than before. A server that crashed, hung or could not be restored
+is killed, and the next case gets a new one. Any other is stopped in good order when no longer
+needed, and that stop is judged too, unless a case has failed on the server.
+
+The rules are the same for every target. Where a known defect would break one of them through no
+fault of the case, the target says so in its session's `Workarounds`.
+"""
 
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import closing
 
 from pbconform.cases.case_models import write_model
 from pbconform.cases.loading import Case
@@ -13,16 +24,16 @@ from pbconform.cases.scripts import ScriptError
 from pbconform.cases.servers import RunningServer, ServerKey, server_key
 from pbconform.cases.steps import all_steps, run_steps
 from pbconform.cases.steps.base import SETTLE_SECONDS
-from pbconform.cases.steps.processes import stop_and_look
+from pbconform.cases.steps.processes import left_behind
 from pbconform.cases.steps.requests import check_all_read, check_companions
-from pbconform.cases.zoo import zoo_models_of
 from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError, TargetError
 from pbconform.protocol.results import Attempt, Mismatch
-from pbconform.targets.interface import Levels, Target, wait_until
+from pbconform.targets.interface import Session, Target, wait_until
+from pbconform.targets.parts import Levels
 from pbconform.text.yaml_files import Mistake
 
 _LOG_LIMIT = 100_000
-# Triton takes over a second for each instance in turn, and a stub that has used CUDA several.
+# A server may end a model's stubs one by one, and a stub that has used CUDA takes seconds to exit.
 _UNLOAD_SECONDS = 30.0
 _CLEAN_STOP = {"status": 0, "regions": [], "processes": 0}
 
@@ -34,10 +45,10 @@ class Runner:
         self._cannot_start: dict[ServerKey, Exception] = {}
 
     def run(self, case: Case, following: Case | None, races: bool = False) -> Attempt:
-        """Servers that the following case has no use for are stopped, and checked for leftovers.
+        """Run a case, then stop and check the servers that the following case will not use.
 
-        Where the target is known to race, a pass may hide damage that would show in a later case
-        or at the stop. So that server is discarded.
+        `races` says that the target is known to race or crash in this case. Even a pass may then
+        hide damage that would show in a later case or at the stop, so the server is discarded.
         """
         start = time.monotonic()
         attempt = self._attempt(case, races)
@@ -45,7 +56,7 @@ class Runner:
             if following is None or not (running.is_shared or key == server_key(following)):
                 stopped = _guarded(lambda: self._stop(key, case.line), case.line)  # noqa: B023
                 if stopped.observed != "passed":
-                    # Whichever case caused it, no baseline entry for this one can excuse it.
+                    # An earlier case may be the cause, so this case's baseline must not excuse it.
                     stopped.observed = "error"
                     attempt = stopped
         attempt.seconds = round(time.monotonic() - start, 4)
@@ -65,7 +76,7 @@ class Runner:
             problem = f"the server did not start: {error}"
             return Attempt(observed="error", problem=problem, problem_line=case.line)
         running.allowed.update(case.spec.allow)
-        attempt, reusable = _CaseRun(case, running, self._target).run()
+        attempt, reusable = _CaseRun(case, running).run()
         if races or not reusable:
             self._servers.pop(key).close()
         elif attempt.observed != "passed":
@@ -73,7 +84,7 @@ class Runner:
         return attempt
 
     def _server_for(self, case: Case, key: ServerKey) -> RunningServer:
-        # A start that failed once is not waited for again by every later case.
+        # If a start has failed once, later cases do not wait for it to fail again.
         if key in self._cannot_start:
             raise self._cannot_start[key]
         is_new = key not in self._servers
@@ -81,10 +92,8 @@ class Runner:
             if is_new:
                 self._servers[key] = RunningServer(self._target, case)
             running = self._servers[key]
-            on_demand = running.is_shared and case.uses_zoo
-            if on_demand and (missing := zoo_models_of(case.spec, case.steps) - running.models):
-                running.server.load(*missing)
-                running.models |= missing
+            if running.is_shared and case.uses_zoo:
+                running.load_zoo_models(case)
         except Exception as error:
             if is_new:
                 self._cannot_start[key] = error
@@ -94,37 +103,35 @@ class Runner:
         return running
 
     def _stop(self, key: ServerKey, line: int) -> None:
-        running = self._servers.pop(key)
-        try:
-            if running.is_tainted:
-                return
-            excused = self._target.regions_kept_by_defects(running.session)
-            left = stop_and_look(running.session)
-            # The exit timeout gives status 1, and leaves the region of each model that was kept.
-            is_known = left["status"] == 1 and set() < set(left["regions"]) <= excused
-            if left != _CLEAN_STOP and not is_known:
-                log = running.session.logs()[-2000:]
-                raise Failed(
-                    [Mismatch(line, "the server's stop", str(_CLEAN_STOP), f"{left}\n{log}")]
-                )
-            if running.setup:
-                check_after_stop(running.server, running.allowed, line)
-        finally:
-            running.close()
+        with closing(self._servers.pop(key)) as running:
+            if not running.is_tainted:
+                _check_stop(running.session, line)
+                if running.setup:
+                    check_after_stop(running.server, running.allowed, line)
+
+
+def _check_stop(session: Session, line: int) -> None:
+    """Stop a server that we have started, and fail if it leaves anything behind."""
+    if session.process is None:
+        return
+    status, left = session.stop(), left_behind(session.process)
+    if left != _CLEAN_STOP and not session.workarounds.excuses_stop(status, set(left["regions"])):
+        seen = f"{left}\n{session.logs()[-2000:]}"
+        raise Failed([Mismatch(line, "the server's stop", str(_CLEAN_STOP), seen)])
 
 
 class _CaseRun:
-    def __init__(self, case: Case, running: RunningServer, target: Target) -> None:
+    def __init__(self, case: Case, running: RunningServer) -> None:
         self._case = case
-        self._kept_per_stub = target.kept_per_stub
         self._running = running
         self._session = running.session
+        self._process = running.session.process
         self._scene = Scene(running, case.spec.timeout, case.on_device)
         self._before: Levels | None = None
         self._stubs_before: set[str] = set()
 
     def run(self) -> tuple[Attempt, bool]:
-        """The attempt, and whether the server is fit for another case."""
+        """Return the attempt, and whether the server is fit for another case."""
         scene, line = self._scene, self._case.line
         attempt = _guarded(self._play, lambda: scene.line or line)
         if attempt.mismatches:
@@ -146,7 +153,7 @@ class _CaseRun:
 
     def _play(self) -> None:
         spec = self._case.spec
-        self._before = self._session.levels()
+        self._before = self._process.levels() if self._process else None
         self._stubs_before = self._instances()
         check_names(self._case)
         self._scene.model_names.update(spec.models, spec.unknown_models)
@@ -180,24 +187,22 @@ class _CaseRun:
                 running.server.unload(name, timeout=_UNLOAD_SECONDS if passed else SETTLE_SECONDS)
             running.clear_scratch()
             running.server.load(*((running.models | running.foreign) - ready))
-        # A reloaded model starts from other levels.
-        reloaded = scene.unloaded & running.models
-        if (
-            scene.levels_hold
-            and not reloaded
-            and not wait_until(lambda: not self._leaks(), patience)
-        ):
+        # The levels cannot be compared if one of the server's own models has been reloaded.
+        comparable = scene.levels_hold and not scene.unloaded & running.models
+        if comparable and not wait_until(lambda: not self._leaks(), patience):
             require(self._leaks())
 
     def _instances(self) -> set[str]:
-        return {stub.instance for stub in self._session.stubs()}
+        return {stub.instance for stub in self._process.stubs()} if self._process else set()
 
     def _leaks(self) -> list[Mismatch]:
-        assert self._before is not None
-        memory = self._before.shared_memory + self._kept_per_stub * self._before.processes
+        if not (self._process and self._before):
+            return []
+        kept_per_stub = self._session.workarounds.kept_per_stub
+        memory = self._before.shared_memory + kept_per_stub * self._before.processes
         memory += self._case.spec.server.shm_slack if self._case.spec.server else 0
         allowed = self._before._replace(shared_memory=memory)
-        levels = zip(Levels._fields, allowed, self._session.levels(), strict=True)
+        levels = zip(Levels._fields, allowed, self._process.levels(), strict=True)
         return [
             Mismatch(
                 self._case.line,
@@ -221,7 +226,7 @@ class _CaseRun:
 
 
 def _guarded(work: Callable[[], None], line: int | Callable[[], int]) -> Attempt:
-    """Sorts what went wrong by whose fault it is: the target's, the case's or ours."""
+    """Run the work, and sort any failure by whose fault it is: the target, the case or us."""
     try:
         work()
     except Failed as failed:

@@ -21,13 +21,14 @@ from pbconform.system.threads import in_thread
 
 _MOST_CLIENTS = 1 << 15
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-# A signal that another thread takes does not end a wait, so each is short.
+# A signal that is delivered to another thread does not end the main thread's wait. Its handler
+# runs only after that wait, so each wait is short.
 _WAIT_SECONDS = 0.1
 _LOG_KEYS = ("log_file", "log_info", "log_warning", "log_error", "log_format")
 
 
 class _Signalled(BaseException):
-    pass
+    """SIGINT or SIGTERM has arrived."""
 
 
 def main(arguments: list[str]) -> int:
@@ -40,7 +41,7 @@ def main(arguments: list[str]) -> int:
     except (TargetError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
     except _Signalled:
-        # During the start, or for the second time.
+        # The signal came during the start, or is the second one.
         print("Exiting immediately...", file=sys.stderr)
     return 1
 
@@ -52,11 +53,12 @@ def _interrupt(number: int, _: object) -> None:
 def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
     from pbconform.host.process.launcher import Launcher
 
-    # Each client's connection takes a descriptor, at a moment that nothing of ours sees.
+    # Each client's connection takes a descriptor, and the libraries accept it without telling us.
+    # So the limit has to be raised beforehand.
     make_room(_MOST_CLIENTS)
     launcher = cleanup.enter_context(closing(Launcher()))
     launcher.warm_up()
-    # Imported now, so that they load here while NumPy loads in the fork server.
+    # These are imported only now, so that they load while the fork server loads NumPy.
     from pbconform.host.repository.polling import RepositoryPoller
     from pbconform.host.server import Host
     from pbconform.kserve.fronts import Fronts
@@ -91,7 +93,7 @@ def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
     except _Signalled as signalled:
         with suppress(BrokenPipeError):
             os.write(sys.stdout.fileno(), f"Signal ({signalled}) received.\n".encode())
-    # On a thread, so that this one is free to notice a second signal.
+    # The shutdown runs on another thread, so that this one is free to notice a second signal.
     orderly = in_thread(fronts.shut_down)
     while not orderly.done():
         futures.wait([orderly], _WAIT_SECONDS)
@@ -99,7 +101,7 @@ def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
 
 
 def _release(flags: argparse.Namespace) -> tuple[Version, object]:
-    """The one whose defaults hold, and what chose it, if anything did."""
+    """Return the release whose defaults hold, and the flag or file that chose it, if any did."""
     if flags.triton_version:
         return flags.triton_version, "--triton-version"
     return project_release([*flags.model_repository, os.getcwd()]) or (NEWEST, None)

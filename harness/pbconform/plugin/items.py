@@ -1,4 +1,4 @@
-"""Case files and cases as pytest collects them."""
+"""The pytest nodes for a case file and for a case."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,8 +6,7 @@ from typing import Any
 
 import pytest
 
-from pbconform.cases.devices import for_device
-from pbconform.cases.loading import Case, load_cases
+from pbconform.cases.loading import Case, for_device, load_cases
 from pbconform.cases.requirements import requirements
 from pbconform.hooks import PluginError
 from pbconform.plugin.gate import current_gate, shown

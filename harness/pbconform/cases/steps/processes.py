@@ -2,7 +2,7 @@
 
 import os
 import signal
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import psutil
 from msgspec import field
@@ -14,7 +14,7 @@ from pbconform.cases.steps.expectations import ExpectedFailure
 from pbconform.protocol import probes
 from pbconform.protocol.errors import StatusError, TargetError
 from pbconform.protocol.results import Mismatch
-from pbconform.targets.interface import Capability, Session, wait_until
+from pbconform.targets.interface import ProcessPart, wait_until
 from pbconform.text.yaml_files import Mistake
 
 SignalName = Literal[
@@ -33,23 +33,25 @@ def find_stub(scene: Scene, step: Step, instance: str) -> probes.StubInfo:
     raise Failed([Mismatch(step.line(), "running stubs", f"one named {instance}", names)])
 
 
-def stop_and_look(session: Session) -> dict[str, Any]:
-    """Shut the server down, and report what it left behind."""
-    return _look(session, session.stop())
-
-
-def _look(session: Session, status: int | None) -> dict[str, Any]:
+def left_behind(process: ProcessPart) -> dict[str, Any]:
+    """The exit status of a server that has ended, and the regions and processes that remain."""
     # A stub that was not finalized notices its server's end only at its next poll.
-    wait_until(lambda: not session.processes(), SETTLE_SECONDS)
+    wait_until(lambda: not process.processes(), SETTLE_SECONDS)
     return {
-        "status": status,
-        "regions": [region.name for region in session.regions()],
-        "processes": len(session.processes()),
+        "status": process.exit_status(),
+        "regions": [region.name for region in process.regions()],
+        "processes": len(process.processes()),
     }
 
 
+def _inject(scene: Scene, step: Step, instance: str, fault: probes.Fault) -> None:
+    if scene.session.inspector is None:
+        raise TargetError("this target cannot inject faults")
+    scene.session.inspector.inject(find_stub(scene, step, instance).instance, fault)
+
+
 def _can_be_reaped(pid: int) -> bool:
-    """Only then can its parent tell that it has ended. Its command line goes a little earlier."""
+    """Whether its parent can tell that it has ended. It drops out of `stubs` a little earlier."""
     try:
         process = psutil.Process(pid)
         return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
@@ -60,9 +62,9 @@ def _can_be_reaped(pid: int) -> bool:
 class Regions(Probe, kw_only=True):
     """The name and size of the regions of a model's live instances, or of `all` regions."""
 
-    verb: ClassVar[str] = "regions"
-    sees: ClassVar[Any] = list[dict[str, Any]]
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "regions"
+    sees = list[dict[str, Any]]
+    needs = ("process-control",)
     regions: str
 
     def models(self) -> list[str]:
@@ -80,10 +82,10 @@ class Regions(Probe, kw_only=True):
 class Stubs(Probe, kw_only=True):
     """A model's live stubs."""
 
-    verb: ClassVar[str] = "stubs"
-    names_model: ClassVar[bool] = True
-    sees: ClassVar[Any] = list[dict[str, Any]]
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "stubs"
+    names_model = True
+    sees = list[dict[str, Any]]
+    needs = ("process-control",)
     stubs: str
 
     def observe(self, scene: Scene) -> Any:
@@ -98,9 +100,9 @@ class Stubs(Probe, kw_only=True):
 class Remains(Probe, kw_only=True):
     """The instances, of those that a `stubs` step saved, whose process is not yet reaped."""
 
-    verb: ClassVar[str] = "remains"
-    sees: ClassVar[Any] = list[str]
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "remains"
+    sees = list[str]
+    needs = ("process-control",)
     remains: str
 
     def observe(self, scene: Scene) -> Any:
@@ -115,8 +117,8 @@ class Remains(Probe, kw_only=True):
 class Process(Probe, kw_only=True):
     """One fact about an instance's stub, or about the `server`."""
 
-    verb: ClassVar[str] = "process"
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "process"
+    needs = ("process-control",)
     process: str
     see: Literal["pid", "directory", "arguments", "environment"]
 
@@ -132,7 +134,7 @@ class Process(Probe, kw_only=True):
             return pid
         process = psutil.Process(pid)
         if self.see == "environment":
-            # Every release puts an execution environment's lib folder first.
+            # A backend puts the lib folder of the execution environment first on this path.
             return os.path.dirname(process.environ().get("LD_LIBRARY_PATH", "").split(":")[0])
         return process.cwd() if self.see == "directory" else process.cmdline()[1:]
 
@@ -140,25 +142,25 @@ class Process(Probe, kw_only=True):
 class RunStub(Probe, kw_only=True):
     """Runs the backend's stub executable by itself, with these arguments."""
 
-    verb: ClassVar[str] = "run_stub"
-    sees: ClassVar[Any] = dict[str, Any]
-    needs: ClassVar[tuple[Capability, ...]] = ("triton-binary",)
+    verb = "run_stub"
+    sees = dict[str, Any]
+    needs = ("triton-binary",)
     run_stub: list[str]
 
     def observe(self, scene: Scene) -> Any:
-        status, output = scene.session.run_stub(self.run_stub)
+        status, output = scene.process.run_stub(self.run_stub)
         return {"status": status, "output": output}
 
 
 class Kill(Step, kw_only=True):
     """Signals an instance's stub, or the `server`. After a deadly signal it waits for the end."""
 
-    verb: ClassVar[str] = "kill"
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "kill"
+    needs = ("process-control",)
     kill: str
     signal: SignalName = field(default="SIGKILL", name="with")
     group: bool = False
-    """The server's whole process group gets it, as from a terminal."""
+    """Whether the server's whole process group gets the signal, as it would from a terminal."""
 
     def parse_parts(self) -> None:
         if self.group and self.kill != "server":
@@ -172,7 +174,7 @@ class Kill(Step, kw_only=True):
             raise Mistake(self.line(), "to signal the server, give it 'own_process: true'")
         elif self.signal not in ("SIGSTOP", "SIGCONT"):
             scene.check_health()
-            session.processes()
+            scene.process.processes()
             scene.ended_server = True
 
         def gone() -> bool:
@@ -188,8 +190,8 @@ class Kill(Step, kw_only=True):
 class Discard(Step, kw_only=True):
     """Ends a case that may have damaged its server, which is then neither checked nor reused."""
 
-    verb: ClassVar[str] = "discard"
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "discard"
+    needs = ("process-control",)
     discard: Literal["server"]
 
     def run(self, scene: Scene) -> None:
@@ -197,11 +199,11 @@ class Discard(Step, kw_only=True):
         scene.ended_server = scene.discarded = True
 
 
-class Start(Step, kw_only=True):
+class StartStep(Step, kw_only=True):
     """Tries to start a second server, which must refuse."""
 
-    verb: ClassVar[str] = "start"
-    needs: ClassVar[tuple[Capability, ...]] = ("server-flags",)
+    verb = "start"
+    needs = ("server-flags",)
     start: ServerSpec
     expect: ExpectedFailure
 
@@ -218,72 +220,90 @@ class Start(Step, kw_only=True):
 
 
 class Stop(Probe, kw_only=True):
-    verb: ClassVar[str] = "stop"
-    sees: ClassVar[Any] = dict[str, Any]
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    """Stops the server in good order, and sees its exit status and what it has left behind."""
+
+    verb = "stop"
+    sees = dict[str, Any]
+    needs = ("process-control",)
     stop: Literal["server"]
 
     def observe(self, scene: Scene) -> Any:
         scene.check_health()
         scene.ended_server = True
-        return stop_and_look(scene.session)
+        scene.session.stop()
+        return left_behind(scene.process)
 
 
 class Exited(Probe, kw_only=True):
     """Like `stop`, for a server that has been signalled already."""
 
-    verb: ClassVar[str] = "exited"
-    sees: ClassVar[Any] = dict[str, Any]
-    needs: ClassVar[tuple[Capability, ...]] = ("process-control",)
+    verb = "exited"
+    sees = dict[str, Any]
+    needs = ("process-control",)
     exited: Literal["server"]
 
     def observe(self, scene: Scene) -> Any:
-        session = scene.session
+        process = scene.process
         if not scene.ended_server:
             raise Mistake(self.line(), "'exited' must follow a 'kill: server' step")
-        session.hang_up()
+        scene.session.client.close()
+        process.hang_up()
         scene.wait_for(
-            lambda timeout: wait_until(lambda: session.exit_status() is not None, timeout),
+            lambda timeout: wait_until(lambda: process.exit_status() is not None, timeout),
             "the server did not exit",
         )
-        session.reap()
-        return _look(session, session.exit_status())
+        process.reap()
+        return left_behind(process)
 
 
 class Corrupt(Step, kw_only=True):
-    verb: ClassVar[str] = "corrupt"
-    needs: ClassVar[tuple[Capability, ...]] = ("corrupt-ipc",)
+    """Damages an instance's ring, or the next tensor that passes through it."""
+
+    verb = "corrupt"
+    needs = ("corrupt-ipc",)
     corrupt: Literal["ring-index", "tensor-size", "bytes-length", "bytes-tail"]
     instance: str
     direction: Literal["to-stub", "to-host"]
 
     def run(self, scene: Scene) -> None:
-        stub = find_stub(scene, self, self.instance)
-        scene.session.inject(stub.instance, probes.Fault(self.corrupt, self.direction))
+        _inject(scene, self, self.instance, probes.Fault(self.corrupt, self.direction))
 
 
 class RefuseSend(Step, kw_only=True):
-    """The server fails this instance's next send."""
+    """Makes the server fail this instance's next send."""
 
-    verb: ClassVar[str] = "refuse_send"
-    needs: ClassVar[tuple[Capability, ...]] = ("server-fault",)
+    verb = "refuse_send"
+    needs = ("server-fault",)
     refuse_send: str
     message: str = ""
 
     def run(self, scene: Scene) -> None:
-        stub = find_stub(scene, self, self.refuse_send)
-        scene.session.inject(stub.instance, probes.Fault("send-refused", message=self.message))
+        _inject(scene, self, self.refuse_send, probes.Fault("send-refused", message=self.message))
 
 
 class RefuseBuffers(Step, kw_only=True):
-    """The server has no device buffers for this instance's next send, with or without a reason."""
+    """Makes the server refuse device buffers for this instance's next send."""
 
-    verb: ClassVar[str] = "refuse_buffers"
-    needs: ClassVar[tuple[Capability, ...]] = ("server-fault", "gpu")
+    verb = "refuse_buffers"
+    needs = ("server-fault", "gpu")
     refuse_buffers: str
     message: str | None = ""
 
     def run(self, scene: Scene) -> None:
-        stub = find_stub(scene, self, self.refuse_buffers)
         fault = probes.Fault("buffers-refused", message=self.message or "")
-        scene.session.inject(stub.instance, fault)
+        _inject(scene, self, self.refuse_buffers, fault)
+
+
+class KillChildren(Step, kw_only=True):
+    """Sends SIGKILL to each child of an instance's stub. There must be one."""
+
+    verb = "kill_children"
+    needs = ("process-control",)
+    kill_children: str
+
+    def run(self, scene: Scene) -> None:
+        children = psutil.Process(find_stub(scene, self, self.kill_children).pid).children()
+        if not children:
+            require([Mismatch(self.line(), f"children of {self.kill_children}", "1 or more", "0")])
+        for child in children:
+            child.kill()

@@ -1,4 +1,12 @@
-"""One ModelStreamInfer call, which may carry any number of requests."""
+"""One ModelStreamInfer call, which may carry any number of requests to any models.
+
+One task reads the requests and submits them, while the call's own coroutine writes the replies.
+`protocol.reply_rules` decides which replies each request gets, and this module decides their order.
+
+The responses of a decoupled model are written as they come. Requests to other models are answered
+in the order in which they arrived, and so are refusals. Each of those waits in a queue for its
+turn, even if its model has finished.
+"""
 
 import asyncio
 from collections import deque
@@ -13,6 +21,7 @@ from pbconform.kserve.inbox import Inbox
 from pbconform.kserve.service import Service
 from pbconform.kserve.submission import Submission
 from pbconform.protocol import messages as m
+from pbconform.protocol.client import Request
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.parameters import EMPTY_FINAL, IS_FINAL, Value
 from pbconform.protocol.reply_rules import ReplyState, Rules
@@ -23,7 +32,7 @@ Outgoing = bytes | StatusError
 
 @dataclass(slots=True)
 class _Turn:
-    """A request to a model that is not decoupled. Those are answered in the order they came."""
+    """The place of a request in the queue of those that are answered in order."""
 
     reply: Outgoing | None = None
     is_over: bool = False
@@ -44,12 +53,12 @@ class StreamCall:
     async def run(
         self, requests: AsyncIterator[bytes], write: Callable[[bytes], Awaitable[None]]
     ) -> None:
-        """Ends when the client has closed its side and every request has had its final flag."""
+        """Returns when the client has closed its side and every request has had its final flag."""
         with self._inbox as inbox:
             reader = asyncio.ensure_future(self._read(requests))
             reader.add_done_callback(lambda _: inbox.wake())
             try:
-                while self._outgoing or self._turns or not (reader.done() and inbox.is_idle):
+                while self._turns or not (reader.done() and inbox.is_idle):
                     for arrival in await inbox.take():
                         self._receive(*arrival)
                     while self._turns and self._turns[0].is_over:
@@ -70,6 +79,7 @@ class StreamCall:
             try:
                 self._submit(message)
             except StatusError as error:
+                # A refusal is only a message, and leaves even a stopping stream open.
                 self._turns.append(_Turn(_message(error.message, id=message.id), is_over=True))
                 self._inbox.wake()
 
@@ -79,7 +89,7 @@ class StreamCall:
         submission.request.streaming, submission.request.verbatim = True, self._headers()
         self._inbox.submit(submission)
         wants_empty = submission.request.parameters.get(EMPTY_FINAL)
-        empty_final = _without_tensors(submission, True) if wants_empty else None
+        empty_final = _without_tensors(submission.request, True) if wants_empty else None
         state = ReplyState(self._rules, submission.model.decoupled, empty_final)
         turn = _Turn() if state.waits else None
         self._open[submission] = state, turn
@@ -101,14 +111,12 @@ class StreamCall:
         except StatusError as cause:
             error = self._rules.error(cause.code, cause.message)
         # Only the status that ends a stream can carry a code.
-        return error if error.code else _without_tensors(submission, final, error.message)
+        return error if error.code else _without_tensors(submission.request, final, error.message)
 
 
-def _without_tensors(submission: Submission, final: bool, error: str = "") -> bytes:
+def _without_tensors(request: Request, final: bool, error: str = "") -> bytes:
     flag = {IS_FINAL: service_pb2.InferParameter(bool_param=final)}
-    return _message(
-        error, id=submission.request.id, model_name=submission.model.name, parameters=flag
-    )
+    return _message(error, id=request.id, model_name=request.model, parameters=flag)
 
 
 def _message(error: str, **response: Any) -> bytes:

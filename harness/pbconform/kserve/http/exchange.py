@@ -1,4 +1,8 @@
-"""One HTTP request and its answer, on ASGI."""
+"""One HTTP request and its answer, on ASGI, with Triton's limits and compression.
+
+A body is read only when a handler asks for it. Its size is checked as it arrives and again as it is
+decompressed, so that a small request cannot expand without bound.
+"""
 
 import zlib
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -16,24 +20,18 @@ Event = Mapping[str, Any]
 JSON = "application/json"
 TEXT = "text/plain"
 SPELT_HEADERS = "pbconform.headers"
-"""The key in the ASGI scope of the headers as the client spelt them."""
+"""Under this key, the ASGI scope has the headers as the client spelt them."""
 CHUNKS = "pbconform.chunks"
-"""The key in the ASGI scope of how many chunks have begun, the empty last one included."""
+"""Under this key, the ASGI scope counts the chunks that have begun, even the empty last one."""
 
 _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 _MAX_CHUNKS = 65536
 
 
-class HttpRefusal(Exception):
-    """An answer whose status stands for none of Triton's codes."""
-
-    def __init__(self, status: int, message: str) -> None:
-        self.status = status
-        self.message = message
-
-
 @dataclass(frozen=True)
 class InputLimit:
+    """`--http-max-input-size`, which does not apply to binary tensors that are not compressed."""
+
     size: int
 
     def check_json(self, size: int) -> None:
@@ -44,23 +42,17 @@ class InputLimit:
         if size > self.size:
             raise _excess("Decompressed data size", f"value of {self.size} bytes")
 
-    def check_raw_input(self, size: int) -> None:
-        self._check_input("Raw input", size)
-
-    def check_json_input(self, name: str, size: int) -> None:
+    def check_input(self, which: str, size: int) -> None:
         """Each input of an inference request has the whole limit for its decoded data."""
-        self._check_input(f"JSON input '{name}'", size)
+        if size > self.size:
+            what = f"{which} has a byte_size ({size} bytes) that"
+            raise _excess(what, f"value of {self.size} bytes")
 
     def check_generate_input(self, name: str, earlier: int, size: int) -> None:
         """The inputs of a generate request share the limit."""
         if earlier + size > self.size:
             what = f"request size of {earlier} bytes with input '{name}' of size {size} bytes"
             raise _excess(what, f"input size of {self.size}")
-
-    def _check_input(self, which: str, size: int) -> None:
-        if size > self.size:
-            what = f"{which} has a byte_size ({size} bytes) that"
-            raise _excess(what, f"value of {self.size} bytes")
 
 
 def _excess(what: str, limit: str) -> StatusError:
@@ -97,7 +89,7 @@ class Exchange:
             yield name.decode("latin-1"), value.decode(errors="replace")
 
     async def json(self, if_empty: bytes = b"") -> Any:
-        """The whole body, parsed. Triton takes no notice of its `Content-Encoding` here."""
+        """Reads and parses the whole body. Like Triton, this ignores its `Content-Encoding`."""
         body = await self._body()
         self.limit.check_json(len(body))
         return json_values.loads(body or if_empty)
@@ -123,7 +115,7 @@ class Exchange:
         await self.answer(status, json_values.dumps(value))
 
     async def fail(self, status: int, message: str) -> None:
-        """In a stream that has begun, the error is its last event."""
+        """Answers with an error. If a stream has already begun, the error is its last event."""
         body = json_values.dumps({"error": message})
         if self.has_begun:
             await self.write(b"data: %s\n\n" % body, last=True)
@@ -131,7 +123,7 @@ class Exchange:
             await self.answer(status, body)
 
     async def answer_compressed(self, body: bytes, kind: str, headers: Mapping[str, str]) -> None:
-        """In the encoding that the client likes best."""
+        """Answers in the encoding that has the highest weight in `Accept-Encoding`."""
         if encoding := _preferred(self.headers.get("accept-encoding", "")):
             packer = zlib.compressobj(wbits=_WINDOW_BITS[encoding])
             body = packer.compress(body) + packer.flush()
@@ -164,7 +156,7 @@ class Exchange:
         return b"".join(pieces)
 
     def _inflate(self, packed: bytes, encoding: str) -> bytes:
-        # As for Triton, either header will do for either name.
+        # Like Triton, this accepts both gzip and zlib data, whichever of them the header names.
         unpacker = zlib.decompressobj(32 + zlib.MAX_WBITS)
         with suppress(zlib.error):
             body = unpacker.decompress(packed, self.limit.size + 1)

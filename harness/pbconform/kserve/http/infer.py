@@ -1,4 +1,11 @@
-"""Reads the body of an HTTP inference request, and writes that of its response."""
+"""The HTTP `infer` endpoint, which reads a request's body and writes that of its response.
+
+A body is JSON, followed by the data of any binary tensors. A header says where the JSON ends. If it
+says 0, the whole body is the data of the model's only input. Otherwise each input has its data in
+one of three places: a JSON list, the binary part, or a region of shared memory.
+
+A request may have several faults, and the order of the checks decides which one is reported.
+"""
 
 import re
 import struct
@@ -11,6 +18,7 @@ from typing import Any, cast
 from pbconform.host.core.input_data import check_size, refusal
 from pbconform.host.frontend import parameters_of
 from pbconform.host.repository.model import Model
+from pbconform.ipc.arena import INLINE_LIMIT
 from pbconform.kserve.http import json_values
 from pbconform.kserve.http.exchange import JSON, Exchange, InputLimit
 from pbconform.kserve.http.json_values import expect, lenient, optional, required
@@ -18,7 +26,7 @@ from pbconform.kserve.inbox import only_response
 from pbconform.kserve.service import Service
 from pbconform.kserve.settings import HEADER_LENGTH
 from pbconform.kserve.status import host_bytes, invalid
-from pbconform.kserve.submission import Submission, as_input, dtype_named, forwarded
+from pbconform.kserve.submission import Submission, dtype_named, forwarded
 from pbconform.modelconfig.declarations import declarations, show_dims
 from pbconform.protocol import messages as m
 from pbconform.protocol.client import Input, Place, Request
@@ -33,6 +41,7 @@ _TYPED = {"sequence_start": bool, "sequence_end": bool, "priority": int, "timeou
 @dataclass(slots=True, eq=False)
 class _InferSubmission(Submission):
     binary: dict[str, bool] = field(default_factory=dict)
+    """For each output that the client has named, whether it wants binary data or JSON."""
     binary_by_default: bool = False
 
 
@@ -61,11 +70,11 @@ async def infer(service: Service, exchange: Exchange, name: str, version: str) -
 def _read_request(
     service: Service, model: Model, body: bytes, header_length: int, limit: InputLimit
 ) -> _InferSubmission:
-    """The body is JSON of that length, and then binary data."""
+    """The body has `header_length` bytes of JSON, and then binary data."""
     request = Request(model.name, [], version=model.version)
     submission = _InferSubmission(model, request)
     if not header_length:
-        limit.check_raw_input(len(body))
+        limit.check_input("Raw input", len(body))
         request.inputs.append(_raw_input(model, body))
         submission.binary_by_default = True
         return submission
@@ -116,7 +125,7 @@ def _read_input(
     name, dtype = required(entry, "name", str), dtype_named(required(entry, "datatype", str))
     dims = required(entry, "shape", list)
     shape = tuple([_dimension(size) for size in dims])
-    data = b""
+    data: Any = b""
     if _REGION in parameters:
         place = _place(service, parameters)
         data = place.region.as_input(place.offset, place.size)
@@ -127,14 +136,15 @@ def _read_input(
                 f"unexpected size for input '{name}', expecting {size - len(rest)} "
                 f"additional bytes for model '{model.name}'"
             )
-        data, rest = as_input(rest[:size]), rest[size:]
+        # The host copies a large input into shared memory, so a view of the body will do.
+        data, rest = rest[:size] if size > INLINE_LIMIT else bytes(rest[:size]), rest[size:]
     elif count := _element_count(name, shape):
         data = _json_data(name, dtype, required(entry, "data", list), count, limit)
     return Input(name, dtype, shape, data), rest
 
 
 def _dimension(given: Any) -> int:
-    """Triton reads it as unsigned, and keeps it as signed."""
+    """Triton reads a dimension as unsigned and stores it as signed, so 2**64 - 1 means -1."""
     size = expect(given, int, "Unable to parse 'shape'")
     return size if size in INT64 else size - 2**64
 
@@ -164,7 +174,8 @@ def _json_data(name: str, dtype: DType, values: list[Any], count: int, limit: In
             f"byte size overflow for input '{name}': element count ({count}) * data type size "
             f"({ITEM_SIZES[dtype]}) exceeds maximum allowed size ({INT64[-1]})"
         )
-    data = json_values.to_bytes(name, dtype, values, count, partial(limit.check_json_input, name))
+    check = partial(limit.check_input, f"JSON input '{name}'")
+    data = json_values.to_bytes(name, dtype, values, count, check)
     if not data:
         raise json_values.unfilled("output buffer unavailable")
     return data
@@ -224,7 +235,7 @@ def _raw_input(model: Model, body: bytes) -> Input:
 
 
 def _write_response(service: Service, submission: _InferSubmission, result: m.Result) -> list[Any]:
-    """The JSON, and then each piece of binary data."""
+    """Returns the JSON, and then the data of each binary output."""
     request, parts, outputs = submission.request, [], []
     for tensor in submission.outputs(service, result):
         entry: dict[str, Any] = {"name": tensor.name, "datatype": tensor.dtype}

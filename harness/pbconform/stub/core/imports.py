@@ -1,4 +1,8 @@
-"""Adjusts standard modules when a model imports them, so that other models pay nothing."""
+"""Adjusts a module at the moment when the model imports it.
+
+The stub patches a few modules, such as pdb and asyncio. Importing them in order to patch them would
+slow the start of every model, and would put modules in `sys.modules` that are not there on Triton.
+"""
 
 import sys
 from collections.abc import Callable
@@ -10,13 +14,13 @@ _waiting: dict[str, Callable[[Any], None]] = {}
 
 
 def spec_from_others(finder: object, name: str, path: Any) -> ModuleSpec | None:
-    """What the finders that come after this one make of an import."""
+    """Ask the finders that come after this one in `sys.meta_path` for a module."""
     finders: list[Any] = sys.meta_path
     later = finders[finders.index(finder) + 1 :]
     return next(filter(None, (other.find_spec(name, path) for other in later)), None)
 
 
-class _Finder:
+class _AdjustingFinder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in _waiting or (spec := spec_from_others(self, name, path)) is None:
             return None
@@ -34,9 +38,10 @@ class _Finder:
 
 
 def after_import(name: str, adjust: Callable[[Any], None]) -> None:
+    """Call `adjust` with the module once it has been imported, or now if it has been already."""
     if module := sys.modules.get(name):
         adjust(module)
         return
-    if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
-        sys.meta_path.insert(0, _Finder())
+    if not any(isinstance(finder, _AdjustingFinder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _AdjustingFinder())
     _waiting[name] = adjust

@@ -1,4 +1,9 @@
-"""Describes exceptions and call sites in terms of the model's own frames."""
+"""Describes exceptions and call sites in terms of the model's own frames.
+
+Triton's stub is compiled and has no Python frames, so ours are left out of everything that a user
+sees. An exception has two descriptions. Clients get the short text that Triton would give them, and
+the host gets the full traceback to show beside it.
+"""
 
 import sys
 import traceback
@@ -6,16 +11,11 @@ from types import FrameType
 from typing import Any
 
 from pbconform.protocol import messages as m
-from pbconform.protocol.findings import Origin
+from pbconform.protocol.findings import FindingKind
 from pbconform.stub.core.context import context
-from pbconform.stub.runtime.model_import import advice_on
 from pbconform.text.frames import Site, is_model_code, is_own, show
 
 _MAIN = vars(sys.modules["__main__"])
-
-
-class Refused(Exception):
-    """The backend's own reason for failing a load, which is reported without frames."""
 
 
 def describe_exception(error: BaseException) -> str:
@@ -25,21 +25,16 @@ def describe_exception(error: BaseException) -> str:
     except Exception:
         message = "<MESSAGE UNAVAILABLE DUE TO ANOTHER EXCEPTION>"
     text = f"{type(error).__name__}: {message}"
-    # It follows the callers of the innermost frame, which a finished coroutine may have lost.
+    # pybind11 lists the callers of the innermost frame rather than the traceback. The two differ
+    # for a finished coroutine, which has lost its callers.
     raised_in = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][-1:]
     if sites := [site for frame in raised_in for site in stack_of(frame)]:
         text += "\n\nAt:\n" + "".join(f"  {file}({line}): {name}\n" for file, line, name in sites)
     return printable(text)
 
 
-def explain(text: str, error: BaseException) -> str:
-    """Give the host the whole traceback behind an error text, which must stay Triton's."""
-    context.link.post(m.Raised(Origin(text, full_traceback(error) + advice_on(error))))
-    return text
-
-
 def full_traceback(error: BaseException) -> str:
-    """With causes, contexts and source lines, from the first line of model code on."""
+    """Python's own traceback with its chained exceptions, from the first line of model code on."""
     whole = traceback.TracebackException.from_exception(error)
     parts = [whole]
     for part in parts:
@@ -56,9 +51,14 @@ def call_site() -> str:
     return show([site for site in stack_of(sys._getframe()) if is_model_code(site[0])][:1])
 
 
+def notice(kind: FindingKind, text: str, where: str | None = None) -> None:
+    """Have the host record a finding, by default about the model's current line."""
+    context.link.post(m.Notice(kind, text, call_site() if where is None else where))
+
+
 def notice_crash(text: str) -> None:
     """Record that what the model has just done would crash Triton."""
-    context.link.post(m.Notice("crashes-triton", text, call_site()))
+    notice("crashes-triton", text)
 
 
 def definition_of(function: Any) -> str:
@@ -69,21 +69,26 @@ def definition_of(function: Any) -> str:
 def caller() -> Site:
     """The line that called the calling function. This is cheap enough for every tensor."""
     frame = sys._getframe(1)
-    # A thread or a callback of C code may have no frame below.
+    # A function that is a thread's target, or that C code calls back, may have no caller.
     frame = frame.f_back or frame
     code = frame.f_code
     return code.co_filename, frame.f_lineno, code.co_name
 
 
+def site_of(frame: FrameType) -> Site:
+    return frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name
+
+
 def stack_of(innermost: FrameType) -> list[Site]:
     return [
-        (frame.f_code.co_filename, line, frame.f_code.co_name)
-        for frame, line in traceback.walk_stack(innermost)
+        site_of(frame)
+        for frame, _ in traceback.walk_stack(innermost)
         if not is_own(frame.f_code.co_filename)
-        # The launcher's bootstrap.
+        # This is `runtime/bootstrap.py`, which is run as a string.
         and not (frame.f_code.co_filename == "<string>" and frame.f_globals is _MAIN)
     ]
 
 
 def printable(text: str) -> str:
+    """Escape lone surrogates, which a message to the host cannot carry."""
     return text.encode(errors="backslashreplace").decode()

@@ -1,8 +1,9 @@
 """Reports text outside ASCII that a model leaves to the default encoding, for an old release.
 
-The stubs of such a release ignore the environment's locale, so files, pipes and stdout are ASCII
-there. Here their default is a codec that is UTF-8, and that reports any other character. A model
-that sets a locale itself, or catches the error, is not reported.
+The stubs of such a release ignore the environment's locale, so files, pipes and stdout default to
+ASCII there. Here they default to a codec that works as UTF-8, and that records a finding when it
+meets a character outside ASCII. There is no finding for a model that sets a locale itself, or that
+catches the error which it would get.
 """
 
 import builtins
@@ -14,13 +15,12 @@ import sys
 from encodings import utf_8
 from typing import Any
 
-from pbconform.protocol import messages as m
 from pbconform.protocol.findings import FindingKind
 from pbconform.protocol.releases import finding_for
 from pbconform.protocol.versions import parse_version
 from pbconform.stub.core.context import context
-from pbconform.stub.core.imports import after_import
-from pbconform.stub.core.tracebacks import call_site, stack_of
+from pbconform.stub.core.tracebacks import call_site, notice, stack_of
+from pbconform.stub.diagnostics.cpython import set_pipe_encoding
 from pbconform.stub.diagnostics.source import is_guarded_against
 
 _CODEC = "utf_8_for_ascii"
@@ -46,7 +46,7 @@ class _Watcher:
         builtins.open = io.open = _Open(self)
         # pathlib, gzip and others ask this for the default before they open anything.
         io.text_encoding = lambda given, _stacklevel=2: given or self.default()  # type: ignore[assignment]
-        after_import("subprocess", lambda module: setattr(module, "_text_encoding", self.default))
+        set_pipe_encoding(self.default)
         sys.stdout.reconfigure(encoding=_CODEC, errors=sys.stdout.errors)  # type: ignore[union-attr]
         plain_setlocale = locale.setlocale
 
@@ -67,7 +67,7 @@ class _Watcher:
         self._reported.add(where)
         stack = stack_of(sys._getframe())
         if not any(is_guarded_against(file, line, _ERRORS) for file, line, _ in stack):
-            context.link.post(m.Notice(self._kind, self._message, where))
+            notice(self._kind, self._message, where)
 
     def _codec(self) -> codecs.CodecInfo:
         check = self.check
@@ -110,7 +110,8 @@ class _Open:
         *rest: Any,
         **more: Any,
     ) -> Any:
-        # A name that came from listing a folder works there, so only one in the source counts.
+        # A file name that came from listing a folder works on that release too. So a name counts
+        # only if it is written in the model's line.
         name = os.path.basename(os.fsdecode(file)) if isinstance(file, str | os.PathLike) else ""
         if not name.isascii() and name in call_site().partition("\n")[2]:
             self._watcher.check(name)

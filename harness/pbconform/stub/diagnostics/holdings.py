@@ -1,37 +1,48 @@
-"""Finds tensors that a model keeps after their requests, each of which pins shared memory.
+"""Finds tensors that a model keeps after their requests have ended.
 
-Keeping those of one batch, such as the latest, takes no more memory as time goes on. So the finding
-needs those of two. Nor do the variables of a worker that waits for its next job count, the tensors
-that `initialize` made, or the state of a sequence that has not ended.
+On Triton each such tensor pins part of the instance's shared memory. A model that keeps one for
+every request makes its region grow until the machine runs out. So when the host asks, and before
+`finalize`, we search the model's attributes and globals for tensors.
+
+Only a store that grows is a mistake. A model may well keep its latest request, which takes the same
+memory however long it runs. The finding is therefore made only if the kept tensors come from at
+least two different batches. These tensors are not counted at all:
+
+- those that `initialize` made;
+- those from the batch of the oldest open request or sequence, or from a later batch;
+- those in a queue, or in the variables of a thread, coroutine or generator, since an idle worker
+  often still refers to its last job;
+- those of batches that an earlier finding has covered.
 """
 
 import os
 import threading
 import time
 from collections.abc import Iterator
+from itertools import chain
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
-from typing import Any
 
 from pbconform.protocol import messages as m
 from pbconform.stub.core.context import context
-from pbconform.stub.diagnostics.references import find, is_queue, module_globals
+from pbconform.stub.core.tracebacks import notice
+from pbconform.stub.diagnostics.references import by_distance, is_queue, module_globals
 from pbconform.stub.pb_utils import dlpack
 from pbconform.stub.pb_utils.sender import open_senders
 from pbconform.stub.pb_utils.tensor import HEADER_SIZE, Tensor
 
-# For a worker that has sent its final flag, and is about to forget the request.
+# A worker may have sent its final flag and be about to forget the request. It gets this long to do
+# so.
 _SETTLE_SECONDS = 0.1
 _WORKERS = (threading.Thread, CoroutineType, GeneratorType, AsyncGeneratorType)
 
 
 class Holdings:
-    def __init__(self, config: dict[str, Any]) -> None:
-        self.has_sequences = "sequence_batching" in config
-        self._inputs = {entry["name"] for entry in config["input"]}
+    def __init__(self) -> None:
         self._open_sequences: dict[int | str, int] = {}
         self._reported_batch = 0
 
     def follow_sequences(self, jobs: list[m.Job]) -> None:
+        """Keep track of the batch in which each open sequence began."""
         for inference in (job.inference for job in jobs):
             if inference.flags & m.SEQUENCE_END:
                 self._open_sequences.pop(inference.correlation_id, None)
@@ -45,35 +56,35 @@ class Holdings:
             time.sleep(_SETTLE_SECONDS)
         if held := self._held():
             self._reported_batch = max(tensor._batch for tensor in held)
-            context.link.post(self._notice(held))
+            notice("tensors-held", _describe(held), "")
 
     def _held(self) -> dict[Tensor, str]:
-        """Each with what holds it. Empty if they are too few."""
+        """The tensors that count, each with the name of its holder, if they span two batches."""
         open_batches = [*self._open_sequences.values(), *(s._batch for s in open_senders())]
         ended = range(self._reported_batch + 1, min(open_batches, default=context.batch + 1))
         held: dict[Tensor, str] = {}
         for name, value in _state():
-            for tensor in find(Tensor, [value], _is_passing):
-                if tensor._charge and tensor._batch in ended:
-                    held.setdefault(tensor, name)
-        # No reference leads through a capsule, so allow each thread one batch.
+            for each in chain.from_iterable(by_distance([value], _ends_search)):
+                if type(each) is Tensor and each._charge and each._batch in ended:
+                    held.setdefault(each, name)
+        # The search cannot see who holds a capsule, and it may be an idle worker. So exported
+        # tensors count only if they come from more batches than there are threads.
         exported = [t for t in dlpack.exporters() if t._charge and t._batch in ended]
         if len({tensor._batch for tensor in exported}) > threading.active_count():
             held = {**dict.fromkeys(exported, "arrays made from DLPack capsules"), **held}
         return held if len({tensor._batch for tensor in held}) > 1 else {}
 
-    def _notice(self, held: dict[Tensor, str]) -> m.Notice:
-        are_inputs = all(t._built_at is None and t._name in self._inputs for t in held)
-        size = sum(tensor._charge - HEADER_SIZE for tensor in held)
-        holders = " and ".join(dict.fromkeys(held.values()))
-        return m.Notice(
-            "tensors-held",
-            f"'{context.model_name}' still holds {len(held)} {'input ' * are_inputs}tensors "
-            f"({_show_size(size)}) after their requests ended, in {holders}. Each pins shared "
-            f"memory: the region has grown to {_show_size(context.region.size())}, and never "
-            "shrinks. Keep the array from as_numpy() instead.",
-            "",
-        )
+
+def _describe(held: dict[Tensor, str]) -> str:
+    are_inputs = all(t._built_at is None and t._name in context.inputs for t in held)
+    size = sum(tensor._charge - HEADER_SIZE for tensor in held)
+    holders = " and ".join(dict.fromkeys(held.values()))
+    return (
+        f"'{context.model_name}' still holds {len(held)} {'input ' * are_inputs}tensors "
+        f"({_show_size(size)}) after their requests ended, in {holders}. Each pins shared "
+        f"memory: the region has grown to {_show_size(context.region.size())}, and never "
+        "shrinks. Keep the array from as_numpy() instead."
+    )
 
 
 def _state() -> Iterator[tuple[str, object]]:
@@ -91,8 +102,9 @@ def _state() -> Iterator[tuple[str, object]]:
                 yield f"the global {name} of {os.path.basename(str(file))}", value
 
 
-def _is_passing(kind: type) -> bool:
-    return kind in _WORKERS or kind is type(context.model) or is_queue(kind)
+def _ends_search(kind: type) -> bool:
+    """A worker or a queue has a tensor only for a while, and `_state` covers the model itself."""
+    return kind is Tensor or kind in _WORKERS or kind is type(context.model) or is_queue(kind)
 
 
 def _show_size(size: int) -> str:
