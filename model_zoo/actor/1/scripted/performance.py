@@ -1,9 +1,13 @@
 """Carries out one script.
 
+An actor makes only the calls that its script asks for. It works around no defect of a backend,
+since that would change the stimulus on every backend without the case saying so.
+
 Every action is a coroutine, so that one interpreter serves all styles. Outside an event loop none
 of them suspends, and `run_now` drives them.
 """
 
+import builtins
 import json
 from collections import ChainMap
 from functools import partial
@@ -12,13 +16,13 @@ import numpy as np
 import triton_python_backend_utils as pb_utils
 
 from . import values
-from .board import CaseOver, Page
+from .board import CaseOver, NotedException, Page
 from .running import blocking, in_thread, together
 from .tools import TOOLS
 
 _FINAL = pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL
 _POLL_SECONDS = 0.002
-_OPTIONS = {"args", "kwargs", "until", "do", "as", "keep", "note", "uncaught", "source"}
+_OPTIONS = {"args", "kwargs", "until", "do", "class", "as", "keep", "note", "uncaught", "source"}
 _NO_SOURCE = {"file": "<python>", "line": 1}
 
 
@@ -96,7 +100,8 @@ class Performance:
         return found
 
     def _sender(self):
-        # Only when it is needed, because old backends have one for decoupled models alone.
+        # A script asks only when it needs one, because old backends refuse a model that is not
+        # decoupled.
         return self.names["request"].get_response_sender()
 
     def _build(self, value):
@@ -156,7 +161,7 @@ class Performance:
             "pb_utils": pb_utils,
             "self": self.names["self"],
             "note": self._page.note,
-            "note_exception": self._page.note_exception,
+            "note_exception": partial(NotedException, self._page),
             "ramp": values.ramp,
             "make_tensor": partial(values.tensor, on_device=self.envelope["on_device"]),
             **{name: kept[name] for name in ("args", "instance") if name in kept},
@@ -182,8 +187,9 @@ class Performance:
     async def _do_return(self, value, action):
         self.returned.append(self._build(value))
 
-    async def _do_raise(self, error, action):
-        raise ValueError(error) if isinstance(error, str) else self._build(error)
+    async def _do_raise(self, argument, action):
+        name = action.get("class", "ValueError")
+        raise getattr(builtins if hasattr(builtins, name) else pb_utils, name)(argument)
 
     async def _do_request(self, spec, action):
         return self._request(spec)
@@ -202,7 +208,7 @@ class Performance:
             "rows": spec["rows"],
             "outputs": sorted(own.requested_output_names()),
         }
-        # Only if there are any, since the oldest backends have no such argument.
+        # The oldest backends have no such argument, so it is left out unless it is needed.
         if parameters := json.loads(own.parameters()):
             passed_on["parameters"] = parameters
         inputs = [tensor for tensor in own.inputs() if tensor.name() != "SCRIPT"]
