@@ -1,4 +1,4 @@
-"""Reads the stacks that a stub writes to its report file. See `stub.last_words`."""
+"""Reads the stacks that a stub writes to its report file. See `stub.diagnostics.stacks`."""
 
 import os
 import re
