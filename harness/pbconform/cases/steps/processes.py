@@ -269,7 +269,7 @@ class Corrupt(Step, kw_only=True):
         _inject(scene, self, self.instance, probes.Fault(self.corrupt, self.direction))
 
 
-class RefuseSend(Step, kw_only=True):
+class RefuseSendStep(Step, kw_only=True):
     """Makes the server fail this instance's next send."""
 
     verb = "refuse_send"
