@@ -1,4 +1,4 @@
-"""The messages between host and stub, and the layout of a BYTES tensor."""
+"""Properties of the messages between host and stub, and of the layout of a BYTES tensor."""
 
 import struct
 from contextlib import contextmanager, suppress
@@ -17,7 +17,7 @@ from pbconform.protocol.errors import CorruptionError
 from .damage import damaged, number
 from .shared_memory import carry, channel
 
-# MessagePack's openings of arrays, maps, text, bytes, extensions and wide numbers.
+# In MessagePack, these bytes begin arrays, maps, text, bytes, extensions and wide numbers.
 _MSGPACK = [
     *(bytes([tag]) for tag in b"\x90\x91\x9f\x81\xa1\xc0\xc1\xc3\xcb\xcf\xd3\xd4\xd6\xd7\xff"),
     *(bytes([tag]) + b"\xff" * 4 for tag in b"\xc6\xc9\xdb\xdd\xdf"),
@@ -97,7 +97,7 @@ def _made_up(chance, kind):
 
 
 def _tensor(chance):
-    """One whose size fits its shape, which with a zero in it may be any shape at all."""
+    """Make a tensor whose size fits its shape. A shape with a zero may have any other sizes."""
     dtype = chance.choice([*DTYPES, "BYTES"])
     shape = tuple(chance.randrange(4) for _ in range(chance.randrange(4)))
     if chance.random() < 0.1:
@@ -141,7 +141,7 @@ def _strings(chance):
 
 
 def _items(chance, count):
-    """A few kinds of element, and one odd one that a fast path may have to turn down."""
+    """Make elements of a few kinds, and an odd one that a fast path may have to turn down."""
     low, high = chance.choice([(0, 3), (1, 1), (1, 12), (1, 12), (4, 4), (250, 258)])
     kinds = [chance.randbytes(chance.randint(low, high)) for _ in range(6)]
     if chance.random() < 0.7:
@@ -158,7 +158,7 @@ def _packed(items):
 
 
 def _unpacked(data):
-    """None unless the data is a whole number of elements."""
+    """Return None unless the data is a whole number of elements."""
     items, start = [], 0
     while start + 4 <= len(data):
         end = start + 4 + int.from_bytes(data[start : start + 4], "little")

@@ -14,7 +14,7 @@ EDGES = sorted(
 
 
 def number(chance, low, high, near=0):
-    """One in range, which is often at the edge of an integer type, or close to `near`."""
+    """Pick a number in range. It is often at the edge of an integer type, or close to `near`."""
     value = chance.choice(
         [chance.choice(EDGES), near + chance.randint(-2, 2), chance.randint(0, 2 * near + 8)]
     )
@@ -22,7 +22,7 @@ def number(chance, low, high, near=0):
 
 
 def overwritten(chance, data, places):
-    """As long as before, with a bit, a byte or a word changed in each place."""
+    """Change a bit, a byte or a word in each place, and keep the length."""
     data = bytearray(data)
     for _ in range(places if data else 0):
         at = chance.randrange(len(data))
@@ -38,7 +38,7 @@ def overwritten(chance, data, places):
 
 
 def damaged(chance, data, tokens):
-    """Overwritten, cut, spliced, or with some of the format's own `tokens` put in."""
+    """Overwrite, cut or splice the data, or put some of the format's own `tokens` into it."""
     for _ in range(chance.choice([1, 1, 1, 2, 4])):
         start = chance.randint(0, len(data))
         end = min(start + chance.choice([0, 1, 1, 4, 32]), len(data))

@@ -136,7 +136,7 @@ def _replace_a_part(chance, holder):
     elif key is not None and chance.random() < 0.1:
         del holder[key]
     else:
-        # A copy, since a later change may go inside it.
+        # Make a copy, since a later change may go inside it.
         value = json.loads(json.dumps(chance.choice(_VALUES)))
         if isinstance(holder, dict):
             holder[chance.choice(_KEYS) if key is None or chance.random() < 0.4 else key] = value

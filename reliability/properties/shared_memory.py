@@ -1,4 +1,4 @@
-"""The ring, the frames of a channel, and the arena with the descriptors that point into it."""
+"""The ring, the frames of a channel, and the arena with the spans that point into it."""
 
 import mmap
 import os
@@ -14,8 +14,8 @@ from pbconform.protocol.errors import CorruptionError
 
 from .damage import number, overwritten
 
-# Surrounds a ring, and is never written into one.
-FENCE = b"\xff" * 64
+# These bytes surround a ring, and no test writes them into one, so a stray access shows.
+GUARD = b"\xff" * 64
 
 
 @contextmanager
@@ -26,8 +26,8 @@ def rings():
 def _ring(chance):
     """Bytes arrive in order. Whatever the indices say, neither side leaves the ring."""
     capacity = chance.choice([2, 3, 16, 61, 256])
-    whole = bytearray(FENCE + bytes(ring.HEADER_SIZE + capacity) + FENCE)
-    memory = memoryview(whole)[len(FENCE) : -len(FENCE)]
+    whole = bytearray(GUARD + bytes(ring.HEADER_SIZE + capacity) + GUARD)
+    memory = memoryview(whole)[len(GUARD) : -len(GUARD)]
     writer, reader = ring.RingWriter(memory), ring.RingReader(memory)
     waiting, outcome, hostile = b"", "exact", chance.random() < 0.7
     for _ in range(40):
@@ -55,13 +55,13 @@ def _ring(chance):
             outcome = "refused"
             break
         assert is_inside
-    assert whole.startswith(FENCE) and whole.endswith(FENCE)
+    assert whole.startswith(GUARD) and whole.endswith(GUARD)
     return outcome
 
 
 @contextmanager
 def channel():
-    """The host's side and the stub's."""
+    """Open a channel, and give the host's side and the stub's."""
     with ExitStack() as stack:
         sides = []
         for ends, is_host in zip(new_channel(), (True, False), strict=True):
@@ -72,7 +72,7 @@ def channel():
 
 
 def carry(writer, reader, data):
-    """The messages that the reader makes of these bytes."""
+    """Return the messages that the reader makes of these bytes."""
     received = []
     while data is not None:
         data = writer.write(data)
@@ -88,7 +88,7 @@ def _frames(chance):
     ]
     with channel() as (host, stub):
         whole = b"".join(map(stub.frame, sent))
-        # One place, since damage in two could turn a length and its check into another such pair.
+        # Damage only one place, since two could turn a length and its check into another pair.
         data = overwritten(chance, whole, places=chance.random() < 0.7)
         cuts = sorted(chance.randint(0, len(data)) for _ in range(chance.randrange(6)))
         pieces = [data[start:end] for start, end in pairwise([0, *cuts, len(data)])]
@@ -108,7 +108,7 @@ def arenas():
 
 
 def _arena(chance):
-    """Blocks never overlap or move, and a descriptor gives its own bytes or is refused."""
+    """Blocks never overlap or move, and a span gives its own bytes or is refused."""
     arena, released, live = Arena(new_arena_fd()), [], []
     memory = Memory(os.dup(arena.memory.fd))
     owner, receiver = (

@@ -167,7 +167,7 @@ class TestSharedBlocks:
             ("size", 5, "do not fit"),
         ],
     )
-    def test_a_false_descriptor_is_refused_and_released(self, field, value, problem):
+    def test_a_false_span_is_refused_and_released(self, field, value, problem):
         setattr(self.span, field, value)
         tensors = [m.Tensor("t", "UINT8", (4,), self.span)]
         with pytest.raises(CorruptionError, match=problem):

@@ -100,6 +100,12 @@ def descriptor_path(pid: int, fd: int) -> str:
     return f"/proc/{pid}/fd/{fd}"
 
 
+def memory_map(pid: int) -> bytes:
+    """Read the kernel's list of a process's mappings, which names the files that it has loaded."""
+    with open(f"/proc/{pid}/maps", "rb") as maps:
+        return maps.read()
+
+
 def keep_freed_memory() -> None:
     """Have malloc reuse large buffers. Faulting in fresh pages costs more than filling them."""
     _libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)

@@ -27,7 +27,7 @@ from pbconform.system.janitor import (
     removed_if_killed,
     temporary_folder,
 )
-from pbconform.system.linux import SHM_FOLDER
+from pbconform.system.linux import SHM_FOLDER, memory_map
 from pbconform.targets.interface import wait_until
 from pbconform.targets.parts import START_SECONDS, ProcessPart
 from pbconform.targets.server_process import ServerProcess
@@ -177,7 +177,7 @@ class TritonProcess(ProcessPart):
     def _has_backend(self) -> bool:
         """Whether the Python backend is among the libraries that the server has loaded."""
         with suppress(OSError):
-            return os.fsencode(LIBRARY) in Path(f"/proc/{self.pid}/maps").read_bytes()
+            return os.fsencode(LIBRARY) in memory_map(self.pid)
         return False
 
     def _stage(self) -> Path:
