@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from pbconform.cases.loading import load_cases
+from pbconform.cases.names import zoo_models_of
 from pbconform.cases.runner import Runner
-from pbconform.cases.zoo import zoo_models_of
 from pbconform.targets import open_target
 from pbconform.text.yaml_files import Mistake
 
@@ -75,6 +75,7 @@ def test_a_syntax_error_is_a_mistake_at_its_line(tmp_path, use):
     [
         ("a = = 1", "invalid syntax"),
         ("return 1", "'return' outside function"),
+        ("from os import *", "only allowed at module level"),
         ('"a = 1\\nb = 2"', "write several lines as 'python: |'"),
         ('"\\0"', "null bytes"),
     ],

@@ -6,16 +6,20 @@ not how pbconform finds it.
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import tarfile
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import pbconform
+from pbconform.api import Server
+from pbconform.bundled import bundled
 from pbconform.protocol.options import ServerOptions
 from pbconform.system.threads import side_by_side
 from pbconform.targets import open_target
@@ -41,9 +45,9 @@ def folder_in(text):
     return folder
 
 
-def folder_of(server):
+def folder_of(server, model="packed"):
     with pytest.raises(pbconform.LoadError) as refusal:
-        server.load("packed")
+        server.load(model)
     return folder_in(str(refusal.value))
 
 
@@ -67,6 +71,20 @@ def test_the_folder_of_a_load_at_the_start_goes_too(models):
     with closing(open_target("triton:2.51")) as target, closing(target.start(options)) as session:
         folder = folder_in(session.logs())
     assert not folder.exists()
+
+
+def test_each_python_based_backend_has_a_folder_that_goes_too(models, write_model):
+    write_model("based", "return [answer(1)]", PACKED)
+    config = models / "based/config.pbtxt"
+    config.write_text(
+        re.sub(r'backend: *"python"', "", config.read_text()) + '\nbackend: "counting"'
+    )
+    shutil.copy(models / "packed/empty.tar.gz", models / "based")
+    backends = str(bundled("fixtures/backends"))
+    options = ServerOptions(repositories=(str(models),), backend_directory=backends)
+    with closing(open_target("triton:2.51")) as target, closing(target.start(options)) as session:
+        folders = set(side_by_side(partial(folder_of, Server(session)), ["packed", "based"]))
+    assert [folder.exists() for folder in folders] == [False, False]
 
 
 def test_the_folder_goes_when_the_caller_is_killed(models):
