@@ -17,18 +17,17 @@ KEEPERS = {
     "memoryview": ("memoryview(array)[4:]", "np.asarray(kept)"),
     "ctypes": ("np.ctypeslib.as_ctypes(array)", "np.asarray(kept)"),
     "dlpack_consumer": ("np.from_dlpack(array)", "kept"),
-    "capsule": ("array.__dlpack__()", "np.from_dlpack(Producer(kept))"),
+    "capsule": ("array.__dlpack__()", "np.from_dlpack(Producer())"),
     "capsule_of_a_tensor": (
         "pb_utils.Tensor('T', array).to_dlpack()",
-        "np.from_dlpack(Producer(kept))",
+        "np.from_dlpack(Producer())",
     ),
 }
 KEEPS = """
     def execute(self, requests):
         class Producer:
-            def __init__(self, capsule):
-                self.__dlpack__ = lambda **_: capsule
-                self.__dlpack_device__ = lambda: (1, 0)
+            def __dlpack__(self, **_): return kept
+            def __dlpack_device__(self): return 1, 0
         array = requests[0].inputs()[0].as_numpy()
         if array[0] == 1:
             self.kept = {}
