@@ -60,7 +60,9 @@ def test_example(pytester, language, code):
         (tests / "example.cases.yaml").write_text(code)
     else:
         is_test = "def test_" in code
-        (tests / "test_example.py").write_text(code if is_test else f"def test(): exec({code!r})")
+        # With globals of its own, an example's functions and classes see the names that it imports.
+        as_test = f"def test(): exec({code!r}, {{'__name__': 'example'}})"
+        (tests / "test_example.py").write_text(code if is_test else as_test)
     assert pytester.runpytest_subprocess(timeout=120).ret == pytest.ExitCode.OK
 
 def runnable_in(page):
@@ -104,12 +106,10 @@ def test_other_commands_name_what_exists(page, tmp_path, monkeypatch):
 TAGGER = """
 import triton_python_backend_utils as pb_utils
 
-
 class TritonPythonModel:
     def execute(self, requests):
         return [pb_utils.InferenceResponse([], parameters={"tag": 1}) for _ in requests]
 """
-
 
 def run_shown(command):
     """The words that one of the manual's `pbconform` commands prints, and its exit status."""
@@ -117,17 +117,14 @@ def run_shown(command):
     result = subprocess.run(arguments, capture_output=True, text=True, timeout=120)
     return " ".join(result.stdout.split()), result.returncode
 
-
 def shown_in_upgrading(start):
     blocks = FENCED.findall((ROOT / "docs/upgrading.md").read_text())
     (block,) = [code for _, code in blocks if code.startswith(start)]
     return block
 
-
 def test_upgrading_shows_what_releases_prints():
     command, output = shown_in_upgrading("$ pbconform releases").split("\n", 1)
     assert run_shown(command.removeprefix("$ ")) == (" ".join(output.split()), 0)
-
 
 def test_upgrading_shows_the_finding_that_check_prints(pytester):
     pytester.makefile(".py", **{"models/tagger/1/model": TAGGER})
@@ -136,7 +133,6 @@ def test_upgrading_shows_the_finding_that_check_prints(pytester):
     output, status = run_shown(shown_in_upgrading("pbconform check"))
     assert " ".join(shown_in_upgrading("[api-missing]").split()) in output
     assert status == 1
-
 
 def test_tox_has_each_environment_that_is_named():
     named = {name for page in PAGES for name in re.findall(r"tox -e ([\w-]+)", page.read_text())}
