@@ -24,8 +24,10 @@ SUBSTITUTES = {
     r"--pb-shard \d+/\d+": "--pb-shard 1/1",
 }
 
+
 def name_of(page):
     return str(page.relative_to(ROOT))
+
 
 def commands_in(page):
     for language, code in FENCED.findall(page.read_text()):
@@ -34,6 +36,7 @@ def commands_in(page):
             yield from lines
         elif language == "console":
             yield from (line[2:] for line in lines if line.startswith("$ "))
+
 
 def lay_out_project(pytester, uses_examples):
     if uses_examples:
@@ -44,6 +47,7 @@ def lay_out_project(pytester, uses_examples):
             shutil.copytree(bundled("model_zoo") / model, pytester.path / "models" / model)
         pytester.makeini("[pytest]\npb_repository = models")
     return pytester.mkdir("tests")
+
 
 @pytest.mark.parametrize(
     ("language", "code"),
@@ -65,6 +69,7 @@ def test_example(pytester, language, code):
         (tests / "test_example.py").write_text(code if is_test else as_test)
     assert pytester.runpytest_subprocess(timeout=120).ret == pytest.ExitCode.OK
 
+
 def runnable_in(page):
     """A server never ends, so its flags are only parsed. tests/kserve starts real ones."""
     for command in commands_in(page):
@@ -72,6 +77,7 @@ def runnable_in(page):
             for pattern, substitute in SUBSTITUTES.items():
                 command = re.sub(pattern, substitute, command)
             yield command
+
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(runnable_in(page))], ids=name_of)
 def test_commands_succeed(pytester, monkeypatch, page):
@@ -88,6 +94,7 @@ def test_commands_succeed(pytester, monkeypatch, page):
     for command in dict.fromkeys(runnable_in(page)):
         assert subprocess.run(command, shell=True, timeout=120).returncode == 0, command
 
+
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_other_commands_name_what_exists(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -103,6 +110,7 @@ def test_other_commands_name_what_exists(page, tmp_path, monkeypatch):
     for extra in re.findall(r"'\.\[(\w+)\]'", text):
         assert f"\n{extra} = [" in (ROOT / "pyproject.toml").read_text()
 
+
 TAGGER = """
 import triton_python_backend_utils as pb_utils
 
@@ -111,20 +119,24 @@ class TritonPythonModel:
         return [pb_utils.InferenceResponse([], parameters={"tag": 1}) for _ in requests]
 """
 
+
 def run_shown(command):
     """The words that one of the manual's `pbconform` commands prints, and its exit status."""
     arguments = [Path(sys.executable).with_name("pbconform"), *shlex.split(command)[1:]]
     result = subprocess.run(arguments, capture_output=True, text=True, timeout=120)
     return " ".join(result.stdout.split()), result.returncode
 
+
 def shown_in_upgrading(start):
     blocks = FENCED.findall((ROOT / "docs/upgrading.md").read_text())
     (block,) = [code for _, code in blocks if code.startswith(start)]
     return block
 
+
 def test_upgrading_shows_what_releases_prints():
     command, output = shown_in_upgrading("$ pbconform releases").split("\n", 1)
     assert run_shown(command.removeprefix("$ ")) == (" ".join(output.split()), 0)
+
 
 def test_upgrading_shows_the_finding_that_check_prints(pytester):
     pytester.makefile(".py", **{"models/tagger/1/model": TAGGER})
@@ -134,15 +146,18 @@ def test_upgrading_shows_the_finding_that_check_prints(pytester):
     assert " ".join(shown_in_upgrading("[api-missing]").split()) in output
     assert status == 1
 
+
 def test_tox_has_each_environment_that_is_named():
     named = {name for page in PAGES for name in re.findall(r"tox -e ([\w-]+)", page.read_text())}
     command = [sys.executable, "-m", "tox", "list", "--no-desc", "-c", ROOT]
     assert named - set(subprocess.check_output(command, text=True, timeout=120).split()) == set()
 
+
 def anchors_of(page):
     """As GitHub makes them from headings."""
     headings = re.findall(r"^#+ (.*)", FENCED.sub("", page.read_text()), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_resolve(page):
@@ -150,6 +165,7 @@ def test_links_resolve(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors_of(target)
+
 
 def test_the_readme_lists_every_page():
     listed = re.findall(r"^\|.*", (ROOT / "README.md").read_text(), re.MULTILINE)
