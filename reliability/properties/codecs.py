@@ -63,7 +63,7 @@ def _made_up(chance, kind):
         return [_made_up(chance, part) for _ in range(chance.randrange(3))]
 
     match kind:
-        case inspect.StructType(cls=m.Tensor) if chance.random() < 0.7:
+        case inspect.StructType(cls=m.WireTensor) if chance.random() < 0.7:
             return _tensor(chance)
         case inspect.StructType():
             return kind.cls(**{f.name: _made_up(chance, f.type) for f in kind.fields})
@@ -103,12 +103,12 @@ def _tensor(chance):
     if chance.random() < 0.1:
         shape += (0, *(number(chance, 0, 2**63 - 1) for _ in range(chance.choice([1, 2, 70]))))
     if dtype == "BYTES":
-        return m.Tensor("t", dtype, shape, _packed(_items(chance, prod(shape))))
-    return m.Tensor("t", dtype, shape, chance.randbytes(prod(shape) * ITEM_SIZES[dtype]))
+        return m.WireTensor("t", dtype, shape, _packed(_items(chance, prod(shape))))
+    return m.WireTensor("t", dtype, shape, chance.randbytes(prod(shape) * ITEM_SIZES[dtype]))
 
 
 def _tensors_in(value):
-    if isinstance(value, m.Tensor):
+    if isinstance(value, m.WireTensor):
         yield value
     elif isinstance(value, list | msgspec.Struct):
         for part in value if isinstance(value, list) else msgspec.structs.astuple(value):

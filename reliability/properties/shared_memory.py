@@ -84,7 +84,8 @@ def _frames(chance):
     """Messages survive any cutting up. After damage the reader objects, or it keeps in step."""
     longest = 600_000 if chance.random() < 0.02 else chance.choice([4, 40, 400])
     sent = [
-        m.Log("INFO", "f", n, "x" * chance.randrange(longest)) for n in range(chance.randint(1, 5))
+        m.LogRecord("INFO", "f", n, "x" * chance.randrange(longest))
+        for n in range(chance.randint(1, 5))
     ]
     with channel() as (host, stub):
         whole = b"".join(map(stub.frame, sent))
@@ -143,7 +144,7 @@ def _receive(chance, receiver, span, memory, whole):
     for field in fields:
         near = chance.choice([whole, whole - span.size, whole - span.offset])
         setattr(span, field, number(chance, 0, 2**64 - 1, abs(near)))
-    tensor = m.Tensor("t", "UINT8", (span.size,), span)
+    tensor = m.WireTensor("t", "UINT8", (span.size,), span)
     is_inside = span.arena == memory.id and span.offset + span.size <= whole
     try:
         receiver.accept([tensor])

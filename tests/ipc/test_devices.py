@@ -118,7 +118,7 @@ def test_a_bad_descriptor_is_refused_and_released(pair, damage, error):
 
 
 def test_the_host_takes_no_device_descriptor_from_a_stub(pair):
-    tensor = m.Tensor("X", "UINT8", (4,), describe(pair.pools.allocate(0, 4), 0))
+    tensor = m.WireTensor("X", "UINT8", (4,), describe(pair.pools.allocate(0, 4), 0))
     with pytest.raises(CorruptionError, match="only the host shares"):
         SharedBlocks(lambda _: None, lambda _: None).accept([tensor])
 

@@ -61,7 +61,7 @@ def test_an_index_outside_the_ring_is_refused(index):
 
 def test_a_message_larger_than_the_ring_passes_in_pieces(channel):
     host, stub = channel
-    messages = [m.Log("INFO", "f", 1, "é" * 700_000), m.Dropped(3)]
+    messages = [m.LogRecord("INFO", "f", 1, "é" * 700_000), m.Dropped(3)]
     received = []
     for message in messages:
         rest = stub.frame(message)
@@ -145,16 +145,16 @@ class TestSharedBlocks:
         self.span = self.owner.share(self.arena.store(b"abcd"))
 
     def test_a_block_is_released_when_it_is_dropped(self):
-        tensor = m.Tensor("t", "INT16", (2,), self.span)
+        tensor = m.WireTensor("t", "INT16", (2,), self.span)
         self.receiver.accept([tensor])
         assert (bytes(tensor.data.view), self.released) == (b"abcd", [])
         del tensor
         assert self.released == [self.span.block_id]
 
     def test_a_block_that_is_handed_back_is_the_original(self):
-        tensor = m.Tensor("t", "UINT8", (4,), self.span)
+        tensor = m.WireTensor("t", "UINT8", (4,), self.span)
         self.receiver.accept([tensor])
-        returned = m.Tensor("t", "UINT8", (4,), self.receiver.hand_back(tensor.data))
+        returned = m.WireTensor("t", "UINT8", (4,), self.receiver.hand_back(tensor.data))
         self.owner.accept([returned])
         assert returned.data is self.owner.shared[self.span.block_id]
 
@@ -169,7 +169,7 @@ class TestSharedBlocks:
     )
     def test_a_false_span_is_refused_and_released(self, field, value, problem):
         setattr(self.span, field, value)
-        tensors = [m.Tensor("t", "UINT8", (4,), self.span)]
+        tensors = [m.WireTensor("t", "UINT8", (4,), self.span)]
         with pytest.raises(CorruptionError, match=problem):
             self.receiver.accept(tensors)
         tensors.clear()
@@ -177,4 +177,4 @@ class TestSharedBlocks:
 
     def test_a_block_that_was_never_shared_cannot_be_handed_back(self):
         with pytest.raises(CorruptionError, match="is not shared"):
-            self.owner.accept([m.Tensor("t", "UINT8", (4,), m.Returned(99))])
+            self.owner.accept([m.WireTensor("t", "UINT8", (4,), m.Returned(99))])

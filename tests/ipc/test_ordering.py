@@ -125,7 +125,7 @@ def post(channel, message):
 @pytest.fixture(params=["straight", "wrapped"])
 def message(request, machine):
     """The next message from the stub, which may be one that passes the end of the ring."""
-    message = m.Log("INFO", "file", 1, "x" * 200_000)
+    message = m.LogRecord("INFO", "file", 1, "x" * 200_000)
     if request.param == "wrapped":
         post(machine.stub, message)
         machine.host.read()
@@ -174,7 +174,7 @@ def test_a_flag_is_lowered_before_the_sleeper_can_raise_it_again(machine):
 def test_a_tensor_is_written_before_the_message_that_names_it(machine):
     block = machine.arena.store(b"abcd")
     machine.record.append("store tensor")
-    post(machine.stub, m.Sent(1, m.Result([m.Tensor("t", "UINT8", (4,), block)]), True))
+    post(machine.stub, m.Sent(1, m.Result([m.WireTensor("t", "UINT8", (4,), block)]), True))
     assert not machine.may_reorder("store tensor", "store head")
 
 
@@ -183,7 +183,7 @@ def test_a_tensor_is_read_between_its_message_and_its_release(machine):
     machine.record.clear()
     machine.host.read()
     machine.record.append("load tensor")
-    post(machine.host, m.Release(0))
+    post(machine.host, m.ReleaseBlock(0))
     assert not machine.may_reorder("load head", "load tensor")
     assert not machine.may_reorder("load tensor", "store head")
 

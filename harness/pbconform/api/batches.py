@@ -77,7 +77,9 @@ def _count_rows(config: ModelConfig, requests: list[Request]) -> int:
     ragged = {entry.name for entry in config.input if entry.allow_ragged_batch}
     layouts = []
     for request in requests:
-        tensors = [m.Tensor(given.name, given.dtype, given.shape, b"") for given in request.inputs]
+        tensors = [
+            m.WireTensor(given.name, given.dtype, given.shape, b"") for given in request.inputs
+        ]
         try:
             rows += signature.check(m.Inference(tensors, list(request.outputs))) or 1
         except StatusError as error:

@@ -28,7 +28,7 @@ class BlsRouter:
         self._streams: dict[tuple[Peer, int], Request] = {}
         self._backlogs: dict[tuple[Peer, int], ModelBacklog] = {}
         self.handlers: Handlers = {
-            m.Call: self._on_call,
+            m.BlsCall: self._on_call,
             m.CancelCall: self._on_cancel,
             m.Taken: self._on_taken,
         }
@@ -37,7 +37,7 @@ class BlsRouter:
         """Whether a model awaits a stream that has ended without its final flag."""
         return any(request.state == "abandoned" for request in self._streams.values())
 
-    def _on_call(self, peer: Peer, call: m.Call) -> None:
+    def _on_call(self, peer: Peer, call: m.BlsCall) -> None:
         call.model = call.model.partition("\0")[0]
         try:
             peer.blocks.accept(call.inference.inputs)
@@ -50,7 +50,7 @@ class BlsRouter:
             # Triton runs the callee's readiness check before every call.
             model.check_ready(partial(self._start, peer, call, model))
 
-    def _start(self, peer: Peer, call: m.Call, model: Model, not_ready: str | None) -> None:
+    def _start(self, peer: Peer, call: m.BlsCall, model: Model, not_ready: str | None) -> None:
         inference = call.inference
         if not_ready is not None or model.retired:
             self._refuse_unready(peer, call)
@@ -109,11 +109,11 @@ class BlsRouter:
                 wait = None
             self._refuse(peer, call, error.message)
 
-    def _refuse_unready(self, peer: Peer, call: m.Call) -> None:
+    def _refuse_unready(self, peer: Peer, call: m.BlsCall) -> None:
         reason = f"Failed for execute the inference request. Model '{call.model}' is not ready."
         self._refuse(peer, call, reason)
 
-    def _refuse(self, peer: Peer, call: m.Call, reason: str) -> None:
+    def _refuse(self, peer: Peer, call: m.BlsCall, reason: str) -> None:
         text = f"Model {call.model} - Error when running inference: {reason}"
         peer.post(m.Answer(call.call, m.Result([], m.Failure("INTERNAL", text)), True))
 
@@ -150,7 +150,7 @@ class BlsRouter:
             self._waits.forget(peer.instance)
 
 
-def _being_served(caller: Instance, call: m.Call) -> Request | None:
+def _being_served(caller: Instance, call: m.BlsCall) -> Request | None:
     """The request on whose behalf a call is made. A stub does not say, so it may be unknown."""
     if call.thread == "execute":
         return caller.batch[0] if len(caller.batch) == 1 else None

@@ -91,16 +91,16 @@ def failure_of(result: m.Result, model: str) -> m.Failure | None:
     return result.error
 
 
-def _to_tensor(given: client.Input, arena: Arena) -> m.Tensor:
+def _to_tensor(given: client.Input, arena: Arena) -> m.WireTensor:
     data = given.data
     if (type(data) is bytes and len(data) <= INLINE_LIMIT) or isinstance(data, DeviceBlock):
-        return m.Tensor(given.name, given.dtype, given.shape, data)
+        return m.WireTensor(given.name, given.dtype, given.shape, data)
     if isinstance(data, np.ndarray) and (given.dtype == "BYTES" or data.nbytes <= INLINE_LIMIT):
         data = tensors.to_bytes(given.dtype, data)
     if isinstance(data, bytes) and len(data) <= INLINE_LIMIT:
-        return m.Tensor(given.name, given.dtype, given.shape, data)
+        return m.WireTensor(given.name, given.dtype, given.shape, data)
     try:
-        return m.Tensor(given.name, given.dtype, given.shape, arena.store(data))
+        return m.WireTensor(given.name, given.dtype, given.shape, arena.store(data))
     except OSError as error:
         raise StatusError(
             "INTERNAL", f"Failed to increase the shared memory pool size: {error.strerror}"

@@ -105,7 +105,9 @@ class Host:
             **self._examiner.handlers,
             **waits.handlers,
             **({m.Reserve: devices.on_reserve} if devices else {}),
-            m.Log: lambda _, entry: log.record(entry.level, entry.file, entry.line, entry.text),
+            m.LogRecord: lambda _, entry: log.record(
+                entry.level, entry.file, entry.line, entry.text
+            ),
         }
         instances.route(handlers, self._bls.forget)
         with self.lock:

@@ -17,9 +17,9 @@ The processes share no lock. The ring is right only if these accesses keep their
 
 Rule 1 also covers whatever else the writer did before it wrote a message. So a reader that gets a
 message also sees the tensor in an arena that it names, and any gauge or cancellation word that was
-set before it. Likewise, an arena's owner that gets a `Release` knows that all reads of the block
-are over. If another thread did the earlier work, the lock by which the threads take turns in the
-interpreter extends the order to it.
+set before it. Likewise, an arena's owner that gets a `ReleaseBlock` knows that all reads of the
+block are over. If another thread did the earlier work, the lock by which the threads take turns in
+the interpreter extends the order to it.
 
 On Arm all three rules follow from the fences that `ordering.Words` puts after each load of a header
 word and around each store. x86-64 keeps rules 1 and 2 by itself, and its words have no fences. But

@@ -2,17 +2,17 @@
 
 To share a block, a side gives it an id, keeps a reference to it under that id, and sends a span,
 which says where the block lies. The receiver checks the span, and makes a block of its own over the
-same memory. When the last reference to that block goes, its destructor sends `Release` with the id,
-and the sender drops its reference. So Python's reference counts decide a block's life, across
-processes. The host can share a block that it received with the next model, and the stub that wrote
-it gets the space back only when both have dropped it.
+same memory. When the last reference to that block goes, its destructor sends `ReleaseBlock` with
+the id, and the sender drops its reference. So Python's reference counts decide a block's life,
+across processes. The host can share a block that it received with the next model, and the stub that
+wrote it gets the space back only when both have dropped it.
 
 Every span that arrives must be released exactly once, even one that is refused. Otherwise the
 sender would keep its block until the channel closes.
 
 A stub may send back a tensor that it received. It then sends `Returned` with the host's id, and the
 host takes the block that it already has. That is safe because a channel keeps its order: the
-`Release` for that id can only come later.
+`ReleaseBlock` for that id can only come later.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ from pbconform.ipc.device import DeviceBlock, DeviceError
 from pbconform.ipc.device_pool import DeviceReceiver, describe
 from pbconform.protocol.dtype_names import ITEM_SIZES
 from pbconform.protocol.errors import CorruptionError
-from pbconform.protocol.messages import DeviceSpan, Returned, Span, Tensor
+from pbconform.protocol.messages import DeviceSpan, Returned, Span, WireTensor
 
 
 class SharedBlocks:
@@ -62,7 +62,7 @@ class SharedBlocks:
         block_id = block.id_for(self._release)
         return None if block_id is None else Returned(block_id)
 
-    def accept(self, tensors: list[Tensor]) -> None:
+    def accept(self, tensors: list[WireTensor]) -> None:
         """Replace spans by blocks, and check that each tensor's size fits its shape."""
         problem = None
         for tensor in tensors:

@@ -53,7 +53,7 @@ class Submission:
     def accept(self, request: HostRequest) -> None:
         self.accepted = request
 
-    def outputs(self, service: Service, result: m.Result) -> list[m.Tensor]:
+    def outputs(self, service: Service, result: m.Result) -> list[m.WireTensor]:
         """Returns the outputs to send, or raises the response's error as a StatusError.
 
         An output that has been written to a client's region is returned without its data.
@@ -64,16 +64,16 @@ class Submission:
             return result.outputs
         return [self._finish(service, tensor) for tensor in result.outputs]
 
-    def _finish(self, service: Service, tensor: m.Tensor) -> m.Tensor:
+    def _finish(self, service: Service, tensor: m.WireTensor) -> m.WireTensor:
         if count := self.classes.get(tensor.name):
             return _classify(service.host, self.model, tensor, count)
         if place := self.request.output_places.get(tensor.name):
             _put(tensor, place)
-            return m.Tensor(tensor.name, tensor.dtype, tensor.shape, b"")
+            return m.WireTensor(tensor.name, tensor.dtype, tensor.shape, b"")
         return tensor
 
 
-def _put(tensor: m.Tensor, place: Place) -> None:
+def _put(tensor: m.WireTensor, place: Place) -> None:
     data = tensor.data if isinstance(tensor.data, DeviceBlock) else host_bytes(tensor.data)
     if len(data) > place.size:
         raise StatusError(
@@ -98,7 +98,7 @@ def forwarded(pattern: re.Pattern[str], headers: Iterable[tuple[str, str]]) -> d
     return chosen
 
 
-def _classify(host: Host, model: Model, tensor: m.Tensor, count: int) -> m.Tensor:
+def _classify(host: Host, model: Model, tensor: m.WireTensor, count: int) -> m.WireTensor:
     if tensor.dtype not in NUMERIC or tensor.dtype in ("BOOL", "FP16"):
         raise invalid(
             f"class result not available for output due to unsupported type '{tensor.dtype}'"
@@ -121,7 +121,9 @@ def _classify(host: Host, model: Model, tensor: m.Tensor, count: int) -> m.Tenso
         for index in (len(row) - 1 - np.argsort(row[::-1], kind="stable"))[::-1][:count]:
             label = labels[index] if index < len(labels) else b""
             classes.append(form % (row[index], index) + (b":" + label if label else b""))
-    return m.Tensor(tensor.name, "BYTES", (*batch, count), pack_strings(np.array(classes, object)))
+    return m.WireTensor(
+        tensor.name, "BYTES", (*batch, count), pack_strings(np.array(classes, object))
+    )
 
 
 def _read_labels(host: Host, model: Model, output: str) -> list[bytes]:

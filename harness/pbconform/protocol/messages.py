@@ -52,7 +52,7 @@ class ToHost(Message):
 
 
 class Span(Message):
-    """Says where a block lies in an arena. The receiver may read it until it sends `Release`."""
+    """Says where a block lies in an arena. The receiver may read it until its `ReleaseBlock`."""
 
     block_id: int
     arena: int
@@ -85,7 +85,7 @@ else:
     Payload = bytes | Span | DeviceSpan | Returned
 
 
-class Tensor(Record):
+class WireTensor(Record):
     name: str
     dtype: DType
     shape: tuple[Size, ...]
@@ -101,7 +101,7 @@ class Failure(Record):
 class Inference(Record):
     """A request as its model sees it."""
 
-    inputs: list[Tensor]
+    inputs: list[WireTensor]
     outputs: list[str]
     parameters: str = NO_PARAMETERS
     id: str = ""
@@ -113,12 +113,12 @@ class Inference(Record):
 class Result(Record):
     """One response."""
 
-    outputs: list[Tensor]
+    outputs: list[WireTensor]
     error: Failure | None = None
     parameters: str = NO_PARAMETERS
 
 
-def weight_of(tensors: list[Tensor]) -> int:
+def weight_of(tensors: list[WireTensor]) -> int:
     """Estimate the bytes that a message with these tensors holds, once its spans are blocks."""
     weight = _OBJECTS_SIZE
     for tensor in tensors:
@@ -131,7 +131,7 @@ def weight_of_result(result: Result) -> int:
     return text + weight_of(result.outputs)
 
 
-class Release(ToStub, ToHost):
+class ReleaseBlock(ToStub, ToHost):
     """The sender has dropped a block that the receiver shared with it."""
 
     block_id: int
@@ -150,7 +150,7 @@ class Measure(Record):
     options: dict[str, Any]
 
 
-class Start(ToStub):
+class StartModel(ToStub):
     """Import the model, then complete its config or, given `args`, initialize it."""
 
     name: str
@@ -192,7 +192,7 @@ class Answer(ToStub):
 
 
 class Outcome(ToStub):
-    """The reply to a message with a `call` number, other than `Call` and `Reserve`."""
+    """The reply to a message with a `call` number, other than `BlsCall` and `Reserve`."""
 
     call: int
     value: bool | int | float | None = None
@@ -207,7 +207,7 @@ class Reserved(ToStub):
     error: str | None = None
 
 
-class Probe(ToStub):
+class CheckReady(ToStub):
     """Run `is_ready`."""
 
 
@@ -217,7 +217,7 @@ class Forget(ToStub):
     arena: int
 
 
-class RefuseSend(ToStub):
+class FailNextSend(ToStub):
     """Makes the next send fail. A send waits for no reply, so the host must say so beforehand."""
 
     reason: str
@@ -246,7 +246,7 @@ class Finalize(ToStub):
 
 
 class Started(ToHost):
-    """The reply to `Start`."""
+    """The reply to `StartModel`."""
 
     error: str | None = None
     config: str = ""
@@ -321,7 +321,7 @@ class Audited(ToHost):
     """The reply to `Audit`. Any findings have been sent before it."""
 
 
-class Call(ToHost):
+class BlsCall(ToHost):
     """A BLS request. Each `Answer` to it has the same `call` number."""
 
     call: int
@@ -356,12 +356,12 @@ class Taken(ToHost):
 
 
 class Probed(ToHost):
-    """The reply to `Probe`. It has a reason only if the instance is not ready."""
+    """The reply to `CheckReady`. It has a reason only if the instance is not ready."""
 
     reason: str | None
 
 
-class Log(ToHost):
+class LogRecord(ToHost):
     level: Level
     file: str
     line: int

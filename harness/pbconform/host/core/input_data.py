@@ -35,7 +35,7 @@ def least_size(name: str, dtype: DType, shape: Shape) -> int:
     return size
 
 
-def check_size(inference: m.Inference, tensor: m.Tensor, model: str) -> bool:
+def check_size(inference: m.Inference, tensor: m.WireTensor, model: str) -> bool:
     """The server's check. False for BYTES whose last element is cut short, which it lets pass."""
     data, size = tensor.data, least_size(tensor.name, tensor.dtype, tensor.shape)
     subject = f"input '{tensor.name}' for model '{model}'"
@@ -85,7 +85,7 @@ def check_batch(batch: list[m.Inference], instance: str, most_rows: int) -> None
                 check_strings(tensor)
 
 
-def check_strings(tensor: m.Tensor) -> None:
+def check_strings(tensor: m.WireTensor) -> None:
     """The backend's check of a BYTES input, which names neither the request nor the model."""
     count, size = prod(tensor.shape), len(tensor.data)
     subject = f"inference input '{tensor.name}'"

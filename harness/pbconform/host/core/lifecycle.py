@@ -101,7 +101,7 @@ INSTANCE_TABLE: Mapping[InstanceState, Mapping[InstanceEvent, InstanceState]] = 
 }
 
 
-class Lifecycle(Generic[State, Event]):
+class StateTable(Generic[State, Event]):
     """A state table, with one host's listeners attached to its transitions."""
 
     def __init__(
@@ -131,12 +131,12 @@ class Lifecycle(Generic[State, Event]):
                     listeners.append(listener)
 
 
-class RequestLifecycle(Lifecycle[RequestState, RequestEvent]):
+class RequestLifecycle(StateTable[RequestState, RequestEvent]):
     def __init__(self) -> None:
         super().__init__(REQUEST_TABLE, ("respond", "cancel"))
 
 
-class InstanceLifecycle(Lifecycle[InstanceState, InstanceEvent]):
+class InstanceLifecycle(StateTable[InstanceState, InstanceEvent]):
     def __init__(self) -> None:
         # A stub's messages and the host's timers can arrive after it has been told to end.
         late: list[InstanceEvent] = ["initialized", "leaving", "finalize", "overdue", "kill"]

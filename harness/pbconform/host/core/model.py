@@ -61,7 +61,7 @@ class _Collector(Scheduler):
 
 class Model:
     instance_count = 0
-    place_inputs: Callable[[list[m.Tensor]], list[m.Tensor]] | None = None
+    place_inputs: Callable[[list[m.WireTensor]], list[m.WireTensor]] | None = None
     """Moves a request's inputs to the memory, of the host or a GPU, that the model wants."""
 
     def __init__(

@@ -46,10 +46,10 @@ class OutputShaper:
                 if -1 in shape or prod(shape) != prod(tensor.shape):
                     text = f"{_mismatch(self._model, tensor, declared)} It cannot be reshaped."
                     return m.Result([], m.Failure("INTERNAL", text))
-                result.outputs[index] = m.Tensor(tensor.name, tensor.dtype, shape, tensor.data)
+                result.outputs[index] = m.WireTensor(tensor.name, tensor.dtype, shape, tensor.data)
         return result
 
-    def _notice(self, tensor: m.Tensor, declared: Declared) -> None:
+    def _notice(self, tensor: m.WireTensor, declared: Declared) -> None:
         # A wrong model is usually wrong in every response, so each output keeps its first text.
         if tensor.name not in self._noticed:
             where = show([tensor.built_at] if tensor.built_at else [])
@@ -58,7 +58,7 @@ class OutputShaper:
             self._findings.add("output-mismatch", self._model, *self._noticed[tensor.name])
 
 
-def _mismatch(model: str, tensor: m.Tensor, declared: Declared) -> str:
+def _mismatch(model: str, tensor: m.WireTensor, declared: Declared) -> str:
     return (
         f"Output {tensor.name} of '{model}' is {tensor.dtype} {show_dims(tensor.shape)}, but "
         f"config.pbtxt declares {declared.dtype} {show_dims(declared.inner)}."

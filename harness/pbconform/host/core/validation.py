@@ -71,7 +71,7 @@ class Signature:
                 raise
         return batch_size
 
-    def _check_form(self, inference: m.Inference, tensor: m.Tensor) -> None:
+    def _check_form(self, inference: m.Inference, tensor: m.WireTensor) -> None:
         declared, shape = self._inputs[tensor.name], tensor.shape
         if tensor.dtype != declared.dtype:
             raise refusal(
@@ -102,10 +102,12 @@ class Signature:
         given = {tensor.name for tensor in inference.inputs}
         return [name for name in self._required if name not in given]
 
-    def _reshaped(self, inference: m.Inference, tensor: m.Tensor, batch_size: int) -> m.Tensor:
+    def _reshaped(
+        self, inference: m.Inference, tensor: m.WireTensor, batch_size: int
+    ) -> m.WireTensor:
         declared = self._inputs[tensor.name]
         shape = reshape(tensor.shape, declared.outer, declared.inner)
-        reshaped = m.Tensor(tensor.name, tensor.dtype, shape, tensor.data)
+        reshaped = m.WireTensor(tensor.name, tensor.dtype, shape, tensor.data)
         if self._max_batch_size and not shape[0]:
             # To Triton a batch size of zero means "none", so it looks for data that is not there.
             reshaped.shape = (batch_size, *shape[1:]) if batch_size else shape[1:]
@@ -131,7 +133,7 @@ class Signature:
             "Please provide all required input(s).",
         )
 
-    def _batch_size(self, inference: m.Inference, tensors: list[m.Tensor]) -> int:
+    def _batch_size(self, inference: m.Inference, tensors: list[m.WireTensor]) -> int:
         size = 0
         for tensor in tensors:
             if not tensor.shape:

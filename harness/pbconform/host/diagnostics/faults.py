@@ -18,7 +18,7 @@ _FAR_OUTSIDE = 1 << 40
 def inject(peer: Peer, fault: Fault) -> None:
     to_stub = fault.direction == "to-stub"
     if fault.kind == "send-refused":
-        peer.post(m.RefuseSend(fault.message))
+        peer.post(m.FailNextSend(fault.message))
     elif fault.kind == "buffers-refused":
         _withhold_next_buffers(peer, fault.message or None)
     elif fault.kind == "ring-index" and to_stub:
@@ -53,7 +53,7 @@ def _withhold_next_buffers(peer: Peer, error: str | None) -> None:
     peer.handlers[m.Reserve] = withhold
 
 
-def _stretch(peer: Peer, tensor: m.Tensor) -> None:
+def _stretch(peer: Peer, tensor: m.WireTensor) -> None:
     """Make a tensor claim more bytes than its arena has."""
     span = tensor.data
     if isinstance(span, DeviceBlock):
@@ -64,17 +64,17 @@ def _stretch(peer: Peer, tensor: m.Tensor) -> None:
     tensor.data = m.Span(block_id, peer.arena_id, 0, _FAR_OUTSIDE)
 
 
-def _lengthen(peer: Peer, tensor: m.Tensor) -> None:
+def _lengthen(peer: Peer, tensor: m.WireTensor) -> None:
     """Make the first element of a small BYTES tensor claim more bytes than there are."""
     tensor.data = b"\xff\xff\xff\x7f" + tensor.data[4:]
 
 
-def _append_stray_byte(peer: Peer, tensor: m.Tensor) -> None:
+def _append_stray_byte(peer: Peer, tensor: m.WireTensor) -> None:
     """End a small BYTES tensor with a quarter of a length field."""
     tensor.data += b"\0"
 
 
-_Damage = Callable[[Peer, m.Tensor], None]
+_Damage = Callable[[Peer, m.WireTensor], None]
 _DAMAGE: dict[str, _Damage] = {
     "tensor-size": _stretch,
     "bytes-length": _lengthen,
@@ -95,7 +95,7 @@ def _damage_next_posted(peer: Peer, damage: _Damage) -> None:
 def _damage_next_received(peer: Peer, damage: _Damage) -> None:
     blocks: Any = peer.blocks
 
-    def accept(tensors: list[m.Tensor]) -> None:
+    def accept(tensors: list[m.WireTensor]) -> None:
         if tensors:
             del blocks.accept
             damage(peer, tensors[0])

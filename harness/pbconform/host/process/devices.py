@@ -41,8 +41,8 @@ class Devices:
         else:
             peer.post(m.Reserved(wish.call, list(map(peer.blocks.share_device, blocks))))
 
-    def as_inputs(self, tensors: list[m.Tensor], cpu_only: bool) -> list[m.Tensor]:
-        def place(tensor: m.Tensor) -> int | None:
+    def as_inputs(self, tensors: list[m.WireTensor], cpu_only: bool) -> list[m.WireTensor]:
+        def place(tensor: m.WireTensor) -> int | None:
             return m.HOST if cpu_only or tensor.dtype == "BYTES" or not len(tensor.data) else None
 
         return [self._placed(tensor, place(tensor)) for tensor in tensors]
@@ -80,7 +80,7 @@ class Devices:
         self.pools.close()
         del self._arena
 
-    def _placed(self, tensor: m.Tensor, place: int | None) -> m.Tensor:
+    def _placed(self, tensor: m.WireTensor, place: int | None) -> m.WireTensor:
         """Move a tensor to a device or to the host's memory. A `place` of None leaves it there."""
         data: Any = tensor.data
         on_device = isinstance(data, DeviceBlock)

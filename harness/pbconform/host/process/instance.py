@@ -52,7 +52,7 @@ class Instance:
     def __init__(
         self,
         model: str,
-        start: m.Start,
+        start: m.StartModel,
         process: StubProcess,
         keys: Iterator[int],
         handlers: Handlers,

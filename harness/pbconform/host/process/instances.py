@@ -38,7 +38,7 @@ class Instances:
     def __iter__(self) -> Iterator[Instance]:
         return iter(list(self._running))
 
-    def launch(self, model: str, start: m.Start, backend: BackendOptions) -> Instance:
+    def launch(self, model: str, start: m.StartModel, backend: BackendOptions) -> Instance:
         """Start a stub. This blocks until the fork server has taken the order."""
         options, loop, log = self._options, self._loop, self._log
         process = StubProcess(start, backend, options, self._launcher, loop, log.fd)

@@ -27,7 +27,7 @@ Handlers = Mapping[type, Callable[["Peer", Any], None]]
 class Peer:
     def __init__(self, ends: Ends, instance: "Instance", loop: Loop, handlers: Handlers) -> None:
         self.instance = instance
-        self.handlers = {**handlers, m.Release: Peer._settle}
+        self.handlers = {**handlers, m.ReleaseBlock: Peer._settle}
         self.closed = self._dozing = False
         self._loop = loop
         self._arena: Memory | None = Memory(ends.stub_arena)
@@ -118,7 +118,7 @@ class Peer:
     def _flush(self) -> None:
         backlog, channel = self._backlog, self.channel
         while self._released:
-            backlog.append(channel.frame(m.Release(self._released.popleft())))
+            backlog.append(channel.frame(m.ReleaseBlock(self._released.popleft())))
         asked_for_room = False
         try:
             while backlog:
@@ -142,5 +142,5 @@ class Peer:
     def _find_arena(self, arena: int) -> Memory | None:
         return self._arena if arena == self.arena_id else None
 
-    def _settle(self, release: m.Release) -> None:
+    def _settle(self, release: m.ReleaseBlock) -> None:
         self.blocks.shared.pop(release.block_id, None)

@@ -29,7 +29,7 @@ class ReadinessCheck:
         self._waiting[ticket] = then, self._loop.call_later(self._timeout, give_up)
         if not self._in_flight:
             self._in_flight = True
-            self._post(m.Probe())
+            self._post(m.CheckReady())
 
     def answer(self, reason: str | None) -> None:
         waiting, self._waiting, self._in_flight = self._waiting, {}, False

@@ -47,7 +47,7 @@ def _not_forked(error: OSError) -> StatusError:
 class StubProcess:
     def __init__(
         self,
-        start: m.Start,
+        start: m.StartModel,
         backend: BackendOptions,
         options: ServerOptions,
         launcher: Launcher,

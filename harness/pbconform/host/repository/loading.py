@@ -165,7 +165,7 @@ class _Attempt:
                 f"Python model file not found in '{self._file}'",
             )
             raise StatusError("INTERNAL", f"Stub process '{name if args else ''}' is not healthy.")
-        start = m.Start(
+        start = m.StartModel(
             name,
             str(self._file),
             self._config_text(),

@@ -24,7 +24,7 @@ from pbconform.host.core.log import Log
 from pbconform.host.core.model import Model
 from pbconform.host.repository.loading import Loader
 from pbconform.host.repository.registry import Registry
-from pbconform.host.repository.scanning import Source, check_name, choose_versions, poll
+from pbconform.host.repository.scanning import Scan, check_name, choose_versions, poll
 from pbconform.modelconfig import (
     ModelConfig,
     release_findings,
@@ -50,7 +50,7 @@ _CODE_WORDS: dict[Code | None, str] = {
 class _Wanted:
     """A model that has been loaded, with or without success, and not unloaded since."""
 
-    source: Source
+    source: Scan
     by_name: bool
     """It was asked for itself, not as a step of an ensemble."""
     failure: str | None = None
@@ -73,8 +73,8 @@ class ModelManager:
         self._registry = registry
         self._lock, self._log, self._findings = lock, log, findings
         self._wanted: dict[str, _Wanted] = {}
-        self._origins: WeakKeyDictionary[Model, Source] = WeakKeyDictionary()
-        self._uploads: WeakSet[Source] = WeakSet()
+        self._origins: WeakKeyDictionary[Model, Scan] = WeakKeyDictionary()
+        self._uploads: WeakSet[Scan] = WeakSet()
         self._turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._in_service = True
         """False while the server starts or stops."""
@@ -151,7 +151,7 @@ class ModelManager:
             check_name(name)
         except StatusError as error:
             raise LoadError(error.code, error.message) from None
-        sources: dict[str, Source | None] = {}
+        sources: dict[str, Scan | None] = {}
         self._poll(name, config, files, sources)
         found = {each: source for each, source in sources.items() if source}
         plain = [each for each, source in found.items() if not source.steps]
@@ -180,7 +180,7 @@ class ModelManager:
             )
 
     def _poll(
-        self, name: str, config: str, files: Mapping[str, bytes], into: dict[str, Source | None]
+        self, name: str, config: str, files: Mapping[str, bytes], into: dict[str, Scan | None]
     ) -> None:
         """Read a model and all its steps, at any depth."""
         try:
@@ -199,7 +199,7 @@ class ModelManager:
             if step not in into:
                 self._poll(step, "", {}, into)
 
-    def _want(self, name: str, source: Source, by_name: bool) -> bool:
+    def _want(self, name: str, source: Scan, by_name: bool) -> bool:
         """Record a model's source. Returns False if the model already serves from the same one."""
         known = self._wanted.get(name)
         if known and known.failure is None and known.source.is_same(source):
@@ -207,7 +207,7 @@ class ModelManager:
         self._wanted[name] = _Wanted(source, by_name or bool(known and known.by_name))
         return True
 
-    def _load(self, name: str, source: Source, by_name: bool) -> str | None:
+    def _load(self, name: str, source: Scan, by_name: bool) -> str | None:
         """Load a model that is not an ensemble, and return the reason if that fails."""
         with self._turn(name):
             with self._lock:

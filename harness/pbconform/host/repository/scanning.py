@@ -22,7 +22,7 @@ _NOT_VERSIONS = ("warmup", "initial_state", "configs")
 
 
 @dataclass(eq=False)
-class Source:
+class Scan:
     """What one look at the repository, or one override, says about a model."""
 
     folder: Path
@@ -37,11 +37,11 @@ class Source:
         """The models that an ensemble needs."""
         return list(dict.fromkeys(s.model_name for s in self.config.ensemble_scheduling.step))
 
-    def is_same(self, later: "Source") -> bool:
+    def is_same(self, later: "Scan") -> bool:
         """Triton goes by the files alone, so an override outlasts a load that has none."""
         return self.files == later.files and not later.is_override
 
-    def agrees_on(self, version: int, other: "Source") -> bool:
+    def agrees_on(self, version: int, other: "Scan") -> bool:
         """Whether a version that was loaded from the other source can go on serving."""
         return self._basis(version) == other._basis(version)
 
@@ -68,7 +68,7 @@ def check_name(name: str) -> None:
         )
 
 
-def poll(options: ServerOptions, name: str, config: str, files: Mapping[str, bytes]) -> Source:
+def poll(options: ServerOptions, name: str, config: str, files: Mapping[str, bytes]) -> Scan:
     """`config` is JSON that stands for config.pbtxt, and `files` stand for the model's folder."""
     check_name(name)
     uploads = {key: data for key, data in files.items() if key.startswith(_FILE_PREFIX)}
@@ -92,13 +92,13 @@ def poll(options: ServerOptions, name: str, config: str, files: Mapping[str, byt
         raise StatusError(
             "INTERNAL", f"Poll failed for model directory '{name}': {cause}"
         ) from None
-    source = Source(folder, read, found, bool(config))
+    source = Scan(folder, read, found, bool(config))
     if uploads:
         source.discard = weakref.finalize(source, cleanup.close)
     return source
 
 
-def choose_versions(source: Source, log: Log) -> list[int]:
+def choose_versions(source: Scan, log: Log) -> list[int]:
     present = set()
     for child in sorted(source.folder.iterdir()):
         name = child.name

@@ -23,7 +23,7 @@ def build_sample(model: Model, sample: ModelWarmup, folder: Path, log: Log) -> m
     for (name, given), size in zip(entries, sizes, strict=True):
         dtype = FROM_CONFIG[data_type_name(given)]
         data = _data(name, given, size, folder)
-        tensors.append(m.Tensor(name, dtype, (*batch, *given.dims), data))
+        tensors.append(m.WireTensor(name, dtype, (*batch, *given.dims), data))
         if dtype == "BYTES" and given.input_data_file:
             _explain_framing(tensors[-1], given.input_data_file, model.name, log)
     declared = {entry.name for entry in model.config.input}
@@ -70,7 +70,7 @@ def _read(folder: Path, name: str, size: int | None) -> bytes:
     return data[:size]
 
 
-def _explain_framing(tensor: m.Tensor, file: str, model: str, log: Log) -> None:
+def _explain_framing(tensor: m.WireTensor, file: str, model: str, log: Log) -> None:
     """Triton's refusal, which is still to come, names neither the file nor its format."""
     try:
         check_strings(tensor)

@@ -16,7 +16,7 @@ class Controls:
         self._names = {control.name for control in controls.values()}
         self._id = controls.pop("CORRID", None)
         self._switches = {
-            kind: [m.Tensor(c.name, c.dtype, self._shape, data) for data in c.false_and_true]
+            kind: [m.WireTensor(c.name, c.dtype, self._shape, data) for data in c.false_and_true]
             for kind, c in controls.items()
         }
 
@@ -46,7 +46,7 @@ class Controls:
         if self._id is not None:
             name, dtype = self._id.name, self._id.dtype
             data = _pack_id(inference.correlation_id, dtype)
-            inputs.append(m.Tensor(name, dtype, self._shape, data))
+            inputs.append(m.WireTensor(name, dtype, self._shape, data))
         inference.inputs = inputs
 
 

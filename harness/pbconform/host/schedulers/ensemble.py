@@ -54,7 +54,7 @@ class _Sequence(NamedTuple):
 
 
 class _Value(NamedTuple):
-    tensor: m.Tensor | None
+    tensor: m.WireTensor | None
     """None for an optional input or an output that was left out."""
     batch_size: int
     """It is zero if the model that made the value does not batch."""
@@ -427,7 +427,7 @@ class _Run:
             model.let_go()
 
 
-def _fitted(value: _Value, name: str, dims: Sequence[int], batches: bool) -> list[m.Tensor]:
+def _fitted(value: _Value, name: str, dims: Sequence[int], batches: bool) -> list[m.WireTensor]:
     """The tensor, if there is one, with a batch dimension of 1 added or removed to fit `dims`."""
     tensor = value.tensor
     if tensor is None:
@@ -437,7 +437,7 @@ def _fitted(value: _Value, name: str, dims: Sequence[int], batches: bool) -> lis
         shape = (1, *shape)
     elif not batches and value.batch_size == 1 and not dims_agree(dims, shape):
         shape = shape[1:]
-    return [m.Tensor(name, tensor.dtype, shape, tensor.data)]
+    return [m.WireTensor(name, tensor.dtype, shape, tensor.data)]
 
 
 def _sequence_of(result: m.Result, inherited: _Sequence) -> _Sequence:

@@ -122,6 +122,6 @@ class Oldest:
         self.wake(slot)
 
 
-def _blank(tensor: m.Tensor) -> m.Tensor:
+def _blank(tensor: m.WireTensor) -> m.WireTensor:
     form = tensor.name, tensor.dtype, tensor.shape
-    return m.Tensor(*form, bytes(least_size(*form)))
+    return m.WireTensor(*form, bytes(least_size(*form)))

@@ -230,7 +230,7 @@ def _raw_input(model: Model, body: bytes) -> Input:
         free = len(body) // (abs(prod(dims)) * ITEM_SIZES[declared.dtype])
         dims = tuple(free if size == -1 else size for size in dims)
     shape = (1, *dims) if config.max_batch_size else dims
-    check_size(blank, m.Tensor("raw_input", declared.dtype, shape, body), model.name)
+    check_size(blank, m.WireTensor("raw_input", declared.dtype, shape, body), model.name)
     return Input(name, declared.dtype, shape, body)
 
 

@@ -175,7 +175,7 @@ def _flatten(data: list[Any], context: str) -> tuple[list[Any], set[type]]:
     return data, types
 
 
-def to_list(tensor: m.Tensor) -> list[Any]:
+def to_list(tensor: m.WireTensor) -> list[Any]:
     data = host_bytes(tensor.data)
     if tensor.dtype in ("FP16", "BF16"):
         raise invalid(

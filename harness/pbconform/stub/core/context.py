@@ -31,7 +31,7 @@ NO_SERVER = "This call needs a server: run the model with pb_server or pbconform
 
 
 class Context:
-    start: m.Start
+    start: m.StartModel
     region: RegionAccount
     model_name: str
     model_directory = ""

@@ -220,11 +220,11 @@ class Link:
                 self._take_answer(message)
             elif kind is m.Execute:
                 self._take_batch(message)
-            elif kind is m.Release:
+            elif kind is m.ReleaseBlock:
                 self._blocks.shared.pop(message.block_id, None)
             elif kind is m.Outcome or kind is m.Reserved:
                 self.mailboxes.get(message.call, deque()).append(message)
-            elif kind is m.Probe:
+            elif kind is m.CheckReady:
                 self.probes.append(message)
             elif kind is m.Examine:
                 self.post(self.examine(message))
@@ -233,7 +233,7 @@ class Link:
                 with suppress(OSError):
                     self._find_arena(message.arena)
                 self._arenas.pop(message.arena, None)
-            elif kind is m.RefuseSend:
+            elif kind is m.FailNextSend:
                 self.send_refusal = message.reason
             else:
                 self.commands.append(message)
@@ -273,7 +273,7 @@ class Link:
         return self._blocks.share(block)
 
     def _release(self, block_id: int) -> None:
-        self.post_from_destructor(m.Release(block_id))
+        self.post_from_destructor(m.ReleaseBlock(block_id))
 
     def _find_arena(self, arena: int) -> Memory | None:
         # The host sends an arena's descriptor before the first message that names it.

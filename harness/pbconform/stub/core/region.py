@@ -11,7 +11,7 @@ from typing import Any
 
 from pbconform.ipc.channel import REGION_SIZE, REGION_USED
 from pbconform.ipc.ordering import Words
-from pbconform.protocol.messages import Start
+from pbconform.protocol.messages import StartModel
 from pbconform.stub.core.binding import TritonModelException
 
 # What Triton 2.51 keeps in the region of an idle instance: mostly its five message queues.
@@ -19,7 +19,7 @@ _BOOKKEEPING = 41_000
 
 
 class RegionAccount:
-    def __init__(self, gauges: Words, start: Start) -> None:
+    def __init__(self, gauges: Words, start: StartModel) -> None:
         self._gauges: Any = gauges
         self._growth = start.region_growth
         self._limit = start.region_limit

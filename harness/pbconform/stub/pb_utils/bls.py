@@ -97,7 +97,7 @@ def call(model: str, version: int, inference: m.Inference, place: int | None) ->
     link, pool = context.link, context.pool
     pool.get()
     try:
-        answer = link.ask(m.Call, model, version, False, inference, _thread(), place)
+        answer = link.ask(m.BlsCall, model, version, False, inference, _thread(), place)
     finally:
         pool.put(None)
     _note_callee(model, answer)
@@ -113,7 +113,7 @@ def stream(model: str, version: int, inference: m.Inference, place: int | None) 
     link.mailboxes[iterator._call] = iterator._mailbox
     pool.get()
     try:
-        link.post(m.Call(iterator._call, model, version, True, inference, _thread(), place))
+        link.post(m.BlsCall(iterator._call, model, version, True, inference, _thread(), place))
         iterator._mailbox.appendleft(link.take(iterator._mailbox))
     finally:
         pool.put(None)

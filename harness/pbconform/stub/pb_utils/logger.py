@@ -56,7 +56,7 @@ def record(level: m.Level, message: str, depth: int = 1) -> None:
         # At this stage Triton's stub writes to stderr itself, and not to the server's log.
         os.write(2, stub_line(time.time(), os.getpid(), level, file, line, message))
         return
-    context.link.post(m.Log(level, file, line, message))
+    context.link.post(m.LogRecord(level, file, line, message))
     if (handled := sys.exc_info()[1]) is not None and context.phase == "serving":
         # That module needs NumPy, which a stub must not import before its model does.
         from pbconform.stub.diagnostics.origins import report_logged

@@ -91,7 +91,7 @@ class Tensor(Native):
         self._source: Any = _serialize(array) if dtype == "BYTES" else array
         self._dtype: DType = dtype
         self._shape = array.shape
-        self._shared: m.Tensor | None = None
+        self._shared: m.WireTensor | None = None
         self._exported = False
         self._batch = context.batch
         self._built_at: Site | None = caller()
@@ -160,7 +160,7 @@ class Tensor(Native):
             raise TritonModelException(_NO_NAME)
         dtype, shape, memory = dlpack.consume(source)
         if isinstance(memory, DeviceBlock):
-            return received(m.Tensor(name, dtype, shape, memory, caller()))
+            return received(m.WireTensor(name, dtype, shape, memory, caller()))
         tensor = Tensor(name, memory)
         tensor._built_at = caller()
         tensor._dtype = dtype
@@ -168,7 +168,7 @@ class Tensor(Native):
         return tensor
 
 
-def received(shared: m.Tensor) -> Tensor:
+def received(shared: m.WireTensor) -> Tensor:
     """Wrap a tensor that is in shared or device memory already, and charge the region for it."""
     tensor = Tensor.__new__(Tensor)
     charge = HEADER_SIZE + (0 if type(shared.data) is DeviceBlock else len(shared.data))
@@ -186,7 +186,7 @@ def received(shared: m.Tensor) -> Tensor:
     return tensor
 
 
-def share_all(tensors: list[Tensor]) -> list[m.Tensor]:
+def share_all(tensors: list[Tensor]) -> list[m.WireTensor]:
     """Put tensors where the host can read them, and return their descriptions for a message."""
     shared = [_share(tensor) for tensor in tensors]
     if context.link.device != "cpu":
@@ -201,7 +201,7 @@ def share_all(tensors: list[Tensor]) -> list[m.Tensor]:
     return shared
 
 
-def _share(tensor: Tensor) -> m.Tensor:
+def _share(tensor: Tensor) -> m.WireTensor:
     """Describe a tensor, after copying it to shared memory unless it is there already."""
     if tensor._shared is not None:
         return tensor._shared
@@ -218,7 +218,7 @@ def _share(tensor: Tensor) -> m.Tensor:
             raise context.region.growth_failure(error.strerror) from None
     elif not is_packed:
         source = source.tobytes()
-    shared = m.Tensor(tensor._name, tensor._dtype, tensor._shape, source, tensor._built_at)
+    shared = m.WireTensor(tensor._name, tensor._dtype, tensor._shape, source, tensor._built_at)
     if not tensor._exported:
         tensor._shared = shared
     return shared

@@ -29,7 +29,7 @@ from pbconform.stub.runtime.model_import import LoadRefused
 class Lifecycle:
     """It is made after the model's import, or earlier if the model imports the compiled module."""
 
-    def __init__(self, start: m.Start) -> None:
+    def __init__(self, start: m.StartModel) -> None:
         self._start = start
         self._last_trim = float("-inf")
         if start.release:

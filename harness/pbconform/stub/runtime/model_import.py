@@ -24,7 +24,7 @@ class LoadRefused(Exception):
     """The backend's own reason for failing a load, which is reported without frames."""
 
 
-def import_model(start: m.Start) -> Any:
+def import_model(start: m.StartModel) -> Any:
     folder, file = os.path.split(start.backend_file or start.model_file)
     if not file.endswith(".py"):
         raise LoadRefused(f"Model name must end with '.py'. Model name is \"{file}\".")

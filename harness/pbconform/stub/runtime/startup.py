@@ -84,7 +84,7 @@ def _look_embedded() -> None:
     cpython.reread_signal_handlers()
 
 
-def _run_model(link: Link, start: m.Start) -> None:
+def _run_model(link: Link, start: m.StartModel) -> None:
     try:
         module = import_model(start)
         if start.args is None:
