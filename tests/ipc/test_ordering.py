@@ -6,7 +6,9 @@ processor's rules to that record. `ipc/ring.py` lists the orders that are needed
 """
 
 import os
+from contextlib import closing
 from itertools import product
+from types import SimpleNamespace
 
 import pytest
 
@@ -15,6 +17,7 @@ from pbconform.ipc.arena import Arena
 from pbconform.ipc.channel import PHASE, Channel, new_channel
 from pbconform.ipc.sharing import SharedBlocks
 from pbconform.protocol import messages as m
+from pbconform.stub.core.region import RegionAccount
 
 RING_WORDS = {
     ring.HEAD: "head",
@@ -219,3 +222,20 @@ def test_fenced_words_behave_as_plain_ones(monkeypatch):
     words[1] -= 1 << 40
     assert isinstance(words, ordering.Words)
     assert list(words) == [0, -(1 << 40), 0]
+
+
+def test_a_refund_in_the_middle_of_another_is_not_lost_on_arm(monkeypatch):
+    """A fence is Python code, during which another thread or a destructor can run."""
+    monkeypatch.setattr(ordering, "KEEPS_ORDER", False)
+    near, far = new_channel()
+    far.close()
+    os.close(near.stub_arena)
+    with closing(Channel(near, is_host=False, describe_block=repr)) as channel:
+        start = SimpleNamespace(region_size=1 << 20, region_growth=1 << 20, region_limit=None)
+        region = RegionAccount(channel, start)
+        region.charge(300)
+        waiting = [100]
+        monkeypatch.setattr(ordering, "fence", lambda: waiting and region.refund(waiting.pop()))
+        region.refund(200)
+        ordering.fence()
+        assert region.is_idle()

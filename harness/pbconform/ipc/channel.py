@@ -103,6 +103,9 @@ class Channel:
         self.outgoing = ring.RingWriter(down if is_host else up)
         self.incoming = ring.RingReader(up if is_host else down)
         self.gauges = words_in(memory[:_GAUGES_SIZE])
+        # A fence is Python code, so another thread could come between the load and the store of a
+        # `+=` on fenced words. Gauges that several threads add to are reached through this view.
+        self.unfenced_gauges = memory[:_GAUGES_SIZE].cast("q")
         # To cancel a request, the host stores the request's key in its slot. To make its sends
         # wait, it stores the key's negative. Keys differ, so a slot needs no clearing between uses.
         self.cancel_flags = words_in(memory[_FLAGS_START:])

@@ -5,7 +5,7 @@ the other loads the word and then reads the data. An x86-64 core keeps those acc
 itself, so there `words_in` gives a plain memoryview. An Arm core may reorder any two accesses to
 different addresses, so there (and on any other processor) it gives a `Words`. That puts a full
 fence after each load, and on both sides of each store. Since the fences come with the words, the
-code that uses an index, a flag or a gauge cannot forget one.
+code that uses an index or a flag cannot forget one.
 
 Python has no fence of its own, so `fence` makes one from a lock. Taking a lock and then releasing
 it, as `with lock:` does, is not enough. Each of those steps works in one direction only, so an
@@ -30,7 +30,6 @@ such an access atomic.
 
 import os
 from _thread import allocate_lock
-from collections.abc import Iterator
 from typing import cast
 
 KEEPS_ORDER = os.uname().machine == "x86_64"
@@ -61,9 +60,6 @@ class Words:
         fence()
         self._view[index] = value
         fence()
-
-    def __iter__(self) -> Iterator[int]:
-        return (self[index] for index in range(len(self._view)))
 
 
 def words_in(memory: memoryview) -> Words:

@@ -73,7 +73,7 @@ class Context:
         self.outputs = frozenset(entry["name"] for entry in config["output"])
         self.model_directory = os.path.dirname(start.model_file)
         self.completing = start.args is None
-        self.region = RegionAccount(link.channel.gauges, start)
+        self.region = RegionAccount(link.channel, start)
         self._fill_pool()
         os.register_at_fork(after_in_child=self._detach_child)
 

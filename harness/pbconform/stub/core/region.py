@@ -9,8 +9,7 @@ kept in the channel's gauges, where the host can read them.
 
 from typing import Any
 
-from pbconform.ipc.channel import REGION_SIZE, REGION_USED
-from pbconform.ipc.ordering import Words
+from pbconform.ipc.channel import REGION_SIZE, REGION_USED, Channel
 from pbconform.protocol.messages import StartModel
 from pbconform.stub.core.binding import TritonModelException
 
@@ -19,12 +18,12 @@ _BOOKKEEPING = 41_000
 
 
 class RegionAccount:
-    def __init__(self, gauges: Words, start: StartModel) -> None:
-        self._gauges: Any = gauges
+    def __init__(self, channel: Channel, start: StartModel) -> None:
+        self._gauges: Any = channel.unfenced_gauges
         self._growth = start.region_growth
         self._limit = start.region_limit
-        gauges[REGION_SIZE] = start.region_size
-        gauges[REGION_USED] = _BOOKKEEPING
+        self._gauges[REGION_SIZE] = start.region_size
+        self._gauges[REGION_USED] = _BOOKKEEPING
 
     def charge(self, size: int) -> None:
         gauges = self._gauges
@@ -37,7 +36,7 @@ class RegionAccount:
 
     def refund(self, size: int) -> None:
         # This takes no lock, because destructors call it. The interpreter does not switch threads
-        # in the middle of this statement.
+        # in the middle of this statement, as long as the gauges are a plain memoryview.
         self._gauges[REGION_USED] -= size
 
     def free(self) -> int:
