@@ -153,6 +153,17 @@ def test_a_use_of_what_is_broken_is_a_finding_in_those_releases(
     assert all("2.68 (26.04) to 2.70 (26.06)" in each.message for each in found)
 
 
+def test_watching_a_sender_leaves_the_error_of_an_unbound_one_as_it_is(tmp_path, pb_target):
+    body = "def execute(self, requests): call('m', 0).get_response_sender().send(answer(1))"
+    write_class(tmp_path, "m", body)
+    older = tag_of(version_before(FEATURES["sender-prunes"].first))
+    with (
+        pbconform.start(tmp_path, pb_target, triton_version=older) as server,
+        pytest.raises(pbconform.InferenceError, match="has no reference to the decoupled state"),
+    ):
+        server.infer("m")
+
+
 @pytest.mark.parametrize("name", CONFIGS)
 def test_a_setting_is_a_finding_just_where_it_does_not_work(tmp_path, pb_target, name):
     write_class(tmp_path, "m", "def execute(self, requests): return [answer(1)]")

@@ -56,14 +56,14 @@ class InferenceResponseSender(Native):
         self._death: m.Death | None = None
         self._taken_at: Site | None = None
         self._thread: int | None = None
+        # The link whose host waits for the final flag, until that flag has been sent.
+        self._open_on: Link | None = None if job is None else context.link
         if job is None:
             self._key = _UNBOUND
             self._state: sender_rules.State = "unbound"
             return self
         self._key, self._requested, self._batch = job.key, job.inference.outputs, context.batch
         self._state = "streaming" if context.start.decoupled else "unanswered"
-        # The link whose host waits for the final flag, until that flag has been sent.
-        self._open_on: Link | None = context.link
         self._flags, self._slot = context.link.channel.cancel_flags, job.cancel_slot
         _alive[id(self)] = ref(self)
         return self
