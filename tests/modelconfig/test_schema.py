@@ -16,10 +16,13 @@ def declared_in(body, owner):
             name = f"{owner.__qualname__ if owner is not schema else 'schema'}.{node.target.id}"
             yield pytest.param(owner, node.target.id, ast.unparse(node.annotation), id=name)
         elif isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
-            yield from declared_in(node.body, getattr(owner, node.name))
+            inherited = [line for base in node.bases for line in BASES[base.id].body]
+            yield from declared_in([*inherited, *node.body], getattr(owner, node.name))
 
 
-DECLARED = list(declared_in(ast.parse(Path(f"{schema.__file__}i").read_text()).body, schema))
+STATEMENTS = ast.parse(Path(f"{schema.__file__}i").read_text()).body
+BASES = {node.name: node for node in STATEMENTS if isinstance(node, ast.ClassDef)}
+DECLARED = list(declared_in(STATEMENTS, schema))
 
 
 def item_spellings(field):
@@ -51,4 +54,4 @@ def test_a_declared_name_exists_with_that_type(owner, name, annotation):
 
 
 def test_the_declarations_were_found():
-    assert {"ModelConfig.max_batch_size", "schema.DataType"} <= {each.id for each in DECLARED}
+    assert {"ModelOutput.dims", "schema.DataType"} <= {each.id for each in DECLARED}

@@ -22,6 +22,7 @@ import shutil
 import threading
 from collections.abc import Iterable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
 from google.protobuf import text_format
@@ -50,16 +51,16 @@ _Plan = tuple[ModelConfig | None, list[int]]
 _HOW_TO_FILL = "Give values in `placeholders`, pytest's pb_placeholders, or check's --placeholder."
 
 
+@dataclass(eq=False)
 class Overlay:
-    def __init__(
-        self,
-        repository: Path,
-        folder: Path,
-        overrides: Overrides,
-        backends: frozenset[str],
-        has_gpu: bool,
-    ) -> None:
-        self.repository = repository
+    repository: Path
+    _folder: Path
+    """It is made on first use, because most repositories need no change."""
+    _overrides: Overrides
+    _backends: frozenset[str]
+    _has_gpu: bool
+
+    def __post_init__(self) -> None:
         self.fakes: dict[str, list[Fake]] = {}
         """The stand-ins that the user has given each model. The last one is in force."""
         self.temporary: dict[str, str] = {}
@@ -71,9 +72,6 @@ class Overlay:
         """The models that have been changed here since they were last loaded."""
         self.findings: list[Finding] = []
         """What the user's stand-ins have done wrong. Their threads append to it."""
-        self._overrides = overrides
-        self._backends = backends
-        self._has_gpu = has_gpu
         self._configs: dict[str, ModelConfig] = {}
         self._problems: dict[str, StatusError] = {}
         self._written: dict[str, tuple[bytes, list[int]]] = {}
@@ -83,8 +81,6 @@ class Overlay:
         self._lock = threading.Lock()
         self._cleanup = ExitStack()
         self._stand_in_server: StandInServer | None = None
-        # The folder is made on first use, because most repositories need no change.
-        self._folder = folder
 
     def names(self) -> list[str]:
         return sorted({folder.name for folder in model_folders([self.repository])} | {*self.fakes})
@@ -166,9 +162,8 @@ class Overlay:
 
     def _advice_for(self, name: str) -> str:
         declare = "" if self._declares(name) else ", config='input [...] output [...]'"
-        return (
-            f'{self.absent[name]}. Stand in for it with server.fake("{name}", function{declare}).'
-        )
+        call = f'server.fake("{name}", function{declare})'
+        return f"{self.absent[name]}. Stand in for it with {call}."
 
     def _declares(self, name: str) -> bool:
         return bool(self._configs[name].input and self._configs[name].output)

@@ -221,6 +221,5 @@ class Repository:
             return []
         from pbconform.targets.triton.stub_python import why_packages_are_hidden
 
-        return [
-            why_packages_are_hidden(self._session.require_process().stub_python) or _HOW_TO_REPLACE
-        ]
+        python = self._session.require_process().stub_python
+        return [why_packages_are_hidden(python) or _HOW_TO_REPLACE]

@@ -125,7 +125,7 @@ class Server:
         if len(each) != len(inputs):
             raise ValueError(f"there are {len(inputs)} requests but {len(each)} sets of parameters")
         made = [
-            self.request(model, given, its_own, outputs, "", version)
+            self.request(model, given, its_own, outputs, version=version)
             for given, its_own in zip(inputs, each, strict=True)
         ]
         seconds = self.timeout if timeout is None else timeout
@@ -251,9 +251,9 @@ class Server:
         model: str,
         inputs: Mapping[str, Any],
         parameters: Mapping[str, Value],
-        outputs: Sequence[str],
-        request_id: str,
-        version: int | None,
+        outputs: Sequence[str] = (),
+        request_id: str = "",
+        version: int | None = None,
     ) -> Request:
         """Build a request from what a person writes, without sending it."""
         self._require_open()

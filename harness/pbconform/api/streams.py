@@ -30,9 +30,6 @@ class ClientWatch(Watch):
     def findings(self) -> list[Finding]:
         return [*filter(self._counts, self._session.findings()), *dict.fromkeys(self._own.copy())]
 
-    def check_hangs(self) -> None:
-        self._raise_for_hangs()
-
     def _recorded(self) -> list[tuple[Finding, int]]:
         recorded = [entry for entry in super()._recorded() if self._counts(entry[0])]
         return [*recorded, *Counter(self._own.copy()).items()]

@@ -70,13 +70,13 @@ class Probes:
         self._blame = Blame(server, repository, model)
         self._flaws_met: list[tuple[Flaw | None, str]] = []
         """The flaw that each request has met, if any, with the text that shows it."""
-        self._is_flawed = False
         self._is_deterministic = True
         """Whether the same request has always had the same answer."""
 
     @property
     def exercised(self) -> bool:
-        return bool(self._accepted) and not self._is_flawed
+        is_flawed = any(flaw and flaw.excuse == "none" for flaw, _ in self._flaws_met)
+        return bool(self._accepted) and not is_flawed
 
     def later(self) -> dict[str, Callable[[], ProbeResult]]:
         """Return, by name, the probes that apply to this model once `single` has passed."""
@@ -106,11 +106,8 @@ class Probes:
         self._accepted.sort(key=lambda accepted: not any(accepted[1]))
         if not self._accepted:
             if flaw := self._blame.lasting([flaw for flaw, _ in self._flaws_met]):
-                return (
-                    "failed",
-                    flaw.summary,
-                    next(text for met, text in self._flaws_met if met == flaw),
-                )
+                details = next(text for met, text in self._flaws_met if met == flaw)
+                return "failed", flaw.summary, details
             return "not exercised", f"it rejects made-up data; give --samples ({_gist(errors[0])})"
         sample, replies = self._accepted[0]
         deadline = monotonic() + _REPEAT_SECONDS
@@ -181,7 +178,7 @@ class Probes:
         for step in range(3):
             options = {"parameters": sample.parameters, "version": self._version}
             stream = sequence.stream(sample.inputs, end=step == 2, **options)
-            if isinstance(answer := self._judged(sample, _read(stream)), InferenceError):
+            if isinstance(answer := self._judged(_read(stream)), InferenceError):
                 if step < 2:
                     _read(sequence.stream(sample.inputs, end=True, **options))
                 return "warning", f"it rejects request {step + 1} of a sequence ({_gist(answer)})"
@@ -193,14 +190,11 @@ class Probes:
         if self._streams and self._long_delay:
             return "skipped", "its queue delay is longer than the timeout"
         sample, server = self._accepted[0][0], self._server
-        request = server.request(
-            self._model, sample.inputs, sample.parameters, (), "", self._version
-        )
+        request = server.request(self._model, sample.inputs, **self._options(sample))
         request.streaming = True
         server.session.client.submit_cancelled(request)
         if self._streams and self._accepted[0][1]:
-            stream = server.stream(self._model, sample.inputs, **self._options(sample))
-            _read(stream, 1)
+            _read(server.stream(self._model, sample.inputs, **self._options(sample)), 1)
         if isinstance(answer := self._send(sample), InferenceError):
             return "failed", f"it fails after a cancellation: {_gist(answer)}", str(answer)
         return "ok", "before execute, and within a stream" if self._streams else "before execute"
@@ -216,9 +210,9 @@ class Probes:
         return [Sample(make_up(some, filling, rows)) for some in choices for filling in FILLINGS]
 
     def _send(self, sample: Sample) -> Replies | InferenceError:
-        return self._judged(sample, self._answer_to(sample))
+        return self._judged(self._answer_to(sample))
 
-    def _judged(self, sample: Sample, answer: Replies | InferenceError) -> Replies | InferenceError:
+    def _judged(self, answer: Replies | InferenceError) -> Replies | InferenceError:
         # No data excuses a dead stub, and Triton never restarts one.
         if isinstance(answer, InferenceError) and (died := DEAD_STUB.search(answer.message)):
             raise CrashError(died[0])
@@ -226,7 +220,6 @@ class Probes:
         details = str(answer) if isinstance(answer, InferenceError) else traceback
         self._flaws_met.append((flaw, details))
         if flaw and flaw.excuse == "none":
-            self._is_flawed = True
             raise Flawed(flaw.summary, details)
         if not flaw or isinstance(answer, InferenceError) or any(answer):
             return answer

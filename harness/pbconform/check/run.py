@@ -111,12 +111,11 @@ class Check:
 
     def _stand_in(self) -> dict[str, str]:
         """Add the stand-ins. Returns the models that cannot run here, each with the reason."""
-        server = self._server
-        loadable = server.repository.loadable(self._models)
-        absent = server.repository.absent
-        for name in {*self._faked, *(name for name in loadable if name in absent)}:
-            server.repository.add_fake(name, made_up_answer)
-        return absent
+        models = self._server.repository
+        loadable = models.loadable(self._models)
+        for name in {*self._faked, *(name for name in loadable if name in models.absent)}:
+            models.add_fake(name, made_up_answer)
+        return models.absent
 
     def _try_loads(self, names: list[str]) -> dict[str, BaseException | None]:
         return self._server.repository.try_loads(names, _LOAD_PATIENCE * self._server.timeout)

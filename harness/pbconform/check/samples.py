@@ -112,16 +112,15 @@ class SampleFile:
             return [self._sample(written, config) for written in self._document.get(model, ())]
 
     def _sample(self, written: Any, config: ModelConfig) -> Sample:
-        declared = declarations(config.input, config.max_batch_size > 0)
+        most_rows = config.max_batch_size
+        declared = declarations(config.input, most_rows > 0)
         given, inputs = written.get("inputs", {}), {}
         for name, value in given.items():
             line = line_of(given, name, written.line)
             if name not in declared:
                 raise Mistake(line, f"there is no input '{name}'; {nearest(name, declared)}")
             try:
-                inputs[name] = self._tensor(
-                    value, name, declared[name], config.max_batch_size, line
-                )
+                inputs[name] = self._tensor(value, name, declared[name], most_rows, line)
             except (ValueError, OSError, EOFError) as error:
                 raise Mistake(line, f"input '{name}': {error}") from None
         for entry in config.input:

@@ -28,12 +28,12 @@ class Sources:
     def __init__(self, folder: Path) -> None:
         self.files = frozenset(map(str, [*folder.glob("*/*.py"), *folder.glob("[0-9]*/*/*.py")]))
         self._nodes = source.nodes_of(self.files)
+        self._calls = [node for node in self._nodes if isinstance(node, ast.Call)]
 
     def fixed_texts(self) -> set[object]:
         """Return the literals that it passes to functions, or assigns to a name just once."""
         nodes = self._nodes
-        calls = [n for n in nodes if isinstance(n, ast.Call)]
-        calls = [call for call in calls if source.name_of(call) not in _WITH_DEFAULTS]
+        calls = [call for call in self._calls if source.name_of(call) not in _WITH_DEFAULTS]
         values = [v for call in calls for v in (*call.args, *(k.value for k in call.keywords))]
         stored = [source.name_of(n) for n in nodes if type(getattr(n, "ctx", 0)) is ast.Store]
         values += [
@@ -47,10 +47,9 @@ class Sources:
         """Return whether every tensor that it builds has a literal name, and none has this one."""
         if any(isinstance(n, ast.Constant) and n.value == output for n in self._nodes):
             return False
-        calls = [node for node in self._nodes if isinstance(node, ast.Call)]
-        if {*map(source.name_of, calls)} & {"output_tensors", "exec", "async_exec"}:
+        if {*map(source.name_of, self._calls)} & {"output_tensors", "exec", "async_exec"}:
             return False
-        makers = [call for call in calls if source.name_of(call) in ("Tensor", "from_dlpack")]
+        makers = [c for c in self._calls if source.name_of(c) in ("Tensor", "from_dlpack")]
         return bool(makers) and all(c.args and isinstance(c.args[0], ast.Constant) for c in makers)
 
     def mistake_in(self, text: str) -> str | None:

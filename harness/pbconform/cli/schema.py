@@ -1,10 +1,9 @@
 """Print the JSON Schema of case files, for an editor. The steps of installed plugins are in it."""
 
-import argparse
 import json
 
 from pbconform.cases.json_schema import case_file_schema, schema_of
-from pbconform.cli import show
+from pbconform.cli import new_parser, show
 from pbconform.hooks import PluginError
 from pbconform.report.baseline import BaselineFile
 from pbconform.report.results_file import Results
@@ -13,7 +12,7 @@ _PLAIN = {"baseline": BaselineFile, "results": Results}
 
 
 def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="pbconform schema", description=__doc__)
+    parser = new_parser("schema", __doc__)
     kinds = ["cases", *_PLAIN]
     parser.add_argument("file", nargs="?", default="cases", choices=kinds, help="default: cases")
     file = parser.parse_args(arguments).file

@@ -74,8 +74,11 @@ class DevicePools:
         if not size:
             return DeviceBlock(self.driver, device, 0, 0, None)
         with self._lock:
-            claim = self._from_pool(device, size)
-            if claim is None:
+            pool, holes = self._pools.get(device, (None, None))
+            offset = holes.take(round_up(size, _ALIGNMENT)) if holes else None
+            if pool and offset is not None:
+                claim = _Claim(pool, offset, holes)
+            else:
                 claim = _Claim(_Allocation(self.driver, device, size), 0, None)
                 self._overflow.add(claim.allocation)
                 self._on_overflow(size)
@@ -90,13 +93,6 @@ class DevicePools:
     def close(self) -> None:
         """Let go of the pools. Each is freed once its last block has been dropped too."""
         self._pools.clear()
-
-    def _from_pool(self, device: int, size: int) -> _Claim | None:
-        if device not in self._pools:
-            return None
-        pool, holes = self._pools[device]
-        offset = holes.take(round_up(size, _ALIGNMENT))
-        return None if offset is None else _Claim(pool, offset, holes)
 
 
 def is_shareable(block: DeviceBlock) -> bool:

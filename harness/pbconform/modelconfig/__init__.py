@@ -27,16 +27,13 @@ from pbconform.modelconfig.named_files import label_path as label_path
 from pbconform.modelconfig.named_files import refuse_batching_library as refuse_batching_library
 from pbconform.modelconfig.parsing import config_from_json as config_from_json
 from pbconform.modelconfig.parsing import config_to_json as config_to_json
-from pbconform.modelconfig.parsing import fill_placeholders as fill_placeholders
 from pbconform.modelconfig.parsing import parse_config_text as parse_config_text
 from pbconform.modelconfig.scheduling import control_inputs as control_inputs
 from pbconform.modelconfig.schema import DataType as DataType
 from pbconform.modelconfig.schema import ModelConfig as ModelConfig
 from pbconform.modelconfig.schema import ModelDynamicBatching as ModelDynamicBatching
-from pbconform.modelconfig.schema import ModelEnsembling as ModelEnsembling
 from pbconform.modelconfig.schema import ModelInput as ModelInput
 from pbconform.modelconfig.schema import ModelInstanceGroup as ModelInstanceGroup
-from pbconform.modelconfig.schema import ModelOutput as ModelOutput
 from pbconform.modelconfig.schema import ModelQueuePolicy as ModelQueuePolicy
 from pbconform.modelconfig.schema import ModelWarmup as ModelWarmup
 from pbconform.modelconfig.support import refuse_unimplemented as refuse_unimplemented

@@ -40,41 +40,35 @@ class ModelConfig(_Message):
     model_metrics: ModelMetrics
     optimization: message.Message
 
-class ModelInput(_Message):
+class _Tensor(_Message):
     name: str
     data_type: int
-    format: int
     dims: _Scalars[int]
     reshape: ModelTensorReshape
     is_shape_tensor: bool
     is_non_linear_format_io: bool
+
+class ModelInput(_Tensor):
+    format: int
     allow_ragged_batch: bool
     optional: bool
 
-class ModelOutput(_Message):
-    name: str
-    data_type: int
-    dims: _Scalars[int]
-    reshape: ModelTensorReshape
-    is_shape_tensor: bool
-    is_non_linear_format_io: bool
+class ModelOutput(_Tensor):
     label_filename: str
 
 class ModelTensorReshape(_Message):
     shape: _Scalars[int]
 
-class BatchInput(_Message):
+class _BatchTensor(_Message):
     Kind: EnumTypeWrapper
     kind: int
     target_name: _Scalars[str]
-    data_type: int
     source_input: _Scalars[str]
 
-class BatchOutput(_Message):
-    Kind: EnumTypeWrapper
-    kind: int
-    target_name: _Scalars[str]
-    source_input: _Scalars[str]
+class BatchInput(_BatchTensor):
+    data_type: int
+
+class BatchOutput(_BatchTensor): ...
 
 class ModelInstanceGroup(_Message):
     Kind: EnumTypeWrapper
@@ -121,9 +115,6 @@ class ModelSequenceBatching(_Message):
         Kind: EnumTypeWrapper
         CONTROL_SEQUENCE_CORRID: int
         kind: int
-        int32_false_true: _Scalars[int]
-        fp32_false_true: _Scalars[float]
-        bool_false_true: _Scalars[bool]
         data_type: int
 
     class ControlInput(_Message):

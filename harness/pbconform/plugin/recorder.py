@@ -14,7 +14,6 @@ The baseline is dealt with last. An entry that matches no case fails the run. Wi
 """
 
 from datetime import datetime, timezone
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -60,12 +59,10 @@ class Recorder:
         """The tests that have run or been skipped."""
         self._shared_ids: set[str] = set()
         """The case ids that occur in more than one collected file."""
-        self._folder: Path | None = None
         self._journal: Journal | None = None
         if options.pb_report and not options.collectonly:
-            self._folder = folder = config.invocation_params.dir / options.pb_report
             with usage_errors(OSError):
-                self._journal = Journal(folder)
+                self._journal = Journal(config.invocation_params.dir / options.pb_report)
             config.add_cleanup(self._journal.close)
             self._save()
 
@@ -135,10 +132,10 @@ class Recorder:
             self._settle_baseline(self._target)
         if (self._run.problems or self._run.gaps) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        if self._folder:
-            write_results(self._folder, results)
-            write_reports(self._folder, {results.target.label: results}, requirements())
-            self._notes.append((f"report: {self._folder / PAGE}", "bold"))
+        if journal := self._journal:
+            write_results(journal.folder, results)
+            write_reports(journal.folder, {results.target.label: results}, requirements())
+            self._notes.append((f"report: {journal.folder / PAGE}", "bold"))
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if not (cases := self._results.cases):

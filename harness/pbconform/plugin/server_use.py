@@ -92,7 +92,7 @@ class ServerUse:
             self._server.check()
             return outcome
         finally:
-            self._attach_log("call")
+            self._attach_log(self._server, "call")
 
     def end(self) -> None:
         if (server := self._server) is None or self._is_interrupted():
@@ -105,7 +105,7 @@ class ServerUse:
                 server.close(force=self._is_broken)
             server.check()
         finally:
-            self._attach_log("teardown")
+            self._attach_log(server, "teardown")
 
     def _reset(self, server: Server) -> bool:
         """Undoes what the test set up, but not the models' state. False if that is not enough."""
@@ -145,9 +145,8 @@ class ServerUse:
                         requests = counts["inference_stats"]["success"]["count"]
                         self.batched.setdefault(entry.name, requests > executions)
 
-    def _attach_log(self, when: str) -> None:
-        assert self._server is not None
-        log = self._server.logs()
+    def _attach_log(self, server: Server, when: str) -> None:
+        log = server.logs()
         self._item.add_report_section(when, "server log", log[self._log_start :])
         self._log_start = len(log)
 

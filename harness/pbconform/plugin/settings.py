@@ -23,15 +23,12 @@ def options_of(item: pytest.Item) -> Options:
     """The arguments of `start`, and the scope. Closer markers override those further out."""
     marked = list(item.iter_markers("pb_repository"))[::-1]
     repository = ini_repository(item.config) or bundled("model_zoo")
-    for marker in marked:
-        if marker.args:
-            if marker.args[0] == "":
-                raise ValueError("the pb_repository marker has an empty string; name a folder")
-            repository = (item.path.parent / marker.args[0]).resolve()
-    options = _from_ini(item.config, repository) | {
-        "repository": repository,
-        "scope": item.config.getini("pb_scope"),
-    }
+    for named in (marker.args[0] for marker in marked if marker.args):
+        if named == "":
+            raise ValueError("the pb_repository marker has an empty string; name a folder")
+        repository = (item.path.parent / named).resolve()
+    options = _from_ini(item.config, repository)
+    options.update(repository=repository, scope=item.config.getini("pb_scope"))
     for marker in marked:
         options = _merged(options, dict(marker.kwargs))
     return options

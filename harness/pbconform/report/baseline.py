@@ -142,10 +142,8 @@ class Baseline:
         return full if is_shared or full in self._by_case else case_id
 
     def entry_for(self, variant: Variant, target: Installed) -> Entry | None:
-        for _, entry in self._by_case.get(variant[0], ()):
-            if entry.covers(variant) and entry.applies_to(target):
-                return entry
-        return None
+        entries = (entry for _, entry in self._by_case.get(variant[0], ()))
+        return next((e for e in entries if e.covers(variant) and e.applies_to(target)), None)
 
     def stale(self, variants: Iterable[Variant]) -> list[Mistake]:
         """A complaint for each entry that matches no variant. It stops reading once all match."""

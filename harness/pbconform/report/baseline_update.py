@@ -200,9 +200,8 @@ class _Case:
     def _select(self, chosen: list[_Labels]) -> Iterable[_Where]:
         """A few `where` clauses that together cover these variants and no others."""
         axes: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        for key in self.results if chosen else ():
-            for axis, label in key:
-                axes[axis][label] = None
+        for axis, label in chain(*self.results) if chosen else ():
+            axes[axis][label] = None
         left, optional = dict.fromkeys(chosen), self._optional_axes()
         others = {key for key, seen in self.results.items() if seen and key not in left}
         while left:

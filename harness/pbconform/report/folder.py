@@ -42,6 +42,7 @@ class Journal:
     """
 
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
         # If this run is killed, the reports of an earlier one must not be taken for its own.
         for name in (PAGE, SUMMARY):

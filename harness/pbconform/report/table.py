@@ -73,18 +73,13 @@ def tally(cases: Iterable[CaseResult]) -> dict[Outcome, int]:
 def _rows(runs: list[Results]) -> list[CaseRow]:
     # A row is named with its file only if its id is ambiguous, since the path of a file differs
     # between a checkout and a wheel.
-    ambiguous = {
-        name
-        for run in runs
-        for name, uses in Counter(case.id for case in run.cases).items()
-        if uses > 1
-    }
+    uses = Counter((column, case.id) for column, run in enumerate(runs) for case in run.cases)
+    ambiguous = {name for (_, name), count in uses.items() if count > 1}
     rows: dict[str, CaseRow] = {}
     for column, run in enumerate(runs):
         for case in run.cases:
             name = f"{case.file}::{case.id}" if case.id in ambiguous else case.id
-            if (row := rows.get(name)) is None:
-                row = rows[name] = CaseRow(name, "", [], [None] * len(runs))
+            row = rows.setdefault(name, CaseRow(name, "", [], [None] * len(runs)))
             row.title = case.title or row.title
             row.covers += [covered for covered in case.covers if covered not in row.covers]
             # If a case ran twice, its failure is the result to show.

@@ -48,11 +48,9 @@ def judge(
             return Verdict("passed", False)
         if outside_versions:
             return Verdict("unexpected-pass", True, f"expected to fail: {outside_versions}")
-        if entry is not None and may_be_fixed:
-            return Verdict("passed", False, entry.why)
-        if entry is not None:
+        if entry is not None and not may_be_fixed:
             return Verdict("unexpected-pass", True, f"in the baseline: {entry.why}")
-        return Verdict("passed", False)
+        return Verdict("passed", False, entry.why if entry else "")
     if outside_versions and observed == "failed":
         return Verdict("known-failure", False, outside_versions)
     if entry is not None:

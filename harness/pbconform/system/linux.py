@@ -1,7 +1,8 @@
 """The calls, paths and constants that only Linux or glibc has.
 
-The rest of the package keeps to POSIX, so a port would begin here. Calls go through libc by name,
-and never by a system call's number. The numeric constants are the same on x86-64 and arm64.
+A port would begin here and in `api/stand_in_model.py`, which cannot import this module. Calls go
+through libc by name, and never by a system call's number. The numeric constants are the same on
+x86-64 and arm64.
 
 Every stub imports this module before its model, so it must import little.
 """

@@ -92,7 +92,7 @@ class Watch:
             except DeadlineError:
                 left = clock.seconds_until(deadline)
             # A stub's death is one finding, but the caller of every call that it lost must hear it.
-            self._raise_for_hangs({} if call.is_lost() else known)
+            self.check_hangs({} if call.is_lost() else known)
             if not left:
                 raise self._with_stacks(no_answer(model, timeout))
         if isinstance(reply, InferenceError):
@@ -105,7 +105,7 @@ class Watch:
             return work()
         known, outcome = self._dealt_with, in_thread(work)
         while futures.wait([outcome], _GLANCE_SECONDS).not_done:
-            self._raise_for_hangs(known)
+            self.check_hangs(known)
         error = outcome.exception()
         if isinstance(error, DeadlineError):
             raise self._with_stacks(error)
@@ -117,7 +117,7 @@ class Watch:
         diagnosis = self._session.diagnosis()
         return diagnosis.findings if diagnosis else []
 
-    def _raise_for_hangs(self, known: _Counts | None = None) -> None:
+    def check_hangs(self, known: _Counts | None = None) -> None:
         known = self._dealt_with if known is None else known
         self._raise_for([(found, times) for found, times in self._recorded() if found.hangs], known)
 

@@ -54,10 +54,7 @@ class Enumeration(Native):
     def __int__(self) -> int:
         return self.value
 
-    __index__ = __int__
-
-    def __hash__(self) -> int:
-        return self.value
+    __index__ = __hash__ = __int__
 
     def __eq__(self, other: object) -> bool:
         return other == self.value if type(other) is not type(self) else hash(other) == self.value

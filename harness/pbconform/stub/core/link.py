@@ -63,8 +63,8 @@ class Link:
         self.call_numbers = count()
         self.send_refusal: str | None = None
         self.examine: Callable[[m.Examine], m.Examined] = lambda _: m.Examined(False, True, "")
-        self._arena = Arena(ends.stub_arena)
-        self._arenas = {self._arena.memory.id: self._arena.memory}
+        self.arena = Arena(ends.stub_arena)
+        self._arenas = {self.arena.memory.id: self.arena.memory}
         self.devices = DeviceReceiver(self.driver, self._release)
         self._blocks = SharedBlocks(self._find_arena, self._release, self.devices)
         self._unseen = 0
@@ -125,14 +125,10 @@ class Link:
             finally:
                 self._reading.release()
                 self._wake_a_reader()
-        block = self._arena.store(source)
+        block = self.arena.store(source)
         self._unseen += len(block)
         self.channel.gauges[HAS_BUFFERS] = 1
         return block
-
-    def trim(self) -> bool:
-        """Trim the arena, and say whether a later trim could free more."""
-        return self._arena.trim()
 
     def await_room(self, flags: Words, slot: int, key: int) -> None:
         """Wait while the host holds this request, because its responses are piling up unread."""
@@ -266,7 +262,7 @@ class Link:
             return m.Returned(block.home.number)
         if returned := self._blocks.hand_back(block):
             return returned
-        if block.memory is not self._arena.memory:
+        if block.memory is not self.arena.memory:
             # A forked child has inherited this block, and the host cannot find it through the
             # child's channel.
             block = self.store(block.view)

@@ -39,10 +39,8 @@ class _MethodCall(NamedTuple):
         """Whether the argument was given, even as None, which the older signature refuses too."""
         return name in self.keywords or len(self.arguments) > position
 
-    def argument(self, name: str, position: int) -> Any:
-        return (
-            self.arguments[position] if len(self.arguments) > position else self.keywords.get(name)
-        )
+    def first_argument(self, name: str) -> Any:
+        return self.arguments[0] if self.arguments else self.keywords.get(name)
 
 
 class _Use(NamedTuple):
@@ -67,7 +65,7 @@ def _is_error_amid_responses(call: _MethodCall) -> bool:
 
 
 def _is_decoupled_call(call: _MethodCall) -> object:
-    return call.argument("decoupled", 0)
+    return call.first_argument("decoupled")
 
 
 def _is_of_plain_model(call: _MethodCall) -> object:
@@ -75,7 +73,7 @@ def _is_of_plain_model(call: _MethodCall) -> object:
 
 
 def _has_unrequested_output(call: _MethodCall) -> bool:
-    response = call.argument("response", 0)
+    response = call.first_argument("response")
     if not (isinstance(response, InferenceResponse) and call.owner._open_on):
         return False
     return any(tensor.name() not in call.owner._requested for tensor in response._tensors)
@@ -90,7 +88,7 @@ def _has_a_float(call: _MethodCall) -> bool:
 
 
 def _is_optional(call: _MethodCall) -> bool:
-    return "optional" in call.argument("input", 0)
+    return "optional" in call.first_argument("input")
 
 
 _USES = (

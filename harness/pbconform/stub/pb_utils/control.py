@@ -61,7 +61,5 @@ def _ask(action: str, question: Any, *fields: Any) -> Any:
 
 def server_refusal(prefix: str, reason: str) -> TritonModelException:
     """The exception for a call that Triton's stub passes on, and that its server refuses."""
-    name = context.start.name
-    return TritonModelException(
-        f"{prefix}Failed to process the request for model '{name}', message: {reason}"
-    )
+    text = f"Failed to process the request for model '{context.start.name}', message: {reason}"
+    return TritonModelException(prefix + text)

@@ -189,13 +189,10 @@ def received(shared: m.WireTensor) -> Tensor:
 def share_all(tensors: list[Tensor]) -> list[m.WireTensor]:
     """Put tensors where the host can read them, and return their descriptions for a message."""
     shared = [_share(tensor) for tensor in tensors]
-    if context.link.device != "cpu":
-        on_device = [index for index, tensor in enumerate(tensors) if not tensor.is_cpu()]
-        buffers = (
-            _copy_to_reserved_buffers([shared[index].data for index in on_device])
-            if on_device
-            else []
-        )
+    if context.link.device == "cpu":
+        return shared
+    if on_device := [index for index, tensor in enumerate(tensors) if not tensor.is_cpu()]:
+        buffers = _copy_to_reserved_buffers([shared[index].data for index in on_device])
         for index, buffer in zip(on_device, buffers, strict=True):
             shared[index] = replace(shared[index], data=buffer)
     return shared

@@ -34,9 +34,7 @@ def start(entry: str, package_parent: str, msgspec_parent: str, *descriptors: st
 
     sys.path[:] = [*own, msgspec_parent]
     main = plain_import(entry, fromlist=["main"]).main
-    plain_import("pbconform.stub.runtime.hidden_modules", fromlist=["learn"]).learn(
-        startup_modules, imports
-    )
+    sys.modules["pbconform.stub.runtime.hidden_modules"].learn(startup_modules, imports)
     sys.path[:], builtins.__import__ = path, plain_import
     # A model can look into `__main__`, which on Triton holds only `os` and `sys`.
     del globals()["start"]

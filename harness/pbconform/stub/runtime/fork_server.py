@@ -32,7 +32,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
 import msgspec
 
@@ -76,7 +76,9 @@ class _ForkLoop:
         """Serve orders. This returns only in a new stub, with its report file and channel ends."""
         while True:
             if os.getppid() != self._parent or (self._is_closing and not self._stubs):
-                self._exit()
+                for stub in list(self._stubs.values()):
+                    self._end_without_host(stub)
+                os._exit(0)
             for key, _ in self._selector.select(_PARENT_CHECK_SECONDS):
                 if key.fileobj is self._signals:
                     self._signals.recv(4096)
@@ -149,11 +151,6 @@ class _ForkLoop:
         self._selector.unregister(stub.lifeline)
         stub.lifeline.close()
         os.close(stub.stderr)
-
-    def _exit(self) -> NoReturn:
-        for stub in list(self._stubs.values()):
-            self._end_without_host(stub)
-        os._exit(0)
 
     def _leave(self) -> None:
         """Close, in a new stub, everything that belongs to the server."""

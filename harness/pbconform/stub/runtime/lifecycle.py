@@ -82,15 +82,14 @@ class Lifecycle:
         command = link.take(link.commands)
         if type(command) is m.Execute:
             runner.run(command.jobs)
-            return True
-        if type(command) is m.Trim:
+        elif type(command) is m.Trim:
             self._trim(link)
-            return True
-        # The command to finalize also gets an audit, because `finalize` may clear up tensors that a
-        # running server would have kept.
-        runner.holdings.audit()
-        link.post(m.Audited())
-        return type(command) is m.Audit
+        else:
+            # The command to finalize also gets an audit, because `finalize` may clear up tensors
+            # that a running server would have kept.
+            runner.holdings.audit()
+            link.post(m.Audited())
+        return type(command) is not m.Finalize
 
     def _trim(self, link: Link) -> None:
         """Give idle buffers back to the system."""
@@ -101,7 +100,7 @@ class Lifecycle:
         self._last_trim = time.monotonic()
         # The gauge is cleared first, because another thread may set it meanwhile.
         link.channel.gauges[HAS_BUFFERS] = 0
-        if link.trim() | copies.trim():
+        if link.arena.trim() | copies.trim():
             link.channel.gauges[HAS_BUFFERS] = 1
 
 
