@@ -6,13 +6,12 @@ not how pbconform finds it.
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
 import tarfile
+import uuid
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -73,18 +72,19 @@ def test_the_folder_of_a_load_at_the_start_goes_too(models):
     assert not folder.exists()
 
 
-def test_each_python_based_backend_has_a_folder_that_goes_too(models, write_model):
-    write_model("based", "return [answer(1)]", PACKED)
-    config = models / "based/config.pbtxt"
-    config.write_text(
-        re.sub(r'backend: *"python"', "", config.read_text()) + '\nbackend: "counting"'
-    )
-    shutil.copy(models / "packed/empty.tar.gz", models / "based")
+def test_a_folder_that_another_program_makes_during_a_later_load_stays(models, write_model):
+    write_model("later", "return [answer(1)]")
+    foreign = Path(f"/tmp/python_env_{uuid.uuid4().hex[:6]}")
+    code = models / "later/1/model.py"
+    code.write_text(f"{code.read_text()}\nos.makedirs({str(foreign)!r}, exist_ok=True)\n")
     backends = str(bundled("fixtures/backends"))
     options = ServerOptions(repositories=(str(models),), backend_directory=backends)
     with closing(open_target("triton:2.51")) as target, closing(target.start(options)) as session:
-        folders = set(side_by_side(partial(folder_of, Server(session)), ["packed", "based"]))
-    assert [folder.exists() for folder in folders] == [False, False]
+        server = Server(session)
+        own = folder_of(server)
+        server.load("later")
+    assert (own.exists(), foreign.exists()) == (False, True)
+    foreign.rmdir()
 
 
 def test_the_folder_goes_when_the_caller_is_killed(models):

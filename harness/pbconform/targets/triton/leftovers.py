@@ -8,8 +8,9 @@ So we watch /tmp while a server loads its first model, and take the one folder t
 pbconform processes wait meanwhile, for a lock on /tmp that is held only until then. A Triton that
 someone else starts at the same moment may add a second folder, and then both are left alone.
 
-Each Python-based backend makes a folder too, when its first model loads. So for a server that has
-such backends, every load is watched.
+Each Python-based backend makes a folder too, when its first model loads. Those are left alone,
+because nothing shows whether a later load has made a folder, and one that appears meanwhile may
+belong to another program's Triton.
 """
 
 import fcntl
@@ -30,14 +31,9 @@ _WATCH_SECONDS = 10
 
 
 @contextmanager
-def adopting_folder(
-    has_backend: Callable[[], bool], makes_several: bool, cleanup: ExitStack
-) -> Iterator[None]:
+def adopting_folder(has_backend: Callable[[], bool], cleanup: ExitStack) -> Iterator[None]:
     """If the server makes a folder during the block, have `cleanup` remove it."""
     ended = Event()
-
-    def has_made_all() -> bool:
-        return not makes_several and has_backend()
 
     def watch(lock: ExitStack, before: set[Path]) -> None:
         with lock:
@@ -50,8 +46,8 @@ def adopting_folder(
     with ExitStack() as lock:
         tmp, watching = os.open(_TMP, os.O_RDONLY), None
         lock.callback(os.close, tmp)
-        wait_until(lambda: has_made_all() or _try_lock(tmp), 2 * _WATCH_SECONDS)
-        if not has_made_all() and _try_lock(tmp):
+        wait_until(lambda: has_backend() or _try_lock(tmp), 2 * _WATCH_SECONDS)
+        if not has_backend() and _try_lock(tmp):
             held, before = lock.pop_all(), _folders()
             watching = in_thread(lambda: watch(held, before))
     try:

@@ -67,8 +67,7 @@ class TritonProcess(ProcessPart):
         self._region_names: set[str] = set()
         # This is registered first, so that it is undone after the server has been killed.
         after_kill = self.cleanup.enter_context(ExitStack())
-        several = bool(options.backend_directory)
-        self._adopting_folder = partial(adopting_folder, self._has_backend, several, after_kill)
+        self._adopting_folder = partial(adopting_folder, self._has_backend, after_kill)
 
     def start(self) -> TritonClient:
         """Start the server and connect to it. If that fails, nothing is left behind."""
