@@ -15,10 +15,16 @@ from typing import Any
 from google.protobuf import text_format
 
 from pbconform.api.stand_in_model import FOLDER_PARAMETER
-from pbconform.modelconfig import ModelConfig, ModelInstanceGroup, config_from_json
+from pbconform.modelconfig import (
+    PLACEHOLDER,
+    ModelConfig,
+    ModelInstanceGroup,
+    config_from_json,
+    fill_placeholders,
+    parse_config_text,
+    validate_declarations,
+)
 from pbconform.modelconfig.declarations import tensors_of
-from pbconform.modelconfig.parsing import PLACEHOLDER, fill_placeholders, parse_config_text
-from pbconform.modelconfig.validation import validate_declarations
 from pbconform.protocol.errors import StatusError
 from pbconform.system.folders import CONFIG_FILE, model_folders
 from pbconform.text.yaml_files import nearest

@@ -11,7 +11,7 @@ import numpy as np
 
 from pbconform.api.fakes import Behaviour, Fake
 from pbconform.api.repository import LOAD_SECONDS, Repository
-from pbconform.api.streams import ClientWatch, ModelSequence, Stream
+from pbconform.api.streams import ModelSequence, Stream
 from pbconform.api.values import as_tensor
 from pbconform.protocol.client import Input, Request, Response
 from pbconform.protocol.dtypes import FROM_CONFIG, DType
@@ -20,6 +20,7 @@ from pbconform.protocol.findings import Finding, FindingError
 from pbconform.protocol.parameters import Value
 from pbconform.protocol.probes import Region
 from pbconform.targets.interface import Call, Session, wait_until
+from pbconform.targets.watch import Watch
 
 if TYPE_CHECKING:
     from pbconform.api.overlay import Overlay
@@ -44,7 +45,7 @@ class Server:
         """The models to which `batch` has handed several requests."""
         self._session = session
         own, stand_ins = (overlay.findings, overlay.ever_stood_in) if overlay else ([], set())
-        self._watch = ClientWatch(session, own, stand_ins)
+        self._watch = Watch(session, own, stand_ins)
         self._sequence_ids = count(1)
         self._dtypes: dict[tuple[str, int | None], dict[str, DType]] = {}
         self.repository = Repository(session, self._watch, overlay, self._dtypes.clear)
@@ -212,10 +213,7 @@ class Server:
 
     def check(self, *, hangs_only: bool = False) -> None:
         """Raise FindingError for the findings that are neither allowed nor have been raised."""
-        if hangs_only:
-            self._watch.check_hangs()
-        else:
-            self._watch.check()
+        self._watch.check(hangs_only)
 
     @property
     def stuck(self) -> bool:

@@ -1,44 +1,16 @@
 """How a test waits for responses: those to one request, and those within one sequence."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 from pbconform.protocol.client import Reply, Response
 from pbconform.protocol.errors import DeadlineError, InferenceError, TargetError
-from pbconform.protocol.findings import Finding, FindingError, FindingKind
-from pbconform.targets.interface import Call, Session
+from pbconform.protocol.findings import FindingError
+from pbconform.targets.interface import Call
 from pbconform.targets.watch import Watch
 
 __tracebackhide__ = True
-
-_ABOUT_RELEASES = ("api-missing", "numpy-unsupported")
-
-
-class ClientWatch(Watch):
-    """A watch that also knows about stand-ins.
-
-    It adds the findings about their functions, which only this process can see. It drops findings
-    that a release could not run a stand-in's generated model, since that is never deployed.
-    """
-
-    def __init__(self, session: Session, own: list[Finding], stand_ins: Collection[str]) -> None:
-        super().__init__(session, get_args(FindingKind))
-        self._own, self._stand_ins = own, stand_ins
-
-    def findings(self) -> list[Finding]:
-        return [*filter(self._counts, self._session.findings()), *dict.fromkeys(self._own.copy())]
-
-    def check_hangs(self) -> None:
-        self._raise_for_hangs()
-
-    def _recorded(self) -> list[tuple[Finding, int]]:
-        recorded = [entry for entry in super()._recorded() if self._counts(entry[0])]
-        return [*recorded, *Counter(self._own.copy()).items()]
-
-    def _counts(self, finding: Finding) -> bool:
-        return finding.kind not in _ABOUT_RELEASES or finding.model not in self._stand_ins
 
 
 @dataclass(eq=False, repr=False)

@@ -6,7 +6,7 @@ which each front turns into a status of its protocol.
 """
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,7 +17,7 @@ from pbconform.host.server import Host
 from pbconform.kserve.settings import FrontSettings
 from pbconform.kserve.shared_memory import ClientRegions, CudaRegion, SystemRegion, check_key
 from pbconform.kserve.status import invalid, unsupported
-from pbconform.modelconfig.declarations import declarations
+from pbconform.modelconfig.declarations import TensorEntry, declarations
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.probes import IndexEntry
 from pbconform.protocol.versions import NEWEST_LISTED
@@ -101,7 +101,7 @@ class Service:
         with self.host.lock:
             ready = sorted(self.host.registry.versions(name))
 
-        def shown(entries: Any) -> list[dict[str, Any]]:
+        def shown(entries: Iterable[TensorEntry]) -> list[dict[str, Any]]:
             return [
                 {"name": tensor, "datatype": declared.dtype, "shape": declared.outer}
                 for tensor, declared in declarations(entries, config.max_batch_size > 0).items()

@@ -25,6 +25,7 @@ from pbconform.modelconfig.completion import read_config as read_config
 from pbconform.modelconfig.named_files import check_labels as check_labels
 from pbconform.modelconfig.named_files import label_path as label_path
 from pbconform.modelconfig.named_files import refuse_batching_library as refuse_batching_library
+from pbconform.modelconfig.parsing import PLACEHOLDER as PLACEHOLDER
 from pbconform.modelconfig.parsing import config_from_json as config_from_json
 from pbconform.modelconfig.parsing import config_to_json as config_to_json
 from pbconform.modelconfig.parsing import fill_placeholders as fill_placeholders
@@ -43,4 +44,5 @@ from pbconform.modelconfig.support import refuse_unimplemented as refuse_unimple
 from pbconform.modelconfig.support import release_findings as release_findings
 from pbconform.modelconfig.validation import instance_kind as instance_kind
 from pbconform.modelconfig.validation import validate_connections as validate_connections
+from pbconform.modelconfig.validation import validate_declarations as validate_declarations
 from pbconform.modelconfig.validation import validate_tensors as validate_tensors

@@ -7,7 +7,8 @@ hang. A finding is raised once for each time that it occurs, and not at all if i
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 from concurrent import futures
 from typing import TypeVar, get_args
 
@@ -26,20 +27,25 @@ _Counts = dict[Finding, int]
 
 # How often a wait looks for findings. It is too short to notice, and costs a quick reply nothing.
 _GLANCE_SECONDS = 0.025
+_ABOUT_RELEASES = ("api-missing", "numpy-unsupported")
 
 
 class Watch:
-    """Waits on one session. If that has no inspector, every call passes straight through."""
+    """Waits on one session. If that has no inspector, every call passes straight through.
 
-    def __init__(self, session: Session, allow: Iterable[str] = ()) -> None:
-        self._session = session
+    `own` holds the findings about the functions of stand-ins, which only this process can see, and
+    `stand_ins` names their models. The caller keeps both up to date. All kinds start out allowed.
+    """
+
+    def __init__(self, session: Session, own: list[Finding], stand_ins: Collection[str]) -> None:
+        self._session, self._own, self._stand_ins = session, own, stand_ins
         self._passive = session.inspector is None
         self._dealt_with: _Counts = {}
         """How often each finding had occurred when it was last raised or passed over.
 
         This is replaced and never changed, so that a wait can keep it as it was at its start.
         """
-        self.allow(allow)
+        self.allow(get_args(FindingKind))
 
     def allow(self, kinds: Iterable[str]) -> None:
         """Replace the kinds of finding that do not count as failures."""
@@ -56,11 +62,17 @@ class Watch:
         diagnosis = self._session.diagnosis()
         return diagnosis is not None and diagnosis.stuck
 
-    def check(self) -> None:
+    def findings(self) -> list[Finding]:
+        return [*filter(self._counts, self._session.findings()), *dict.fromkeys(self._own.copy())]
+
+    def check(self, hangs_only: bool = False) -> None:
         """Raise FindingError for what has come up since the last time, and is not allowed."""
-        # Asking for the findings makes the stubs look for held tensors.
-        self._session.findings()
-        self._raise_for(self._recorded(), self._dealt_with)
+        if hangs_only:
+            self._raise_for_hangs(self._dealt_with)
+        else:
+            # Asking for the findings makes the stubs look for held tensors.
+            self._session.findings()
+            self._raise_for(self._recorded(), self._dealt_with)
 
     def abandon(self, call: Call) -> None:
         """Cancel a call that the test has left open, without blaming a model that ignores this."""
@@ -115,10 +127,15 @@ class Watch:
 
     def _recorded(self) -> list[tuple[Finding, int]]:
         diagnosis = self._session.diagnosis()
-        return diagnosis.findings if diagnosis else []
+        recorded = diagnosis.findings if diagnosis else ()
+        own = Counter(self._own.copy())
+        return [*(entry for entry in recorded if self._counts(entry[0])), *own.items()]
 
-    def _raise_for_hangs(self, known: _Counts | None = None) -> None:
-        known = self._dealt_with if known is None else known
+    def _counts(self, finding: Finding) -> bool:
+        """A stand-in's generated model is never deployed, so it need not suit any release."""
+        return finding.kind not in _ABOUT_RELEASES or finding.model not in self._stand_ins
+
+    def _raise_for_hangs(self, known: _Counts) -> None:
         self._raise_for([(found, times) for found, times in self._recorded() if found.hangs], known)
 
     def _raise_for(self, recorded: list[tuple[Finding, int]], known: _Counts) -> None:
