@@ -30,6 +30,7 @@ such an access atomic.
 
 import os
 from _thread import allocate_lock
+from collections.abc import Iterator
 from typing import cast
 
 KEEPS_ORDER = os.uname().machine == "x86_64"
@@ -60,6 +61,9 @@ class Words:
         fence()
         self._view[index] = value
         fence()
+
+    def __iter__(self) -> Iterator[int]:
+        return (self[index] for index in range(len(self._view)))
 
 
 def words_in(memory: memoryview) -> Words:

@@ -28,6 +28,7 @@ from pbconform.modelconfig.named_files import refuse_batching_library as refuse_
 from pbconform.modelconfig.parsing import PLACEHOLDER as PLACEHOLDER
 from pbconform.modelconfig.parsing import config_from_json as config_from_json
 from pbconform.modelconfig.parsing import config_to_json as config_to_json
+from pbconform.modelconfig.parsing import fill_placeholders as fill_placeholders
 from pbconform.modelconfig.parsing import parse_config_text as parse_config_text
 from pbconform.modelconfig.scheduling import control_inputs as control_inputs
 from pbconform.modelconfig.schema import DataType as DataType
