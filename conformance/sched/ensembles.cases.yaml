@@ -125,6 +125,40 @@ cases:
         expect: {outputs: {RESULT: [[1, 2]], FIRST: [[1]]}}
       - {noted: shape, count: 2, expect: [[2], [2]]}
 
+  - id: sched/ensembles/step-preserves-ordering
+    title: A request goes on after preserve_ordering has held back the response of its step
+    covers: [SCHED-07, SCHED-21]
+    models:
+      m:
+        from: actor
+        config: "max_batch_size: 1 dynamic_batching {preserve_ordering: true} instance_group {count: 2}"
+      around:
+        <<: *ensemble
+        config: |
+          platform: "ensemble"
+          max_batch_size: 1
+          input { name: "SCRIPT" data_type: TYPE_STRING dims: 1 }
+          output { name: "OUT" data_type: TYPE_INT32 dims: -1 }
+          ensemble_scheduling {
+            step {
+              model_name: "m" model_version: -1
+              input_map { key: "SCRIPT" value: "SCRIPT" }
+              output_map { key: "OUT" value: "OUT" }
+            }
+          }
+    steps:
+      - load: around
+      - stream: around
+        rows: 1
+        script: [signal: first runs, wait: open, reply: {outputs: {OUT: [[1]]}}]
+        as: first
+      - wait: first runs
+      - {stream: around, rows: 1, script: [reply: {outputs: {OUT: [[2]]}}], as: second}
+      - {statistics: m, eventually: true, expect: {has: {execution_count: 1}}}
+      - signal: open
+      - {receive: first, expect: [{outputs: {OUT: [[1]]}}]}
+      - {receive: second, expect: [{outputs: {OUT: [[2]]}}]}
+
   - id: sched/ensembles/step-error
     title: A step's error ends the request with its code, and later steps do not run
     covers: [SCHED-22]

@@ -51,19 +51,8 @@ class BlsRouter:
             model.check_ready(partial(self._start, peer, call, model))
 
     def _start(self, peer: Peer, call: m.BlsCall, model: Model, not_ready: str | None) -> None:
-        inference = call.inference
         if not_ready is not None or model.retired:
             self._refuse_unready(peer, call)
-            return
-        if model.decoupled and not call.decoupled:
-            self._refuse(
-                peer,
-                call,
-                f"Model {model.name} is using the decoupled. The current BLS request call doesn't "
-                "support models using the decoupled transaction policy. Please use "
-                "'decoupled=True' argument to the 'exec' or 'async_exec' calls for decoupled "
-                "models.'",
-            )
             return
         number, streaming, place = call.call, call.decoupled, call.place
         wait: Wait | None = None
@@ -94,8 +83,9 @@ class BlsRouter:
             peer.post(m.Answer(number, result, final))
 
         try:
-            _take_in(inference)
-            request = Request(model, inference, deliver, "bls", _being_served(peer.instance, call))
+            _take_in(call, model)
+            parent = _being_served(peer.instance, call)
+            request = Request(model, call.inference, deliver, "bls", parent)
             if streaming:
                 self._streams[peer, number] = request
             # A child that the model forked does not hold its instance.
@@ -151,14 +141,25 @@ class BlsRouter:
 
 
 def _being_served(caller: Instance, call: m.BlsCall) -> Request | None:
-    """The request on whose behalf a call is made. A stub does not say, so it may be unknown."""
+    """The request on whose behalf a call is made. A stub does not say, so it may be unknown.
+
+    For a call from a thread of the model's own, we can only guess that it is the one open request.
+    """
     if call.thread == "execute":
         return caller.batch[0] if len(caller.batch) == 1 else None
     return next(iter(caller.open.values())) if len(caller.open) == 1 else None
 
 
-def _take_in(inference: m.Inference) -> None:
+def _take_in(call: m.BlsCall, model: Model) -> None:
     """Check and rewrite a model's request, as Triton does when it builds its own from it."""
+    if model.decoupled and not call.decoupled:
+        raise StatusError(
+            "INTERNAL",
+            f"Model {model.name} is using the decoupled. The current BLS request call doesn't "
+            "support models using the decoupled transaction policy. Please use 'decoupled=True' "
+            "argument to the 'exec' or 'async_exec' calls for decoupled models.'",
+        )
+    inference = call.inference
     inference.id = inference.id.partition("\0")[0]
     if isinstance(inference.correlation_id, str):
         inference.correlation_id = inference.correlation_id.partition("\0")[0]

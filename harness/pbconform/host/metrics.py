@@ -115,12 +115,10 @@ class Metrics:
         def answer() -> None:
             # Another stub's updates may still be in its ring.
             self._instances.drain()
-            series = self._use(peer, read.handle)
-            peer.post(
-                m.Outcome(read.call, series.value)
-                if series
-                else m.Outcome(read.call, error=_DELETED)
-            )
+            if series := self._use(peer, read.handle):
+                peer.post(m.Outcome(read.call, series.value))
+            else:
+                peer.post(m.Outcome(read.call, error=_DELETED))
 
         # The answer is put off, because a ring cannot be drained from within its own handler.
         self._loop.call_later(0, answer)

@@ -72,31 +72,22 @@ class Host:
         self._loop = loop = Loop(log.flush, partial(log.write, "ERROR"), Spinner(options.device))
         self.lock, self.poll_until, self.waiting = loop.lock, loop.poll_until, loop.waiting
         self._findings = findings = Findings()
-        self._environments = Environments(log)
-        self.requests = RequestLifecycle()
+        self._environments = environments = Environments(log)
+        requests = RequestLifecycle()
         self.instances = instances = Instances(options, launcher, loop, log, findings)
-        self.pacing = Pacing(loop, lambda: (each.open.values() for each in instances))
+        self.pacing = pacing = Pacing(loop, lambda: (each.open.values() for each in instances))
         self.registry = registry = Registry(options.repositories, log)
         loader = Loader(
-            options,
-            instances,
-            self._environments,
-            devices,
-            registry.find,
-            self.requests,
-            self.pacing,
-            log,
-            findings,
+            options, instances, environments, devices, registry, requests, pacing, log, findings
         )
-        self.manager = ModelManager(options, registry, loader, loop.lock, log, findings)
+        self.manager = ModelManager(registry, loader, loop.lock)
 
-        self._examiner = Examiner(findings, loop.lock)
-        self._examiner.listen(instances.lifecycle)
-        RequestChecks(findings, options.triton_version).listen(self.requests)
-        keep_statistics(self.requests, instances.lifecycle)
+        self._examiner = Examiner(instances.lifecycle, findings, loop.lock)
+        RequestChecks(requests, findings, options.triton_version)
+        keep_statistics(requests, instances.lifecycle)
 
         waits = Waits(loop, instances, self._examiner.hopeless)
-        self._bls = BlsRouter(registry, waits, self.pacing, devices)
+        self._bls = BlsRouter(registry, waits, pacing, devices)
         self._metrics = Metrics(loop, instances)
         handlers: Handlers = {
             **self._bls.handlers,
@@ -105,9 +96,7 @@ class Host:
             **self._examiner.handlers,
             **waits.handlers,
             **({m.Reserve: devices.on_reserve} if devices else {}),
-            m.LogRecord: lambda _, entry: log.record(
-                entry.level, entry.file, entry.line, entry.text
-            ),
+            m.LogRecord: lambda _, r: log.record(r.level, r.file, r.line, r.text),
         }
         instances.route(handlers, self._bls.forget)
         with self.lock:

@@ -61,9 +61,7 @@ class Service:
         self.regions = ClientRegions()
 
     def find(self, name: str, version: str) -> Model:
-        number = _version(version)
-        with self.host.lock:
-            return self.host.registry.find(name, number)
+        return self.host.registry.find(name, _version(version))
 
     def is_live(self) -> bool:
         if self.stopping:

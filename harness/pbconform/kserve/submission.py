@@ -135,7 +135,5 @@ def _read_labels(host: Host, model: Model, output: str) -> list[bytes]:
     for step in model.config.ensemble_scheduling.step:
         for inner, outer in step.output_map.items():
             if outer == output:
-                with host.lock:
-                    maker = host.registry.find(step.model_name, None)
-                return _read_labels(host, maker, inner)
+                return _read_labels(host, host.registry.find(step.model_name, None), inner)
     return []

@@ -4,8 +4,9 @@ Each object has a `state`, and only its `move` method changes that. `move` takes
 up the next state here, and then calls whoever listens for that transition. An event that the table
 does not allow is a bug in the host, and raises `KeyError`.
 
-Listeners only watch. They keep statistics and record findings, and never change what happens to a
-request, so the host answers in the same way without them.
+Listeners only watch. They keep statistics and record findings, and never move a request or send a
+message. Of all that they keep, only a model's count of pending requests is read by the code that
+serves requests, which uses it to judge whether a slow reader delays anybody else.
 
 A request is over when two things have happened, in either order. Its model must *release* it,
 which happens when `execute` returns, and its *final flag* must be sent. A decoupled model often
@@ -53,6 +54,7 @@ RequestEvent = Literal[
     "finish",  # The final flag has been delivered. The detail is its response, if it had one.
     "abandon",  # Nothing can send the final flag any more, so its client waits for ever.
     "cancel",
+    "end_sequence",  # It was an iterative sequence's last pass. The detail is a FailureReason.
 ]
 REQUEST_TABLE: Mapping[RequestState, Mapping[RequestEvent, RequestState]] = {
     "new": {"accept": "queued"},
@@ -133,7 +135,7 @@ class StateTable(Generic[State, Event]):
 
 class RequestLifecycle(StateTable[RequestState, RequestEvent]):
     def __init__(self) -> None:
-        super().__init__(REQUEST_TABLE, ("respond", "cancel"))
+        super().__init__(REQUEST_TABLE, ("respond", "cancel", "end_sequence"))
 
 
 class InstanceLifecycle(StateTable[InstanceState, InstanceEvent]):

@@ -11,6 +11,7 @@ all its steps, so that none of them is unloaded halfway through.
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from pbconform.host.core.counters import Counters
@@ -59,27 +60,23 @@ class _Collector(Scheduler):
         self.requests.append(request)
 
 
+@dataclass(eq=False, repr=False)
 class Model:
-    instance_count = 0
-    place_inputs: Callable[[list[m.WireTensor]], list[m.WireTensor]] | None = None
-    """Moves a request's inputs to the memory, of the host or a GPU, that the model wants."""
+    config: ModelConfig
+    version: int
+    scheduler: Scheduler
+    lifecycle: RequestLifecycle
+    findings: Findings
 
-    def __init__(
-        self,
-        config: ModelConfig,
-        version: int,
-        scheduler: Scheduler,
-        lifecycle: RequestLifecycle,
-        findings: Findings,
-    ) -> None:
-        self.name = config.name
-        self.version = version
-        self.config = config
-        self.decoupled = config.model_transaction_policy.decoupled
-        self.scheduler = scheduler
-        self.transitions = lifecycle.transitions
-        self.signature = Signature(config)
-        self.shaper = OutputShaper(config, findings)
+    def __post_init__(self) -> None:
+        self.name = self.config.name
+        self.decoupled = self.config.model_transaction_policy.decoupled
+        self.instance_count = 0
+        self.place_inputs: Callable[[list[m.WireTensor]], list[m.WireTensor]] | None = None
+        """Moves a request's inputs to the memory, of the host or a GPU, that the model wants."""
+        self.transitions = self.lifecycle.transitions
+        self.signature = Signature(self.config)
+        self.shaper = OutputShaper(self.config, self.findings)
         self.counters = Counters()
         self.retired = False
         self.gone: Future[None] = Future()

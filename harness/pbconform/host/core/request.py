@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 Deliver = Callable[[m.Result | None, bool], None]
 """Takes a response or None, and whether the final flag comes with it."""
-Source = Literal["call", "stream", "bls", "step", "warm-up", "placeholder", "sequence-end"]
-"""Who made a request. The first two are a client's, and the last three are the server's own."""
+Source = Literal["call", "stream", "bls", "step", "warm-up", "placeholder"]
+"""Who made a request. The first two are a client's, and the last two are the server's own."""
 
-_SERVERS_OWN = frozenset(("warm-up", "placeholder", "sequence-end"))
+SERVERS_OWN = frozenset(("warm-up", "placeholder"))
 _CLOSED = frozenset(("finished_early", "finished_rescheduled", "ended", "abandoned"))
 _RELEASED = frozenset(("released", "ended", "abandoned"))
 _ids = count(1)
@@ -76,7 +76,7 @@ class Request:
         """The latest response came from a thread of the model's own, and not from `execute`."""
         self.held_by: tuple[Backlog, ...] = ()
         """The backlogs that must shrink before the model's next `send` may go on."""
-        rows = 1 if source in _SERVERS_OWN else model.signature.check(inference)
+        rows = 1 if source in SERVERS_OWN else model.signature.check(inference)
         self.batch_size = rows or 1
         self.needs_batch_check = source == "warm-up" or not rows
         """It may have a fault that only Triton's backend finds, just before `execute`."""
@@ -91,10 +91,6 @@ class Request:
         """It has left `execute` for the last time, or will never get there."""
         return self.state in _RELEASED
 
-    @property
-    def is_own(self) -> bool:
-        return self.source in _SERVERS_OWN
-
     def move(self, event: RequestEvent, detail: Any = None) -> None:
         self.state, listeners = self.model.transitions[self.state][event]
         for listener in listeners:
@@ -104,7 +100,7 @@ class Request:
         # An earlier pass of a rescheduled request may have sent the final flag already.
         if self.state in _CLOSED:
             return
-        if result is None or self.source in _SERVERS_OWN:
+        if result is None or self.source in SERVERS_OWN:
             self.deliver(result, final)
         else:
             self.deliver(self.model.shaper.shape(result), final)

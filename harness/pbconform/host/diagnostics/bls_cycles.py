@@ -117,8 +117,7 @@ class Waits:
         waits = [wait for each in stuck.values() for wait in each]
         if new := [wait for wait in waits if wait not in self._reported]:
             self._reported.update(new)
-            for request in (each for caller in stuck for each in caller.open.values()):
-                self._hopeless.add(request)
+            self._hopeless |= {request for caller in stuck for request in caller.open.values()}
             chain = ", and ".join(dict.fromkeys(_describe(wait, self._instances) for wait in waits))
             stacks = [f"In '{each.name}':\n{self._answers[each][-1].stacks}" for each in stuck]
             new[0].caller.notice(

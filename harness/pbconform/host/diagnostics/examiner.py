@@ -48,7 +48,7 @@ class _Notes:
 
 
 class Examiner:
-    def __init__(self, findings: Findings, lock: "RLock") -> None:
+    def __init__(self, instances: InstanceLifecycle, findings: Findings, lock: "RLock") -> None:
         self.hopeless: WeakSet[Request] = WeakSet()
         """The requests of which a finding has said that they will never end."""
         self._lock = lock
@@ -60,8 +60,6 @@ class Examiner:
             m.Orphaned: self._on_orphaned,
             m.Audited: lambda peer, _: self._end_audit(peer.instance),
         }
-
-    def listen(self, instances: InstanceLifecycle) -> None:
         instances.on("executed", _on_executed)
         instances.on("overdue", _on_overdue)
         instances.on("sender_dropped", self._on_sender_dropped)

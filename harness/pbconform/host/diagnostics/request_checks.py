@@ -5,7 +5,7 @@ The checks are in the host, so that they do not depend on the front that a reque
 
 from pbconform.host.core.findings import Findings
 from pbconform.host.core.lifecycle import RequestLifecycle
-from pbconform.host.core.request import Request
+from pbconform.host.core.request import SERVERS_OWN, Request
 from pbconform.host.core.validation import show_names
 from pbconform.host.schedulers.ensemble import steps_under_way
 from pbconform.protocol import messages as m
@@ -16,12 +16,10 @@ _LATE_FLAG_DEFECT = "flag-after-cancel-crashes"
 
 
 class RequestChecks:
-    def __init__(self, findings: Findings, release: str | None) -> None:
+    def __init__(self, requests: RequestLifecycle, findings: Findings, release: str | None) -> None:
         """`release` is the Triton that the models are meant for, if not the newest."""
         self._findings = findings
         self._release = release
-
-    def listen(self, requests: RequestLifecycle) -> None:
         requests.on("accept", self._on_accept)
         requests.on("cancel", self._on_cancel)
         requests.on("respond", self._on_respond)
@@ -30,9 +28,10 @@ class RequestChecks:
     def _on_accept(self, request: Request, _: None) -> None:
         """Triton only counts inputs, so optional ones can make up for a required one."""
         model = request.model
-        if not (model.signature.may_lack_inputs and model.instance_count) or request.is_own:
+        if not (model.signature.may_lack_inputs and model.instance_count):
             return
-        if missing := model.signature.lacks(request.inference):
+        missing = model.signature.lacks(request.inference)
+        if missing and request.source not in SERVERS_OWN:
             text = (
                 f"A request reached '{model.name}' without the required input(s) "
                 f"{show_names(missing)}, because optional inputs made up the count."

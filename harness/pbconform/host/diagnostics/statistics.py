@@ -20,6 +20,7 @@ def keep_statistics(requests: RequestLifecycle, instances: InstanceLifecycle) ->
     requests.on_change(_count_queued, after="queued")
     requests.on_change(_count_unqueued, before="queued")
     requests.on("drop", _count_failure)
+    requests.on("end_sequence", _count_failure)
     requests.on("steps_end", _count_ensemble)
     instances.on("executed", _count_execution)
 

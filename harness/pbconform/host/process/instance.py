@@ -48,25 +48,27 @@ class Execution(NamedTuple):
     """If it failed, how many of the batch had been sent their final flag by then."""
 
 
+class Wiring(NamedTuple):
+    """What all the instances of a host report to."""
+
+    handlers: Handlers
+    """These answer the messages that are not about a stub's own requests."""
+    on_peer_closed: Callable[[Peer], None]
+    lifecycle: InstanceLifecycle
+    loop: Loop
+    log: Log
+    findings: Findings
+    readiness_timeout: float
+
+
 class Instance:
     def __init__(
-        self,
-        model: str,
-        start: m.StartModel,
-        process: StubProcess,
-        keys: Iterator[int],
-        handlers: Handlers,
-        on_peer_closed: Callable[[Peer], None],
-        lifecycle: InstanceLifecycle,
-        loop: Loop,
-        log: Log,
-        findings: Findings,
-        readiness_timeout: float,
+        self, model: str, start: m.StartModel, stub: StubProcess, keys: Iterator[int], to: Wiring
     ) -> None:
         """Raises OSError if the stub's channel cannot be mapped."""
         self.name = start.name
         self.model = model
-        self.process = process
+        self.process = stub
         self.state: InstanceState = "starting"
         self.only_completes_config = start.args is None
         self.unhealthy = f"Stub process '{self.name}' is not healthy."
@@ -77,25 +79,25 @@ class Instance:
         self.on_free: Callable[[Instance, list[Request]], None] = lambda *_: None
         """The scheduler sets this, to be told of each batch that ends."""
         self._keys = keys
-        self._on_peer_closed = on_peer_closed
-        self._transitions = lifecycle.transitions
-        self._loop, self._log, self._findings = loop, log, findings
+        self._on_peer_closed = to.on_peer_closed
+        self._transitions = to.lifecycle.transitions
+        self._loop, self._log, self._findings = to.loop, to.log, to.findings
         self._batch_started = self._batch_sent = 0.0
         self._free_slots: list[int] = []
-        self._handlers = {
-            **handlers,
+        self._handlers: Handlers = {
+            **to.handlers,
             m.Started: self._on_started,
             m.Sent: self._on_sent,
             m.Executed: self._on_executed,
             m.Dropped: self._on_dropped,
-            m.Probed: lambda _, probed: self.readiness.answer(probed.reason),
+            m.Probed: lambda peer, probed: peer.instance.readiness.answer(probed.reason),
         }
-        self.peer = Peer(process.ends, self, loop, self._handlers)
+        self.peer = Peer(stub.ends, self, to.loop, self._handlers)
         self.peers = [self.peer]
         """The stub's own channel, and one for each child that the model has forked."""
-        self.readiness: ReadinessCheck = ReadinessCheck(self.peer.post, loop, readiness_timeout)
-        loop.watch(self.peer.channel.fd_socket, self._on_descriptors)
-        process.watch(self._on_exit, self._is_awaited)
+        self.readiness = ReadinessCheck(self.peer.post, to.loop, to.readiness_timeout)
+        to.loop.watch(self.peer.channel.fd_socket, self._on_descriptors)
+        stub.watch(self._on_exit, self._is_awaited)
         self.peer.post(start)
 
     @property
@@ -230,8 +232,9 @@ class Instance:
         if error is not None:
             finished = sum(request.closed for request in batch)
             results = [m.Result([], m.Failure(code, error.partition("\0")[0]))] * len(batch)
+        again = set(rescheduled)
         for request in batch:
-            if not (request.key in rescheduled and self._reschedule(request)):
+            if not (request.key in again and self._reschedule(request)):
                 request.move("release")
                 # A stream may stay open for long, and the host must not keep its inputs alive.
                 request.inference.inputs = []

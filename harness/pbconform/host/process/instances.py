@@ -9,7 +9,7 @@ from pbconform.host.core.lifecycle import InstanceLifecycle
 from pbconform.host.core.log import Log
 from pbconform.host.core.loop import Loop
 from pbconform.host.process.backend_options import BackendOptions
-from pbconform.host.process.instance import Instance
+from pbconform.host.process.instance import Instance, Wiring
 from pbconform.host.process.launcher import Launcher
 from pbconform.host.process.peer import Handlers, Peer
 from pbconform.host.process.stub_process import StubProcess
@@ -33,34 +33,30 @@ class Instances:
 
     def route(self, handlers: Handlers, on_peer_closed: Callable[[Peer], None]) -> None:
         """Say who answers the messages that are not about a stub's own requests."""
-        self._handlers, self._tell_of_closed = handlers, on_peer_closed
+
+        def closed(peer: Peer) -> None:
+            on_peer_closed(peer)
+            for other in self.peers():
+                other.forget(peer.arena_id)
+
+        reports = self._loop, self._log, self._findings
+        timeout = self._options.readiness_timeout
+        self._wiring = Wiring(handlers, closed, self.lifecycle, *reports, timeout)
 
     def __iter__(self) -> Iterator[Instance]:
         return iter(list(self._running))
 
     def launch(self, model: str, start: m.StartModel, backend: BackendOptions) -> Instance:
         """Start a stub. This blocks until the fork server has taken the order."""
-        options, loop, log = self._options, self._loop, self._log
-        process = StubProcess(start, backend, options, self._launcher, loop, log.fd)
+        loop = self._loop
+        process = StubProcess(start, backend, self._options, self._launcher, loop, self._log.fd)
         with loop.lock:
             if self.closing:
                 process.ends.close()
                 process.discard()
                 raise StatusError("UNAVAILABLE", "Server not ready")
             try:
-                instance = Instance(
-                    model,
-                    start,
-                    process,
-                    self._keys[model],
-                    self._handlers,
-                    self._on_peer_closed,
-                    self.lifecycle,
-                    loop,
-                    log,
-                    self._findings,
-                    options.readiness_timeout,
-                )
+                instance = Instance(model, start, process, self._keys[model], self._wiring)
             except OSError as error:
                 process.discard()
                 raise StatusError("INTERNAL", f"Failed to map shared memory: {error}") from None
@@ -85,8 +81,3 @@ class Instances:
             peer = instance.peer
             if instance.started.done() and not peer.closed and peer.channel.gauges[HAS_BUFFERS]:
                 peer.post(m.Trim())
-
-    def _on_peer_closed(self, closed: Peer) -> None:
-        self._tell_of_closed(closed)
-        for peer in self.peers():
-            peer.forget(closed.arena_id)

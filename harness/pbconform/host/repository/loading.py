@@ -8,6 +8,7 @@ checked, the instances start side by side, and each of them runs the warm-up sam
 import json
 from concurrent import futures
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic
@@ -25,8 +26,10 @@ from pbconform.host.process.instances import Instances
 from pbconform.host.process.measuring import coverage_settings
 from pbconform.host.repository import runtime
 from pbconform.host.repository.python_model import PythonModel
+from pbconform.host.repository.registry import Registry
 from pbconform.host.repository.warm_up import warm_up
-from pbconform.host.schedulers.ensemble import EnsembleScheduler, Find
+from pbconform.host.schedulers import make_scheduler
+from pbconform.host.schedulers.ensemble import EnsembleScheduler
 from pbconform.modelconfig import (
     ModelConfig,
     check_labels,
@@ -49,7 +52,7 @@ class Loader:
     instances: Instances
     environments: Environments
     devices: Devices | None
-    find: Find
+    registry: Registry
     lifecycle: RequestLifecycle
     pacing: Pacing
     log: Log
@@ -67,7 +70,7 @@ class Loader:
         validate_tensors(config)
         check_labels(config, folder)
         steps = EnsembleScheduler(
-            config, self.find, self.pacing, self.log, self.findings, self.devices
+            config, self.registry.find, self.pacing, self.log, self.findings, self.devices
         )
         return Model(config, version, steps, self.lifecycle, self.findings)
 
@@ -79,8 +82,7 @@ class _Attempt:
         self._log, self._loop = loader.log, loader.pacing.loop
         self._folder = folder
         self._version = version
-        self._config = type(config)()
-        self._config.CopyFrom(config)
+        self._config = deepcopy(config)
         place_groups(self._config, loader.devices.pools.count if loader.devices else 0)
         self._file = folder / str(version) / (config.default_model_filename or "model.py")
         self._backend_file = runtime.find_backend_file(
@@ -124,18 +126,11 @@ class _Attempt:
         return model
 
     def _make_model(self) -> PythonModel:
-        loader = self._loader
+        loader, config, instances = self._loader, self._config, self._launched
         with self._loop.lock:
-            return PythonModel(
-                self._config,
-                self._version,
-                self._launched,
-                loader.lifecycle,
-                loader.findings,
-                self._loop,
-                self._log,
-                loader.devices,
-            )
+            scheduler = make_scheduler(instances, config, self._loop, self._log)
+            common = config, self._version, scheduler, loader.lifecycle, loader.findings
+            return PythonModel(*common, instances, loader.devices, self._log)
 
     def _auto_complete(self) -> None:
         stub = self._launch(self._config.name, None)

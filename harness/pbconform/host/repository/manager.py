@@ -14,36 +14,19 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary, WeakSet
 
-from pbconform.host.core.findings import Findings
-from pbconform.host.core.log import Log
 from pbconform.host.core.model import Model
 from pbconform.host.repository.loading import Loader
 from pbconform.host.repository.registry import Registry
 from pbconform.host.repository.scanning import Scan, check_name, choose_versions, poll
-from pbconform.modelconfig import (
-    ModelConfig,
-    release_findings,
-    validate_connections,
-)
-from pbconform.protocol.errors import Code, LoadError, StatusError
-from pbconform.protocol.options import ServerOptions
+from pbconform.modelconfig import ModelConfig, release_findings, validate_connections
+from pbconform.protocol.errors import LoadError, StatusError
 from pbconform.system.threads import side_by_side
-
-_CODE_WORDS: dict[Code | None, str] = {
-    "UNKNOWN": "Unknown",
-    "INTERNAL": "Internal",
-    "INVALID_ARG": "Invalid argument",
-    "NOT_FOUND": "Not found",
-    "UNAVAILABLE": "Unavailable",
-    "UNSUPPORTED": "Unsupported",
-    "ALREADY_EXISTS": "Already exists",
-    "CANCELLED": "Cancelled",
-}
 
 
 @dataclass
@@ -59,19 +42,9 @@ class _Wanted:
 
 
 class ModelManager:
-    def __init__(
-        self,
-        options: ServerOptions,
-        registry: Registry,
-        loader: Loader,
-        lock: "threading.RLock",
-        log: Log,
-        findings: Findings,
-    ) -> None:
-        self._options = options
-        self._loader = loader
-        self._registry = registry
-        self._lock, self._log, self._findings = lock, log, findings
+    def __init__(self, registry: Registry, loader: Loader, lock: "threading.RLock") -> None:
+        self._registry, self._loader, self._lock = registry, loader, lock
+        self._options, self._log = loader.options, loader.log
         self._wanted: dict[str, _Wanted] = {}
         self._origins: WeakKeyDictionary[Model, Scan] = WeakKeyDictionary()
         self._uploads: WeakSet[Scan] = WeakSet()
@@ -147,21 +120,13 @@ class ModelManager:
             return self._turns[name]
 
     def _load_tree(self, name: str, config: str, files: Mapping[str, bytes]) -> None:
-        try:
-            check_name(name)
-        except StatusError as error:
-            raise LoadError(error.code, error.message) from None
+        check_name(name)
         sources: dict[str, Scan | None] = {}
         self._poll(name, config, files, sources)
         found = {each: source for each, source in sources.items() if source}
         plain = [each for each, source in found.items() if not source.steps]
-        failures = dict(
-            zip(
-                plain,
-                side_by_side(lambda each: self._load(each, found[each], each == name), plain),
-                strict=True,
-            )
-        )
+        outcomes = side_by_side(lambda each: self._load(each, found[each], each == name), plain)
+        failures = dict(zip(plain, outcomes, strict=True))
         ensembles = [each for each in found if each not in failures]
         versions = {each: choose_versions(found[each], self._log) for each in ensembles}
         with self._lock:
@@ -192,7 +157,7 @@ class ModelManager:
         if release := self._options.triton_version:
             with self._lock:
                 for finding in release_findings(source.config, release):
-                    self._findings.append(finding)
+                    self._loader.findings.append(finding)
         if source.discard:
             self._uploads.add(source)
         for step in source.steps:
@@ -218,11 +183,8 @@ class ModelManager:
 
             def make(version: int) -> Model:
                 model = serving.get(version)
-                if (
-                    model
-                    and model in self._origins
-                    and source.agrees_on(version, self._origins[model])
-                ):
+                origin = model and self._origins.get(model)
+                if model and origin and source.agrees_on(version, origin):
                     return model
                 model = self._loader.load(source.folder, version, source.config)
                 self._origins[model] = source
@@ -274,8 +236,7 @@ class ModelManager:
     def _rewire(self, name: str, trail: tuple[str, ...] = ()) -> None:
         """Serve an ensemble if its steps allow, or withdraw it, and so on for its own users."""
         wanted = self._wanted[name]
-        config = type(wanted.source.config)()
-        config.CopyFrom(wanted.source.config)
+        config = deepcopy(wanted.source.config)
         wanted.failure, wanted.is_miswired = None, False
         try:
             decoupled = validate_connections(config, self._step_configs(name))
@@ -334,4 +295,5 @@ class ModelManager:
 def _as_reason(error: StatusError | OSError) -> str:
     if isinstance(error, OSError):
         return f"Internal: {error}"
-    return f"{_CODE_WORDS[error.code]}: {error.message}"
+    code = "INVALID_ARGUMENT" if error.code == "INVALID_ARG" else str(error.code)
+    return f"{code.replace('_', ' ').capitalize()}: {error.message}"

@@ -1,38 +1,27 @@
 """A loaded version of a Python model, which has an instance for each of its stubs."""
 
+from dataclasses import dataclass
 from functools import partial
 
-from pbconform.host.core.findings import Findings
-from pbconform.host.core.lifecycle import RequestLifecycle
 from pbconform.host.core.log import Log
-from pbconform.host.core.loop import Loop
 from pbconform.host.core.model import Model, OnReadiness
 from pbconform.host.process.devices import Devices
 from pbconform.host.process.instance import Instance
-from pbconform.host.schedulers import make_scheduler
-from pbconform.modelconfig import ModelConfig
 
 
+@dataclass(eq=False, repr=False)
 class PythonModel(Model):
-    def __init__(
-        self,
-        config: ModelConfig,
-        version: int,
-        instances: list[Instance],
-        lifecycle: RequestLifecycle,
-        findings: Findings,
-        loop: Loop,
-        log: Log,
-        devices: Devices | None,
-    ) -> None:
-        scheduler = make_scheduler(instances, config, loop, log)
-        super().__init__(config, version, scheduler, lifecycle, findings)
-        self.instances, self.instance_count = instances, len(instances)
-        self._log = log
-        if devices:
-            placement = config.parameters.get("FORCE_CPU_ONLY_INPUT_TENSORS")
+    instances: list[Instance]
+    devices: Devices | None
+    log: Log
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.instance_count = len(self.instances)
+        if self.devices:
+            placement = self.config.parameters.get("FORCE_CPU_ONLY_INPUT_TENSORS")
             cpu_only = placement is None or placement.string_value == "yes"
-            self.place_inputs = partial(devices.as_inputs, cpu_only=cpu_only)
+            self.place_inputs = partial(self.devices.as_inputs, cpu_only=cpu_only)
 
     def check_ready(self, then: OnReadiness) -> None:
         self._ask_next(self.instances, then, None)
@@ -50,13 +39,12 @@ class PythonModel(Model):
                 return
         if reason is not None:
             text = f"Model '{self.name}' version {self.version} is not ready: {reason}"
-            self._log.write("VERBOSE", text)
+            self.log.write("VERBOSE", text)
         then(reason)
 
     def _finalize(self) -> None:
         for instance in self.instances:
             instance.finalize()
-        for instance in self.instances:
             instance.process.exited.add_done_callback(self._note_exit)
 
     def _note_exit(self, _: object) -> None:

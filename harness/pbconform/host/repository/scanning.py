@@ -6,12 +6,13 @@ import string
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from pbconform.host.core.log import Log
 from pbconform.modelconfig import ModelConfig, read_config
-from pbconform.protocol.errors import StatusError
+from pbconform.protocol.errors import LoadError, StatusError
 from pbconform.protocol.options import ServerOptions
 from pbconform.system.folders import fingerprint, overlaid
 from pbconform.system.janitor import temporary_folder
@@ -46,8 +47,7 @@ class Scan:
         return self._basis(version) == other._basis(version)
 
     def _basis(self, version: int) -> object:
-        config = type(self.config)()
-        config.CopyFrom(self.config)
+        config = deepcopy(self.config)
         config.ClearField("version_policy")
         ignored = re.compile(
             rf"{re.escape(str(self.folder))}/(config\.pbtxt$|(?!{version}(/|$))[0-9]+(/|$))"
@@ -58,11 +58,10 @@ class Scan:
 def check_name(name: str) -> None:
     trimmed = name.strip(string.whitespace)
     if not trimmed:
-        raise StatusError(
-            "INVALID_ARG", "Model name cannot be empty. Please enter a valid name to deploy."
-        )
+        text = "Model name cannot be empty. Please enter a valid name to deploy."
+        raise LoadError("INVALID_ARG", text)
     if trimmed == ".." or "/" in trimmed:
-        raise StatusError(
+        raise LoadError(
             "INVALID_ARG",
             f"invalid model name '{name}', model name must not contain path traversal characters",
         )

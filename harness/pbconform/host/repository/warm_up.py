@@ -7,7 +7,6 @@ from typing import Any
 
 from pbconform.host.core.input_data import too_many_rows
 from pbconform.host.core.log import Log
-from pbconform.host.core.request import Request
 from pbconform.host.process.instance import Instance
 from pbconform.host.repository.python_model import PythonModel
 from pbconform.host.repository.warm_up_data import build_sample
@@ -30,9 +29,7 @@ def warm_up(model: PythonModel, folder: Path, lock: "RLock", log: Log) -> None:
     def warm(instance: Instance) -> None:
         for sample, inference in samples:
             for _ in range(max(sample.count, 1)):
-                if errors := _WarmUpCall(model, instance, lock).errors_of(
-                    inference, sample.batch_size
-                ):
+                if errors := _errors_of(model, instance, inference, sample.batch_size, lock):
                     listed = "".join(f"{error}; " for error in errors)
                     raise StatusError(
                         "INVALID_ARG", f"failed to run warmup sample '{sample.name}': {listed}"
@@ -42,43 +39,34 @@ def warm_up(model: PythonModel, folder: Path, lock: "RLock", log: Log) -> None:
         side_by_side(warm, model.instances, at_once=len(model.instances))
 
 
-class _WarmUpCall:
-    """One `execute`, which is over when it has returned and every final flag has come."""
+def _errors_of(
+    model: PythonModel, instance: Instance, sample: m.Inference, size: int, lock: "RLock"
+) -> list[str]:
+    """Run one `execute`, which is over when it has returned and every final flag has come."""
+    if refusal := too_many_rows(size, instance.name, model.config.max_batch_size):
+        return [refusal] * min(size, _MOST_REPEATS)
+    errors: list[str] = []
+    over: futures.Future[Any] = futures.Future()
+    awaited = size + 1
 
-    def __init__(self, model: PythonModel, instance: Instance, lock: "RLock") -> None:
-        self._model = model
-        self._instance = instance
-        self._lock = lock
-        self._errors: list[str] = []
-        self._over: futures.Future[Any] = futures.Future()
-        self._awaited = 1
+    def count_down(*_: object) -> None:
+        nonlocal awaited
+        awaited -= 1
+        if not awaited:
+            over.set_result(None)
 
-    def errors_of(self, inference: m.Inference, size: int) -> list[str]:
-        instance = self._instance
-        if refusal := too_many_rows(size, instance.name, self._model.config.max_batch_size):
-            return [refusal] * min(size, _MOST_REPEATS)
-        with self._lock:
-            self._awaited += size
-            to_scheduler, instance.on_free = instance.on_free, lambda *_: self._count_down()
-            instance.execute([self._request(inference) for _ in range(size)])
-        # As on Triton, a model that never answers holds up its load until its stub ends.
-        ends: list[futures.Future[Any]] = [self._over, instance.process.exited]
-        futures.wait(ends, return_when=futures.FIRST_COMPLETED)
-        with self._lock:
-            instance.on_free = to_scheduler
-            return self._errors if self._over.done() else [instance.unhealthy]
-
-    def _request(self, inference: m.Inference) -> Request:
-        copy = m.Inference(inference.inputs, inference.outputs)
-        return self._model.own_request(copy, "warm-up", self._deliver)
-
-    def _deliver(self, result: m.Result | None, final: bool) -> None:
+    def deliver(result: m.Result | None, final: bool) -> None:
         if result is not None and result.error is not None:
-            self._errors.append(result.error.message)
+            errors.append(result.error.message)
         if final:
-            self._count_down()
+            count_down()
 
-    def _count_down(self) -> None:
-        self._awaited -= 1
-        if not self._awaited:
-            self._over.set_result(None)
+    copies = [m.Inference(sample.inputs, sample.outputs) for _ in range(size)]
+    with lock:
+        to_scheduler, instance.on_free = instance.on_free, count_down
+        instance.execute([model.own_request(copy, "warm-up", deliver) for copy in copies])
+    # As on Triton, a model that never answers holds up its load until its stub ends.
+    futures.wait([over, instance.process.exited], return_when=futures.FIRST_COMPLETED)
+    with lock:
+        instance.on_free = to_scheduler
+        return errors if over.done() else [instance.unhealthy]

@@ -13,33 +13,48 @@ from pbconform.system.clock import monotonic
 Layout = dict[str, tuple[int, ...] | None]
 
 
-class Dispatcher:
-    """Gives batches to idle instances. No scheduler has a thread: an event or a timer drives it."""
+class Stepper:
+    """Takes steps for as long as there is one to take.
 
-    def __init__(self, instances: list[Instance]) -> None:
-        self._idle = deque(instances)
-        self._dispatching = False
-        for instance in instances:
-            instance.on_free = self._on_free
+    A step can lead straight back here, as when a dead instance fails its batch and is free again at
+    once. The inner call then leaves the work to the outer one, so that nothing recurses.
+    """
+
+    _stepping = False
 
     def _step(self) -> bool:
         """Take one step, such as dispatching a batch, and say whether another may be possible."""
         raise NotImplementedError
 
-    def _on_free(self, instance: Instance, batch: list[Request]) -> None:
-        self._idle.append(instance)
-        self._dispatch()
-
     def _dispatch(self) -> None:
-        # A dead instance fails its batch and is free again at once, which must not cause recursion.
-        if self._dispatching:
+        if self._stepping:
             return
-        self._dispatching = True
+        self._stepping = True
         try:
             while self._step():
                 pass
         finally:
-            self._dispatching = False
+            self._stepping = False
+
+
+class Dispatcher(Stepper):
+    """Gives batches to idle instances. No scheduler has a thread: an event or a timer drives it."""
+
+    on_release: Callable[[Request], None] | None = None
+    """Called for each request that leaves, after its `execute` or because it was cancelled."""
+
+    def __init__(self, instances: list[Instance]) -> None:
+        self._idle = deque(instances)
+        for instance in instances:
+            instance.on_free = self._on_free
+
+    def _on_free(self, instance: Instance, batch: list[Request]) -> None:
+        # A release may enqueue the next request of a sequence, which can then join the next batch.
+        if self.on_release is not None:
+            for request in batch:
+                self.on_release(request)
+        self._idle.append(instance)
+        self._dispatch()
 
 
 class InOrder(Dispatcher, Scheduler):

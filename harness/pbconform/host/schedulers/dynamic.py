@@ -7,14 +7,13 @@ reaches `execute` whatever happens, and the newest batch grows until it has a pr
 
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from pbconform.host.core.loop import Loop
 from pbconform.host.core.model import Scheduler
 from pbconform.host.core.request import Deliver, Request
 from pbconform.host.process.instance import Instance
-from pbconform.host.schedulers.base import Alarm, Dispatcher, Layout, layout_reader
+from pbconform.host.schedulers.base import Alarm, Dispatcher, Layout, Stepper, layout_reader
 from pbconform.host.schedulers.queue import PolicyQueue
 from pbconform.modelconfig import ModelConfig, ModelDynamicBatching
 from pbconform.protocol import messages as m
@@ -31,12 +30,11 @@ class _Batch:
     full: bool = False
 
 
-class ResponseOrder:
+class ResponseOrder(Stepper):
     """Holds responses back until every earlier request has had its final flag."""
 
     def __init__(self) -> None:
         self._turns: deque[tuple[Deliver, deque[tuple[m.Result | None, bool]]]] = deque()
-        self._flushing = False
 
     def join(self, request: Request) -> None:
         held: deque[tuple[m.Result | None, bool]] = deque()
@@ -44,24 +42,19 @@ class ResponseOrder:
 
         def hold(result: m.Result | None, final: bool) -> None:
             held.append((result, final))
-            self._flush()
+            self._dispatch()
 
         request.deliver = hold
 
-    def _flush(self) -> None:
-        # A delivery may start an ensemble's next step on this very model.
-        if self._flushing:
-            return
-        self._flushing = True
-        try:
-            while self._turns and self._turns[0][1]:
-                deliver, held = self._turns[0]
-                result, final = held.popleft()
-                if final:
-                    self._turns.popleft()
-                deliver(result, final)
-        finally:
-            self._flushing = False
+    def _step(self) -> bool:
+        if not (self._turns and self._turns[0][1]):
+            return False
+        deliver, held = self._turns[0]
+        result, final = held.popleft()
+        if final:
+            self._turns.popleft()
+        deliver(result, final)
+        return True
 
 
 class DynamicBatcher(Dispatcher, Scheduler):
@@ -73,8 +66,6 @@ class DynamicBatcher(Dispatcher, Scheduler):
         loop: Loop,
     ) -> None:
         super().__init__(instances)
-        self.on_release: Callable[[Request], None] | None = None
-        """Called for each request that leaves, after its `execute` or because it was dropped."""
         self._queue = PolicyQueue(batching)
         self.most_ahead: float = _AHEAD_PER_INSTANCE * len(instances) * self._queue.is_plain
         self._formed: deque[_Batch] = deque()
@@ -109,13 +100,6 @@ class DynamicBatcher(Dispatcher, Scheduler):
 
     def cancel(self, request: Request) -> None:
         self._dispatch()
-
-    def _on_free(self, instance: Instance, batch: list[Request]) -> None:
-        # A release may enqueue the next request of a sequence, which can then join the next batch.
-        if self.on_release is not None:
-            for request in batch:
-                self.on_release(request)
-        super()._on_free(instance, batch)
 
     def _step(self) -> bool:
         self._missing = 0

@@ -145,8 +145,10 @@ class _StepCall(Request):
     step: _Step
 
     def abandon(self) -> None:
-        super().abandon()
-        self.run.forget(self)
+        # A closed call is still in its run while its response waits for `preserve_ordering`.
+        if not self.closed:
+            super().abandon()
+            self.run.forget(self)
 
 
 class _Run:
@@ -249,18 +251,17 @@ class _Run:
             if (tensor := values[name].tensor) and isinstance(tensor.data, DeviceBlock):
                 tensor.data.has_readers = True
         if self._failure is None:
-            rounds = {name: self._rounds[name] for name in values}
-            self._rounds.update(values.keys())
             try:
                 for step in self._steps:
-                    for inputs in self._gather(step, step.reads, values, rounds):
+                    for inputs in self._gather(step, step.reads, values):
                         calls.append(self._prepare(step, inputs))
             except StatusError as error:
                 self._fail(error)
                 calls = []
             else:
-                for outputs in self._gather(None, self._wanted, values, rounds):
+                for outputs in self._gather(None, self._wanted, values):
                     response = self._response(outputs)
+            self._rounds.update(values.keys())
         if self._failure is not None:
             # Triton puts the ensemble's name before the error once more for each later response.
             self._prefixes += 1
@@ -327,16 +328,12 @@ class _Run:
             self._scheduler.findings.add("hangs-triton", name, text)
 
     def _gather(
-        self,
-        taker: _Step | None,
-        names: frozenset[str],
-        values: dict[str, _Value],
-        rounds: dict[str, int],
+        self, taker: _Step | None, names: frozenset[str], values: dict[str, _Value]
     ) -> list[dict[str, _Value]]:
         """Hand new values to a taker, and return the rounds that this completes."""
         complete = []
         for name in names.intersection(values):
-            key = taker, rounds[name]
+            key = taker, self._rounds[name]
             gathered = self._gathered.setdefault(key, {})
             gathered[name] = values[name]
             if len(gathered) == len(names):
@@ -357,14 +354,11 @@ class _Run:
         inference = m.Inference(
             inputs, list(step.outputs), outer.parameters, outer.id, *sequence, outer.timeout
         )
-        call = _StepCall(
-            model,
-            inference,
-            lambda result, final: self._take(call, result, final),
-            "step",
-            self._request,
-            self._request.priority,
-        )
+
+        def deliver(result: m.Result | None, final: bool) -> None:
+            self._take(call, result, final)
+
+        call = _StepCall(model, inference, deliver, "step", self._request, self._request.priority)
         call.needs_batch_check |= self._request.needs_batch_check
         call.run, call.step, call.sequence = self, step, sequence
         call.origin = call.unprocessed = None

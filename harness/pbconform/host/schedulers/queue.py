@@ -4,7 +4,6 @@ import heapq
 from bisect import bisect_left, insort
 from collections import OrderedDict
 from collections.abc import Iterator
-from itertools import count
 
 from pbconform.host.core.input_data import refusal
 from pbconform.host.core.request import Request
@@ -33,8 +32,7 @@ class PolicyQueue:
         self._order: list[int] = []
         self._deadlines: list[tuple[float, int]] = []
         self._timed: dict[int, Request] = {}
-        self._tickets: dict[Request, int] = {}
-        self._serials = count()
+        """The requests with a deadline, by id. A deadline stays in the heap when one leaves."""
         self._default_policy = policy = batching.default_queue_policy
         self.is_plain = not (
             self._lowest
@@ -68,8 +66,7 @@ class PolicyQueue:
     def remove(self, request: Request) -> None:
         level = self._levels[request.priority]
         del (level.on_time if request in level.on_time else level.delayed)[request]
-        if self._tickets and request in self._tickets:
-            del self._timed[self._tickets.pop(request)]
+        self._timed.pop(request.id, None)
         if not level:
             del self._levels[request.priority]
             del self._order[bisect_left(self._order, request.priority)]
@@ -85,7 +82,6 @@ class PolicyQueue:
         rejected = []
         while (deadline := self.next_deadline()) is not None and deadline <= now:
             request = self._timed.pop(heapq.heappop(self._deadlines)[1])
-            del self._tickets[request]
             level = self._levels[request.priority]
             if level.policy.timeout_action == level.policy.DELAY:
                 level.delayed[request] = level.on_time.pop(request)
@@ -104,6 +100,5 @@ class PolicyQueue:
         if policy.allow_timeout_override and 0 < request.inference.timeout < timeout:
             timeout = request.inference.timeout
         if timeout:
-            ticket = self._tickets[request] = next(self._serials)
-            self._timed[ticket] = request
-            heapq.heappush(self._deadlines, (request.queued + timeout / 1e6, ticket))
+            self._timed[request.id] = request
+            heapq.heappush(self._deadlines, (request.queued + timeout / 1e6, request.id))

@@ -69,7 +69,7 @@ class SequenceBatcher(Scheduler):
         is_last_pass = self._iterates(request) and request.released and not request.cancelled
         if is_last_pass and (sequence := self._sequence_of(request)):
             # Triton ends the sequence with a cancelled request of its own, and counts that one.
-            request.model.own_request(m.Inference([], []), "sequence-end").drop_cancelled()
+            request.move("end_sequence", "CANCELED")
             self._table.end(sequence)
 
     def _demand(self, what: str) -> StatusError:

@@ -1,4 +1,4 @@
-"""Which sequence holds which slot, and which ones wait in the backlog for twaitings.
+"""Which sequence holds which slot, and which ones wait in the backlog for one.
 
 A sequence is *open* while later requests can still join it: until its END has arrived, or it has
 been idle for too long, or it is cancelled. It keeps its slot until its last request has left.

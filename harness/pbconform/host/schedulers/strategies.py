@@ -31,7 +31,7 @@ class Direct(Dispatcher):
     """Each slot has its own position in the batch, and placeholders fill the gaps."""
 
     def __init__(self, instance: Instance, shared: Shared) -> None:
-        config, loop, self._table, self._controls, self._on_release = shared
+        config, loop, self._table, self._controls, self.on_release = shared
         super().__init__([instance])
         direct = config.sequence_batching.direct
         self._layout = layout_reader(config)
@@ -43,11 +43,6 @@ class Direct(Dispatcher):
     def wake(self, slot: Slot) -> None:
         self._woken[slot.position] = slot
         self._dispatch()
-
-    def _on_free(self, instance: Instance, batch: list[Request]) -> None:
-        for request in batch:
-            self._on_release(request)
-        super()._on_free(instance, batch)
 
     def _step(self) -> bool:
         if not (self._idle and self._woken):
