@@ -232,11 +232,11 @@ def test_a_response_that_waits_for_its_turn_does_not_count_as_lost(tmp_path):
     config = f"max_batch_size: 1 dynamic_batching {{ preserve_ordering: true }} {instances(2)}"
     write_class(tmp_path, "loses", execute("pass"))
     with serving(write_class(tmp_path, "m", body, config)) as server:
-        server.stream("loses", X)
-        assert wait_until(server.findings, 10)
+        with pytest.raises(pbconform.FindingError, match="sender-dropped"):
+            server.infer("loses", X)
         slow, held = (server.stream("m", {"X": [[1]]}, request_id=n) for n in ("slow", "held"))
         executed = 'nv_inference_exec_count{model="m",version="1"} 1'
         assert wait_until(lambda: executed in server.metrics(), 10)
-        # A waiting client looks at intervals, and blames that finding if its request seems lost.
+        # A waiting client looks at intervals, and raises that again if its request seems lost.
         threading.Timer(1, open_gate, [tmp_path]).start()
         assert [len(list(stream)) for stream in (held, slow)] == [1, 1]
