@@ -7,6 +7,7 @@ import sys
 import threading
 from concurrent import futures
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 
 from pbconform.cli._project_release import project_release
 from pbconform.cli._serve_flags import GRPC_OPTIONS, PORTS, parse_flags, value_of
@@ -90,7 +91,8 @@ def _serve(flags: argparse.Namespace, cleanup: ExitStack) -> int:
     fronts = cleanup.enter_context(closing(Fronts(host, _front_settings(flags, release))))
     try:
         if poller and flags.repository_poll_secs:
-            poller.start(flags.repository_poll_secs, lambda: host.instances.closing)
+            poll = partial(poller.run, flags.repository_poll_secs, lambda: host.instances.closing)
+            threading.Thread(target=poll, name="pbconform-poll", daemon=True).start()
         while True:
             threading.Event().wait(_WAIT_SECONDS)
     except _Signalled as signalled:

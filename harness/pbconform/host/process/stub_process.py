@@ -19,6 +19,7 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from pbconform.host.core.loop import Loop, Timer
 from pbconform.host.process.backend_options import BackendOptions
@@ -30,6 +31,7 @@ from pbconform.ipc.channel import new_channel
 from pbconform.protocol import messages as m
 from pbconform.protocol.errors import StatusError
 from pbconform.protocol.options import ServerOptions
+from pbconform.system import caller
 from pbconform.system.clock import monotonic
 from pbconform.system.linux import SAVE_AND_DIE
 from pbconform.system.processes import STOPPED_SECONDS, WAS_STOPPED, how_it_ended, make_room
@@ -37,6 +39,24 @@ from pbconform.system.processes import STOPPED_SECONDS, WAS_STOPPED, how_it_ende
 _FORBIDDEN_IN_NAMES = frozenset(";|&$`<>()[]{}\\\"'*?~#!")
 # A stub saves its coverage in milliseconds, unless it is busy in compiled code.
 _SAVE_SECONDS = 3.0
+# These are the options of coverage that a command line can set. The rest are in its config file.
+_COVERAGE_OPTIONS = ("branch", "data_file", "include", "omit", "source")
+# A stub runs one model, so most of what is measured is not in it.
+_EXPECTED_WARNINGS = {"module-not-imported", "module-not-measured"}
+
+
+def coverage_settings() -> m.Measure | None:
+    """What a stub needs to join the caller's coverage run, if there is one."""
+    if not (run := caller.coverage_run()):
+        return None
+    options = {f"run:{name}": run.get_option(f"run:{name}") for name in _COVERAGE_OPTIONS}
+    options["run:data_file"] = os.path.join(caller.first_directory, options["run:data_file"])
+    disabled = {*run.get_option("run:disable_warnings"), "no-data-collected"}
+    # With `--cov=models`, it is the caller that collects nothing.
+    run.set_option("run:disable_warnings", sorted(disabled))
+    options["run:disable_warnings"] = sorted(disabled | _EXPECTED_WARNINGS)
+    library = str(Path(sys.modules["coverage"].__path__[0]).parent)
+    return m.Measure(library, caller.first_directory, run.config.config_file, options)
 
 
 def _not_forked(error: OSError) -> StatusError:

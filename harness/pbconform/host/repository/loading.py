@@ -16,20 +16,22 @@ from time import monotonic
 from pbconform.host.core.findings import Findings
 from pbconform.host.core.lifecycle import RequestLifecycle
 from pbconform.host.core.log import Log
-from pbconform.host.core.model import Model
+from pbconform.host.core.model import Model, Scheduler
 from pbconform.host.core.pacing import Pacing
 from pbconform.host.process.backend_options import read_backend_options
 from pbconform.host.process.devices import Devices
 from pbconform.host.process.environments import Environments
 from pbconform.host.process.instance import Instance
 from pbconform.host.process.instances import Instances
-from pbconform.host.process.measuring import coverage_settings
+from pbconform.host.process.stub_process import coverage_settings
 from pbconform.host.repository import runtime
 from pbconform.host.repository.python_model import PythonModel
 from pbconform.host.repository.registry import Registry
 from pbconform.host.repository.warm_up import warm_up
-from pbconform.host.schedulers import make_scheduler
+from pbconform.host.schedulers.base import InOrder
+from pbconform.host.schedulers.dynamic import DynamicBatcher
 from pbconform.host.schedulers.ensemble import EnsembleScheduler
+from pbconform.host.schedulers.sequence import SequenceBatcher
 from pbconform.modelconfig import (
     ModelConfig,
     check_labels,
@@ -80,8 +82,7 @@ class _Attempt:
         self._loader = loader
         self._options = options = loader.options
         self._log, self._loop = loader.log, loader.pacing.loop
-        self._folder = folder
-        self._version = version
+        self._folder, self._version = folder, version
         self._config = deepcopy(config)
         place_groups(self._config, loader.devices.pools.count if loader.devices else 0)
         self._file = folder / str(version) / (config.default_model_filename or "model.py")
@@ -112,8 +113,7 @@ class _Attempt:
                 for index in range(group.count):
                     # The instances on different GPUs share a name, on Triton too.
                     for device in group.gpus or [0]:
-                        kind = instance_kind(group)
-                        self._launch_instance(f"{group.name}_{index}", kind, device)
+                        self._launch_instance(f"{group.name}_{index}", instance_kind(group), device)
             for instance in self._launched:
                 instance.started.result()
                 instance.process.heard.result()
@@ -126,11 +126,18 @@ class _Attempt:
         return model
 
     def _make_model(self) -> PythonModel:
-        loader, config, instances = self._loader, self._config, self._launched
+        loader = self._loader
         with self._loop.lock:
-            scheduler = make_scheduler(instances, config, self._loop, self._log)
-            common = config, self._version, scheduler, loader.lifecycle, loader.findings
-            return PythonModel(*common, instances, loader.devices, self._log)
+            common = self._config, self._version, self._scheduler(), loader.lifecycle
+            return PythonModel(*common, loader.findings, self._launched, loader.devices, self._log)
+
+    def _scheduler(self) -> Scheduler:
+        config, instances = self._config, self._launched
+        if config.HasField("sequence_batching"):
+            return SequenceBatcher(instances, config, self._loop, self._log)
+        if config.HasField("dynamic_batching"):
+            return DynamicBatcher(instances, config, config.dynamic_batching, self._loop)
+        return InOrder(instances)
 
     def _auto_complete(self) -> None:
         stub = self._launch(self._config.name, None)

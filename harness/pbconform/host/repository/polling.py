@@ -1,6 +1,5 @@
 """Triton's `poll` mode: models follow the changes to their repositories."""
 
-import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,12 +17,7 @@ class RepositoryPoller:
         self._repositories = repositories
         self._seen = self._look()
 
-    def start(self, seconds: float, is_closing: Callable[[], bool]) -> None:
-        threading.Thread(
-            target=self._run, args=[seconds, is_closing], name="pbconform-poll", daemon=True
-        ).start()
-
-    def _run(self, seconds: float, is_closing: Callable[[], bool]) -> None:
+    def run(self, seconds: float, is_closing: Callable[[], bool]) -> None:
         while not is_closing():
             time.sleep(seconds)
             # A folder can be removed while it is being read. The next look then sees it gone.
