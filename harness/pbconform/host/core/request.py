@@ -100,10 +100,8 @@ class Request:
         # An earlier pass of a rescheduled request may have sent the final flag already.
         if self.state in _CLOSED:
             return
-        if result is None or self.source in SERVERS_OWN:
-            self.deliver(result, final)
-        else:
-            self.deliver(self.model.shaper.shape(result), final)
+        is_shaped = self.source not in SERVERS_OWN
+        self.deliver(self.model.shaper.shape(result) if result and is_shaped else result, final)
         if final:
             self.move("finish", result)
             self.model.let_go()

@@ -48,24 +48,23 @@ def _count_ensemble(request: Request, failed: bool) -> None:
 
 
 def _count_execution(_: object, execution: Execution) -> None:
-    batch, started, sent, returned, _, failed, _ = execution
-    counters, now = batch[0].model.counters, monotonic()
+    counters, now = execution.batch[0].model.counters, monotonic()
     rows = succeeded = 0
-    for request in batch:
+    for request in execution.batch:
         rows += request.batch_size
-        if failed:
+        if execution.failed:
             _count_failure(request, "BACKEND")
         elif request.source != "placeholder":
             succeeded += 1
             counters.rows += request.batch_size
             counters.success_seconds += now - request.arrived
-            counters.queue_seconds += started - request.arrived
+            counters.queue_seconds += execution.started - request.arrived
     counters.last_ended = now
     alike = counters.by_shape[rows, succeeded]
     alike.count += 1
-    alike.compute_input += sent - started
-    alike.compute_infer += returned - sent
-    alike.compute_output += now - returned
+    alike.compute_input += execution.sent - execution.started
+    alike.compute_infer += execution.returned - execution.sent
+    alike.compute_output += now - execution.returned
 
 
 _FAMILIES = {

@@ -16,7 +16,9 @@ the instance. The states of an instance are in `core.lifecycle`.
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from pbconform.host.core.findings import Findings
 from pbconform.host.core.input_data import check_batch
@@ -35,7 +37,7 @@ from pbconform.protocol.errors import Code, CorruptionError, StatusError
 from pbconform.protocol.findings import FindingKind
 
 
-class Execution(NamedTuple):
+class Execution(Struct):
     """One call of `execute`, whose results have been delivered. Its times are monotonic."""
 
     batch: list[Request]
