@@ -8,9 +8,10 @@ from pathlib import Path
 from timing import Contender
 
 import pbconform
+from pbconform.paths import REPOSITORY
 from pbconform.targets.interface import wait_until
 
-MODELS = Path(__file__).parent / "models"
+MODELS = REPOSITORY
 
 
 def tensors(side, names):
