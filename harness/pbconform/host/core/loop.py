@@ -28,6 +28,8 @@ from pbconform.system.clock import monotonic, seconds_until
 _SLICE_SECONDS = 2e-3
 # With more callers than this, polling would only take the interpreter from those that have work.
 _FEW_CALLERS = 2
+# Fewer cancelled timers than this are not worth a pass over the heap.
+_FEW_TIMERS = 16
 
 
 class Pollable(Protocol):
@@ -60,6 +62,7 @@ class Loop:
         """The calls that a thread is waiting on."""
         self._pollers = 0
         self._timers: list[Timer] = []
+        self._most_timers = _FEW_TIMERS
         self._selector = selectors.DefaultSelector()
         self._alarm, self._alarm_button = socket.socketpair()
         self._alarm_button.setblocking(False)
@@ -76,6 +79,8 @@ class Loop:
             self._selector.unregister(source)
 
     def call_later(self, delay: float, callback: Callable[[], None]) -> Timer:
+        if len(self._timers) > self._most_timers:
+            self._drop_cancelled_timers()
         timer = Timer(monotonic() + delay, callback)
         heapq.heappush(self._timers, timer)
         if self._timers[0] is timer:
@@ -108,6 +113,12 @@ class Loop:
         self._selector.close()
         self._alarm.close()
         self._alarm_button.close()
+
+    def _drop_cancelled_timers(self) -> None:
+        """They would otherwise stay until they are due, and pile up with the rate of calls."""
+        self._timers = [timer for timer in self._timers if timer.callback]
+        heapq.heapify(self._timers)
+        self._most_timers = 2 * len(self._timers) + _FEW_TIMERS
 
     def _wake(self) -> None:
         with suppress(BlockingIOError):

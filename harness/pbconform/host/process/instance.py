@@ -145,7 +145,10 @@ class Instance:
         if self.alive:
             self.move("finalize")
             self.peer.post(m.Finalize())
-            self._loop.call_later(self.process.backend.stub_timeout, lambda: self.kill("overdue"))
+            patience = self.process.backend.stub_timeout
+            timer = self._loop.call_later(patience, lambda: self.kill("overdue"))
+            # Until it is due, the timer would keep the ended instance in memory.
+            self.process.exited.add_done_callback(lambda _: timer.cancel())
 
     def kill(self, event: InstanceEvent = "kill") -> None:
         self.move(event)

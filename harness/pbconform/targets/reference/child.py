@@ -13,12 +13,14 @@ import signal
 import socket
 import sys
 import threading
+import weakref
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import count
 from multiprocessing.connection import Connection
 from operator import attrgetter
+from queue import Empty, SimpleQueue
 from types import SimpleNamespace
 from typing import Any
 
@@ -47,6 +49,8 @@ class _Link:
         self._numbers = count()
         self._pending: dict[int, Future[Any]] = {}
         self.closed: Future[None] = Future()
+        self.dropped: SimpleQueue[int] = SimpleQueue()
+        """The calls that nobody holds any more. A finalizer may not send, so the next call does."""
         threading.Thread(target=self._receive, daemon=True).start()
 
     def ask(self, method: str, *args: Any, takes: float = 0) -> Any:
@@ -70,6 +74,13 @@ class _Link:
         except CrashError:
             return if_gone
 
+    def take_dropped(self) -> list[int]:
+        numbers = []
+        with suppress(Empty):
+            while True:
+                numbers.append(self.dropped.get_nowait())
+        return numbers
+
     def _receive(self) -> None:
         with suppress(EOFError, OSError):
             while True:
@@ -82,7 +93,8 @@ class _Link:
 class _ChildCall(Call):
     def __init__(self, link: _Link, request: Request) -> None:
         self._link = link
-        self._number = link.ask("submit", request)
+        self._number = link.ask("submit", request, link.take_dropped())
+        weakref.finalize(self, link.dropped.put, self._number)
 
     def next(self, timeout: float) -> Reply:
         reply: Reply = self._link.ask("next", self._number, timeout, takes=timeout)
@@ -158,6 +170,9 @@ class ChildProcess(ProcessPart):
     def flush_log(self) -> None:
         self._link.ask_or(None, "process.flush_log")
 
+    def collect_garbage(self) -> None:
+        self._link.ask("process.collect_garbage")
+
     def exit_status(self) -> int | None:
         return self._child.status
 
@@ -190,7 +205,9 @@ class _Answerer:
         self.client, self.process, self.inspector = process.direct_client, process, process.host
         self.hung_up = threading.Event()
 
-    def submit(self, request: Request) -> int:
+    def submit(self, request: Request, dropped: list[int]) -> int:
+        for number in dropped:
+            del self._calls[number]
         number = next(self._numbers)
         self._calls[number] = self.client.submit(request)
         return number
