@@ -11,11 +11,11 @@ conformance: .venv/ready
 	$(BIN)/pytest conformance/
 
 # Triton mostly sleeps while it loads and unloads, so more workers than cores pay off there.
-# With too many, it can abort in a load.
+# With too many, it can abort in a load. The COST family runs on one of the reference's three lanes.
 test: .venv/ready
 	$(BIN)/pytest -q -n 2
-	$(BIN)/pytest -q -n 2 conformance/ --pb-target reference:grpc
-	$(BIN)/pytest -q -n 2 conformance/ --pb-target reference:http
+	$(BIN)/pytest -q -n 2 conformance/ -m "not cost" --pb-target reference:grpc
+	$(BIN)/pytest -q -n 2 conformance/ -m "not cost" --pb-target reference:http
 	$(BIN)/pytest -q -n 2 conformance/ --pb-device simulated -k "gpu/ or (simulated and not llm/)"
 	$(BIN)/pytest -q -n 4 conformance/ --pb-target triton:2.51
 

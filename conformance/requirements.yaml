@@ -2140,3 +2140,30 @@
     A model unloads after many of its streams were cancelled in full flow. Now and then Triton never
     releases such a request, though it has had its final flag, and the model stays UNLOADING.
   level: should
+
+- id: COST-01
+  says: >-
+    After a warm-up, the memory of the server and of the stubs, and the shared memory in use, do not
+    grow with the number of requests that a model answers or of responses that it sends.
+  needs: [process-control]
+- id: COST-02
+  says: >-
+    Memory does not grow with the number of BLS calls, whether they are unary, streamed or awaited.
+  needs: [process-control]
+- id: COST-03
+  says: >-
+    Memory does not grow with the number of calls that are cancelled, or of calls of is_cancelled().
+  needs: [process-control]
+- id: COST-04
+  says: >-
+    Memory does not grow with the number of calls that end in an error.
+  needs: [process-control]
+- id: COST-05
+  says: >-
+    Memory does not grow with the number of metric updates, log records or readiness checks.
+  needs: [process-control]
+- id: COST-06
+  says: >-
+    The memory of the server does not grow with the number of times that a model is unloaded and
+    loaded.
+  needs: [process-control]

@@ -19,7 +19,7 @@ from pbconform.cases.case_models import write_model
 from pbconform.cases.loading import Case
 from pbconform.cases.model_tests import check_after_stop, judged
 from pbconform.cases.names import check_names
-from pbconform.cases.scene import Failed, Scene, require
+from pbconform.cases.scene import Failed, Scene, Unsupported, require
 from pbconform.cases.scripts import ScriptError
 from pbconform.cases.servers import RunningServer, ServerKey, server_key
 from pbconform.cases.steps import all_steps, run_steps
@@ -235,6 +235,8 @@ def _guarded(work: Callable[[], None], line: int | Callable[[], int]) -> Attempt
     except Mistake as mistake:
         problem = f"mistake in the case: {mistake.text}"
         return Attempt(observed="error", problem=problem, problem_line=mistake.line)
+    except Unsupported as lack:
+        return Attempt(observed="unsupported", problem=str(lack))
     except (ScriptError, StatusError) as error:
         attempt = Attempt(observed="failed", problem=str(error))
     except DeadlineError as error:

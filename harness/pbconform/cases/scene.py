@@ -41,6 +41,10 @@ class Failed(Exception):
         self.mismatches = mismatches
 
 
+class Unsupported(Exception):
+    """A step has found that the target lacks something, which no capability could say before."""
+
+
 def require(mismatches: Iterable[Mismatch]) -> None:
     if found := list(mismatches):
         raise Failed(found)

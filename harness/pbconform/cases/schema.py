@@ -43,6 +43,8 @@ class ServerSpec(Part):
     header_forward_pattern: str = ""
     shm_slack: Annotated[int, Meta(ge=0)] = 0
     """Bytes by which shared memory in use may end above its level before a case."""
+    exact_heap: bool = False
+    """Whether malloc is set up so that a `growth` step can count the bytes in use."""
 
     @property
     def loads_at_start(self) -> bool:

@@ -13,6 +13,7 @@ from pbconform.cases.model_tests import server_for_models
 from pbconform.cases.names import zoo_models_of
 from pbconform.cases.schema import ServerSpec
 from pbconform.protocol.options import ServerOptions
+from pbconform.system import heap
 from pbconform.system.folders import model_folders
 from pbconform.system.janitor import temporary_folder
 from pbconform.targets.interface import Session, Target
@@ -61,6 +62,8 @@ class RunningServer:
         """Start a server on the same repositories, and load its models."""
         settings = msgspec.structs.asdict(spec)
         del settings["load"], settings["at_start"], settings["shm_slack"]
+        if settings.pop("exact_heap"):
+            settings["environment"] = spec.environment | heap.ENVIRONMENT
         at_start = spec.loads_at_start
         settings["load_at_start"] = tuple(spec.load) if at_start else ()
         if spec.backend_directory:

@@ -32,7 +32,9 @@ _VARYING = re.compile(
     re.VERBOSE,
 )
 # Measured times and amounts of memory are never the same twice.
-_MEASURED = re.compile(r"(seconds taken: expected .*, observed |.* after the case: ).*")
+_MEASURED = re.compile(
+    r"(seconds taken: expected .*, observed |.* after the case: |growth of .*?: ).*"
+)
 # The beginning of an expectation is enough to tell which one failed.
 _LONG_EXPECTATION = re.compile(r"(?<=: expected .{50}).{20,}?(?=, observed )")
 # If a tensor or a plain number is what came out wrong, its digits must stay in the pattern.

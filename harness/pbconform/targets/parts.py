@@ -206,6 +206,9 @@ class ProcessPart(ABC):
     def flush_log(self) -> None:  # noqa: B027
         """Write to the log file any records that the server still holds."""
 
+    def collect_garbage(self) -> None:  # noqa: B027
+        """If the server has a garbage collector, run it, so that what is left is really held."""
+
     def log_size(self) -> int:
         self.flush_log()
         return os.fstat(self.log_file.fileno()).st_size

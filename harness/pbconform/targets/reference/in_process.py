@@ -1,5 +1,6 @@
 """The client and the process part for a host that runs in this process."""
 
+import gc
 import os
 from collections.abc import Sequence
 from functools import partial
@@ -96,6 +97,9 @@ class HostProcess(ProcessPart):
 
     def flush_log(self) -> None:
         self.host.drain()
+
+    def collect_garbage(self) -> None:
+        gc.collect()
 
     def exit_status(self) -> int | None:
         return self._status
