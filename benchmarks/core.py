@@ -7,11 +7,13 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 
 import numpy as np
-from servers import MODELS, contender
-from timing import Contender, Row, take_turns, timed
+from servers import contender
+from timing import Contender, Row, sample_in_turns, timed
+
+from pbconform.paths import PATHS, REPOSITORY, calls
+from pbconform.paths.calls import SMALL
 
 LOAD = ("echo", "items", "timer")
-SMALL = np.arange(16, dtype=np.uint8)
 
 ONE_RESPONSE = """\
 import sys, pbconform
@@ -22,16 +24,9 @@ with pbconform.start(*sys.argv[1:], load=["echo"]) as server:
 
 def in_model(operation, size, callee="echo", timer="timer"):
     """An operation that a model times itself."""
-
-    def measure(server, samples):
-        logged = server.logs().count("timed record") if operation == "log" else 0
-        inputs = {"OPERATION": [operation], "SIZE": [size], "SAMPLES": [samples]}
-        response = server.infer(timer, inputs, parameters={"callee": callee}, timeout=120)
-        if operation == "log":
-            assert server.logs().count("timed record") == logged + size * samples
-        return response["SECONDS"].tolist()
-
-    return measure
+    return lambda server, samples: calls.in_model(
+        server.session, operation, size, samples, 120, timer, callee
+    )
 
 
 def is_small(response):
@@ -42,14 +37,13 @@ def infer(server):
     return server.infer("echo", {"DATA": SMALL})
 
 
-def reload(server):
-    server.unload("echo")
-    server.load("echo")
-    return server
+def reload(server, samples):
+    return [PATHS["load"].run(server.session, 1) for _ in range(samples)]
 
 
 def new_process(target):
-    subprocess.run([sys.executable, "-c", ONE_RESPONSE, MODELS, target], check=True, timeout=120)
+    command = [sys.executable, "-c", ONE_RESPONSE, REPOSITORY, target]
+    subprocess.run(command, check=True, timeout=120)
 
 
 ROWS = [
@@ -62,7 +56,7 @@ ROWS = [
     Row("Metric increment", in_model("increment", 2000), 5, 10),
     Row("Log call", in_model("log", 2000), 5, 10),
     Row("`server.infer`, 16 B", timed(infer, is_small), 1000, 5),
-    Row("Unload and load a model", timed(reload, lambda s: is_small(infer(s))), 1, 30, False),
+    Row("Unload and load a model", reload, 1, 30, False),
 ]
 NEW_PROCESS = Row("New process: start, one response, stop", timed(new_process), 1, 6, False)
 
@@ -97,9 +91,9 @@ def _work(table, barrier):
     with contender(table.against, LOAD) as triton, contender("reference", LOAD) as reference:
         for row in table.wanted(ROWS):
             crashes = triton.crashes
-            timings = take_turns(row, (triton, reference), before_turn=barrier.wait)
+            timings = sample_in_turns(row, (triton, reference), before_turn=barrier.wait)
             results.append((*timings, triton.crashes - crashes))
     for row in table.wanted([NEW_PROCESS]):
         targets = [by_name(table.against), by_name("reference")]
-        results.append((*take_turns(row, targets, before_turn=barrier.wait), 0))
+        results.append((*sample_in_turns(row, targets, before_turn=barrier.wait), 0))
     return results

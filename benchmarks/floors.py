@@ -3,7 +3,9 @@
 import subprocess
 
 import numpy as np
-from timing import print_row, summary, timed
+from timing import print_row, timed
+
+from pbconform.bench.timing import summary
 
 
 def floors(table):

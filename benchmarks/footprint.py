@@ -7,12 +7,13 @@ from time import perf_counter
 from typing import NamedTuple
 
 import psutil
-from core import SMALL, is_small
+from core import is_small
 from scaling import models
 from servers import repository
 from timing import Row, print_row, timed
 
 import pbconform
+from pbconform.paths.calls import SMALL
 
 MODELS = models(50)
 IDLE_SECONDS = 10

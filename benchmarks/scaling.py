@@ -2,12 +2,14 @@
 
 import statistics
 
-from core import SMALL, in_model, is_small
+from core import in_model, is_small
 from servers import contender, echo_config, repository
-from timing import Contender, Row, print_row, summary, take_turns, timed
+from timing import Contender, Row, print_row, sample_in_turns, timed
 from wide import CONFIGS, LOAD, chain, clients, echo, in_flight, sequences, stream
 
 import pbconform
+from pbconform.bench.timing import summary
+from pbconform.paths.calls import SMALL
 
 # Linear growth is 1. The rest allows for noise, and for data that no longer fits a cache.
 MOST_GROWTH = 1.5
@@ -67,7 +69,7 @@ def scaling(table):
         for size in (usual, 10 * usual):
             measure, subject = prepare(size)
             with subject:
-                timings += take_turns(Row(label, measure, 2), [subject])
+                timings += sample_in_turns(Row(label, measure, 2), [subject])
         growth = statistics.median(timings[1]) / statistics.median(timings[0])
         print_row(label, f"{usual:,}", *map(summary, timings), f"{growth:.2f}")
         if growth > MOST_GROWTH:

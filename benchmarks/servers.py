@@ -11,8 +11,6 @@ import pbconform
 from pbconform.paths import REPOSITORY
 from pbconform.targets.interface import wait_until
 
-MODELS = REPOSITORY
-
 
 def tensors(side, names):
     return "".join(f'{side} {{name: "{n}" data_type: TYPE_UINT8 dims: [-1]}}\n' for n in names)
@@ -27,7 +25,7 @@ def repository(configs):
     """A folder with a model for each config, which runs the code of `echo`."""
     with tempfile.TemporaryDirectory() as folder:
         for name, config in configs.items():
-            shutil.copytree(MODELS / "echo", Path(folder, name))
+            shutil.copytree(REPOSITORY / "echo", Path(folder, name))
             Path(folder, name, "config.pbtxt").write_text(config)
         yield Path(folder)
 
@@ -35,7 +33,7 @@ def repository(configs):
 @contextmanager
 def running(target, load, configs):
     with repository(configs) as folder:
-        shutil.copytree(MODELS, folder, dirs_exist_ok=True)
+        shutil.copytree(REPOSITORY, folder, dirs_exist_ok=True)
         with pbconform.start(folder, target, load=[*load, *configs]) as server:
             yield server
 

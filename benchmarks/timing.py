@@ -4,9 +4,11 @@ import re
 import statistics
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from pbconform.bench.timing import show_ratio, summary, take_turns
 from pbconform.protocol.errors import CrashError
 
 ROUNDS = 3
@@ -72,7 +74,7 @@ class Table:
     def compare(self, rows, triton, reference, rounds=ROUNDS):
         for row in self.wanted(rows):
             crashes = triton.crashes
-            theirs, ours = take_turns(row, (triton, reference), rounds)
+            theirs, ours = sample_in_turns(row, (triton, reference), rounds)
             assert not reference.crashes, "only Triton is excused a crash"
             self.add(row, theirs, ours, triton.crashes - crashes)
 
@@ -85,14 +87,14 @@ class Table:
             self.shortfalls[row.label] = f"{show_ratio(ratio)} of {goal}"
 
 
-def take_turns(row, contenders, rounds=ROUNDS, before_turn=lambda: None):
-    """Each contender's samples. In turns, so that a noisy moment on the machine falls on all."""
-    timings = [[] for _ in contenders]
-    for _ in range(rounds):
-        for contender, seconds in zip(contenders, timings, strict=True):
-            before_turn()
-            seconds += contender.sample(row)
-    return timings
+def sample_in_turns(row, contenders, rounds=ROUNDS, before_turn=lambda: None):
+    """Each contender's samples of a row."""
+
+    def turn(contender):
+        before_turn()
+        return contender.sample(row)
+
+    return take_turns([partial(turn, contender) for contender in contenders], rounds)
 
 
 def timed(work, check=lambda result: None, units=1):
@@ -106,23 +108,6 @@ def timed(work, check=lambda result: None, units=1):
             check(result)
 
     return measure
-
-
-def summary(seconds):
-    """The median, and half of the interquartile range as a share of it."""
-    if len(seconds) < 2:
-        return show(seconds[0])
-    low, median, high = statistics.quantiles(seconds, method="inclusive")
-    return f"{show(median)} ±{(high - low) / 2 / median:.0%}"
-
-
-def show(seconds):
-    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
-    return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
-
-
-def show_ratio(ratio):
-    return f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 1.5 else 2}f}x"
 
 
 def print_row(*cells):

@@ -10,7 +10,9 @@ from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 
-from timing import Contender, Row, print_row, show, show_ratio, summary, take_turns, timed
+from timing import Contender, Row, print_row, sample_in_turns, timed
+
+from pbconform.bench.timing import show_ratio, show_seconds, summary
 
 SIZES = (1_000, 10_000)
 PLUGIN_GOAL = 0.030
@@ -98,12 +100,12 @@ def tooling(table):
         small, large = (Contender(lambda each=each: nullcontext(each)) for each in projects)
         table.begin("Tooling", "Command", *(f"{size:,} cases" for size in SIZES), "Growth")
         for row in table.wanted(GROWING):
-            few, many = take_turns(row, (small, large))
+            few, many = sample_in_turns(row, (small, large))
             growth = statistics.median(many) / statistics.median(few)
             print_row(row.label, summary(few), summary(many), show_ratio(growth))
         table.begin("Fixed costs", "Command", "Time")
         for row in table.wanted([OWN_MATRIX]):
-            print_row(row.label, summary(*take_turns(row, [small])))
+            print_row(row.label, summary(*sample_in_turns(row, [small])))
         if table.wanted(UNRELATED):
             plugin_cost(table, small)
 
@@ -113,6 +115,8 @@ def plugin_cost(table, project):
     for row, seconds in zip(UNRELATED, zip(*turns, strict=True), strict=True):
         print_row(row.label, summary(seconds))
     added = statistics.median(loaded - bare for loaded, bare in turns)
-    print_row(f"What the plugin adds (goal: under {show(PLUGIN_GOAL)})", f"{added * 1e3:.0f} ms")
+    print_row(
+        f"What the plugin adds (goal: under {show_seconds(PLUGIN_GOAL)})", f"{added * 1e3:.0f} ms"
+    )
     if added >= PLUGIN_GOAL:
-        table.shortfalls["What the plugin adds"] = show(added)
+        table.shortfalls["What the plugin adds"] = show_seconds(added)

@@ -7,9 +7,11 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from core import SMALL, by_name, in_model
+from core import by_name, in_model
 from servers import contender, echo_config, repository, tensors
 from timing import Row, timed
+
+from pbconform.paths.calls import SMALL
 
 MANY = [f"T{number}" for number in range(150)]
 ROW = SMALL[None]

@@ -23,6 +23,7 @@ from tritonclient.utils import np_to_triton_dtype, shared_memory
 from wide import IMAGE, MANY, WORDS
 
 from pbconform.kserve.settings import show_address
+from pbconform.paths import REPOSITORY
 from pbconform.targets.interface import wait_until
 from pbconform.targets.parts import START_SECONDS
 from pbconform.targets.server_process import ServerProcess
@@ -51,7 +52,7 @@ def serving():
         tempfile.NamedTemporaryFile("r") as log,
         open(log.name, "ab") as output,
     ):
-        command += [f"--model-repository={each}" for each in (servers.MODELS, folder)]
+        command += [f"--model-repository={each}" for each in (REPOSITORY, folder)]
         process = ServerProcess(command, os.environ, output.fileno())
         try:
             if not wait_until(lambda: "HTTPService" in Path(log.name).read_text(), START_SECONDS):

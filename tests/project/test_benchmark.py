@@ -32,7 +32,7 @@ def test_a_row_is_repeated_after_a_crash_and_says_so(module, capsys):
 
     def start():
         options = ServerOptions(
-            repositories=(str(servers.MODELS),), load_at_start=("echo",), own_process=True
+            repositories=(str(servers.REPOSITORY),), load_at_start=("echo",), own_process=True
         )
         return Server(open_target("reference").start(options))
 

@@ -20,6 +20,8 @@ FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SUBSTITUTES = {
     r" --pb-target '?(triton|grpc)\S*| --pb-backend-dir BUILD| -n \d+| -d --tx '.*?'| +#.*": "",
     r"--against triton:\S+ --programs \d+": "--against reference --programs 2",
+    r"^pbconform bench .*": "pbconform bench log --target reference --against reference "
+    "--threshold 1e9",
     r"--pb-device gpu": "--pb-device simulated",
     r"--pb-shard \d+/\d+": "--pb-shard 1/1",
 }

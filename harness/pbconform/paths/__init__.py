@@ -18,7 +18,7 @@ from pbconform.protocol.errors import StatusError
 from pbconform.protocol.releases import FEATURES
 from pbconform.targets.interface import Capability, Session, Target
 
-__all__ = ["PATHS", "REPOSITORY", "CallPath", "WrongAnswerError"]
+__all__ = ["PATHS", "REPOSITORY", "WAIT_SECONDS", "CallPath", "WrongAnswerError"]
 
 REPOSITORY = bundled("fixtures/paths")
 
@@ -36,6 +36,8 @@ class CallPath:
     needs: tuple[Capability, ...] = ()
     since: tuple[str, ...] = ()
     """The features that it uses, by their names in the table of releases."""
+    fewest_calls: int = 1
+    """With fewer, much of the time is that of the request or the wait that the calls share."""
 
     def lacking(self, target: Target) -> str:
         """Why the target does not have this path, or nothing if it does."""
@@ -58,7 +60,14 @@ class CallPath:
 
 _PATHS = (
     CallPath("plain", "a client's request of 16 B, which is echoed", ("echo",), calls.plain),
-    CallPath("send", "a response sent to a client", ("items",), calls.send, ("streaming",)),
+    CallPath(
+        "send",
+        "a response sent to a client",
+        ("items",),
+        calls.send,
+        ("streaming",),
+        fewest_calls=50,
+    ),
     CallPath("bls", "a BLS echo of 16 B", ("timer", "echo"), calls.each("bytes", 16)),
     CallPath(
         "bls-stream", "a BLS stream of 3 responses", ("timer", "items"), calls.each("stream", 3, 3)
@@ -78,8 +87,14 @@ _PATHS = (
     ),
     CallPath("is-cancelled", "is_cancelled()", ("timer",), calls.together("is_cancelled")),
     CallPath("error", "a BLS call that gets an error", ("timer", "refuser"), calls.each("error")),
-    CallPath("metric", "an increment of a counter", ("timer",), calls.together("increment")),
-    CallPath("log", "a log record", ("timer",), calls.together("log")),
+    CallPath(
+        "metric",
+        "an increment of a counter",
+        ("timer",),
+        calls.together("increment"),
+        fewest_calls=50,
+    ),
+    CallPath("log", "a log record", ("timer",), calls.together("log"), fewest_calls=50),
     CallPath(
         "readiness",
         "a client's readiness check, which is_ready() answers",

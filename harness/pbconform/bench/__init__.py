@@ -1,0 +1,1 @@
+"""Times the paths on two targets, and decides which of them have become slower."""
