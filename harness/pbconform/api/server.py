@@ -236,6 +236,8 @@ class Server:
                     self.cancel_streams()
                     if self._session.process:
                         self._session.stop()
+                if not force:
+                    self._session.let_end()
             finally:
                 self.repository.closed = True
                 self._last_log = self._session.logs()

@@ -6,6 +6,11 @@ memory, processes or descriptors than before. A server that crashed, hung or cou
 is killed, and the next case gets a new one. Any other is stopped in good order when no longer
 needed, and that stop is judged too, unless a case has failed on the server.
 
+An instrumented server is never just killed, since it writes its counts and reports its leaks only
+as it exits. A report of a memory error fails the case during which it comes. What shows only at a
+stop or an unload may be the doing of any case that the server has run, so it is handed back apart,
+as `Trouble`, for `blame.py` to trace.
+
 The rules are the same for every target. Where a known defect would break one of them through no
 fault of the case, the target says so in its session's `Workarounds`.
 """
@@ -14,6 +19,9 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import closing
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from pbconform.cases.case_models import write_model
 from pbconform.cases.loading import Case
@@ -27,7 +35,7 @@ from pbconform.cases.steps.base import SETTLE_SECONDS
 from pbconform.cases.steps.processes import left_behind
 from pbconform.cases.steps.requests import check_all_read, check_companions
 from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, StatusError, TargetError
-from pbconform.protocol.results import Attempt, Mismatch
+from pbconform.protocol.results import Attempt, MemoryReport, Mismatch
 from pbconform.targets.interface import Session, Target, wait_until
 from pbconform.targets.parts import Levels
 from pbconform.text.yaml_files import Mistake
@@ -36,37 +44,57 @@ _LOG_LIMIT = 100_000
 # A server may end a model's stubs one by one, and a stub that has used CUDA takes seconds to exit.
 _UNLOAD_SECONDS = 30.0
 _CLEAN_STOP = {"status": 0, "regions": [], "processes": 0}
+_STOP = "the server's stop"
+_NO_UNLOAD = "did not unload within"
+
+
+class Trouble(NamedTuple):
+    """Something that went wrong on a server, and that any of its cases may have caused."""
+
+    history: list[tuple[Case, Attempt]]
+    signs: dict[str, Attempt]
+    """Each thing that went wrong, under a name that it would have again in a replay."""
+    victim: Case | None = None
+    """The case in which a model did not unload. It is not in the history."""
 
 
 class Runner:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, is_known: Callable[[str], bool] = lambda _: False) -> None:
+        """`is_known` says of a report's summary whether the report may come in any case."""
         self._target = target
+        self._is_known = is_known
         self._servers: dict[ServerKey, RunningServer] = {}
         self._cannot_start: dict[ServerKey, Exception] = {}
 
     def run(self, case: Case, following: Case | None, races: bool = False) -> Attempt:
+        """Like `run_apart`, but trouble at a stop makes this case an error, whatever its cause."""
+        attempt, troubles = self.run_apart(case, following, races)
+        late = [shown for each in troubles if not each.victim for shown in each.signs.values()]
+        return replace(late[0], observed="error", seconds=attempt.seconds) if late else attempt
+
+    def run_apart(
+        self, case: Case, following: Case | None, races: bool = False
+    ) -> tuple[Attempt, list[Trouble]]:
         """Run a case, then stop and check the servers that the following case will not use.
 
         `races` says that the target is known to race or crash in this case. Even a pass may then
         hide damage that would show in a later case or at the stop, so the server is discarded.
         """
-        start = time.monotonic()
-        attempt = self._attempt(case, races)
+        start, troubles = time.monotonic(), list[Trouble]()
+        attempt = self._attempt(case, races, troubles)
         for key, running in list(self._servers.items()):
             if following is None or not (running.is_shared or key == server_key(following)):
-                stopped = _guarded(lambda: self._stop(key, case.line), case.line)  # noqa: B023
-                if stopped.observed != "passed":
-                    # An earlier case may be the cause, so this case's baseline must not excuse it.
-                    stopped.observed = "error"
-                    attempt = stopped
+                troubles += self._end(key, case.line, is_judged=not running.is_tainted)
         attempt.seconds = round(time.monotonic() - start, 4)
-        return attempt
+        return attempt, troubles
 
-    def close(self) -> None:
+    def close(self, hurry: bool = True) -> None:
         while self._servers:
-            self._servers.popitem()[1].close()
+            with closing(self._servers.popitem()[1]) as running:
+                if not hurry:
+                    running.session.let_end()
 
-    def _attempt(self, case: Case, races: bool) -> Attempt:
+    def _attempt(self, case: Case, races: bool, troubles: list[Trouble]) -> Attempt:
         if missing := case.needs - self._target.capabilities:
             return Attempt(observed="unsupported", problem=f"needs {', '.join(sorted(missing))}")
         key = server_key(case)
@@ -76,12 +104,26 @@ class Runner:
             problem = f"the server did not start: {error}"
             return Attempt(observed="error", problem=problem, problem_line=case.line)
         running.allowed.update(case.spec.allow)
-        attempt, reusable = _CaseRun(case, running).run()
+        attempt, reusable = _CaseRun(case, running, self._new_reports).run()
+        if attempt.observed == "timeout" and _NO_UNLOAD in attempt.problem:
+            troubles.append(Trouble(running.history.copy(), {_NO_UNLOAD: attempt}, case))
+        running.history.append((case, attempt))
         if races or not reusable:
-            self._servers.pop(key).close()
+            troubles += self._end(key, case.line, is_judged=False)
         elif attempt.observed != "passed":
             running.is_tainted = True
         return attempt
+
+    def _new_reports(self, session: Session) -> list[MemoryReport]:
+        """One report for each summary. A known one is left out, unless it has ended a process."""
+        found = {r.summary: r for r in session.process.new_reports()} if session.process else {}
+        status = session.exit_status()
+        # A server that gives up or dies has freed nothing, and nor have the stubs that it leaves.
+        return [
+            report
+            for report in found.values()
+            if report.kind == "fatal" or not (status or self._is_known(report.summary))
+        ]
 
     def _server_for(self, case: Case, key: ServerKey) -> RunningServer:
         # If a start has failed once, later cases do not wait for it to fail again.
@@ -102,12 +144,27 @@ class Runner:
             raise
         return running
 
-    def _stop(self, key: ServerKey, line: int) -> None:
+    def _end(self, key: ServerKey, line: int, is_judged: bool) -> list[Trouble]:
+        """End a server. Its stop may go unjudged, but what it reports as it exits never does."""
         with closing(self._servers.pop(key)) as running:
-            if not running.is_tainted:
-                _check_stop(running.session, line)
-                if running.setup:
-                    check_after_stop(running.server, running.allowed, line)
+            stopped = _guarded(lambda: _check_end(running, line) if is_judged else None, line)
+            running.session.let_end()
+            reports = self._new_reports(running.session)
+        signs = {
+            report.summary: Attempt(observed="failed", mismatches=[report.as_mismatch(line)])
+            for report in reports
+            if not self._is_known(report.summary)
+        }
+        # A fatal report is itself the reason for an unclean stop.
+        if stopped.observed != "passed" and all(report.kind != "fatal" for report in reports):
+            signs[stopped.mismatches[0].what if stopped.mismatches else _STOP] = stopped
+        return [Trouble(running.history, signs)] if signs else []
+
+
+def _check_end(running: RunningServer, line: int) -> None:
+    _check_stop(running.session, line)
+    if running.setup:
+        check_after_stop(running.server, running.allowed, line)
 
 
 def _check_stop(session: Session, line: int) -> None:
@@ -117,11 +174,17 @@ def _check_stop(session: Session, line: int) -> None:
     status, left = session.stop(), left_behind(session.process)
     if left != _CLEAN_STOP and not session.workarounds.excuses_stop(status, set(left["regions"])):
         seen = f"{left}\n{session.logs()[-2000:]}"
-        raise Failed([Mismatch(line, "the server's stop", str(_CLEAN_STOP), seen)])
+        raise Failed([Mismatch(line, _STOP, str(_CLEAN_STOP), seen)])
 
 
 class _CaseRun:
-    def __init__(self, case: Case, running: RunningServer) -> None:
+    def __init__(
+        self,
+        case: Case,
+        running: RunningServer,
+        new_reports: Callable[[Session], list[MemoryReport]],
+    ) -> None:
+        self._new_reports = new_reports
         self._case = case
         self._running = running
         self._session = running.session
@@ -147,9 +210,11 @@ class _CaseRun:
             # A dead stub is never restarted, and would fail every later case.
             reusable = reusable and self._stubs_before <= self._instances()
             attempt = restored if passed else attempt
-        if attempt.observed != "passed":
+        reports = self._new_reports(self._session)
+        if attempt.observed != "passed" or reports:
             self._explain(attempt)
-        return attempt, reusable
+        _add_reports(attempt, reports, line)
+        return attempt, reusable and attempt.observed != "crashed"
 
     def _play(self) -> None:
         spec = self._case.spec
@@ -223,6 +288,19 @@ class _CaseRun:
             attempt.observed, attempt.problem = "crashed", f"the server ended with status {status}"
         attempt.log = session.logs(self._scene.log_start)[-_LOG_LIMIT:]
         attempt.timeline = self._scene.timeline.events()
+
+
+def _add_reports(attempt: Attempt, reports: list[MemoryReport], line: int) -> None:
+    if not reports:
+        return
+    fatal = next((report for report in reports if report.kind == "fatal"), None)
+    if fatal and attempt.observed != "error":
+        # Whatever else went wrong follows from the death of that process.
+        attempt.observed, attempt.problem, attempt.mismatches = "crashed", fatal.summary, []
+    elif attempt.observed == "passed":
+        attempt.observed = "failed"
+    attempt.problem_line = attempt.problem_line or line
+    attempt.mismatches = [*attempt.mismatches, *(report.as_mismatch(line) for report in reports)]
 
 
 def _guarded(work: Callable[[], None], line: int | Callable[[], int]) -> Attempt:

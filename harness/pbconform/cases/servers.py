@@ -1,7 +1,7 @@
 """Keeps servers running from one case to the next, since starting a real one is slow."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -12,7 +12,9 @@ from pbconform.cases.loading import Case
 from pbconform.cases.model_tests import server_for_models
 from pbconform.cases.names import zoo_models_of
 from pbconform.cases.schema import ServerSpec
+from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, TargetError
 from pbconform.protocol.options import ServerOptions
+from pbconform.protocol.results import Attempt
 from pbconform.system.folders import model_folders
 from pbconform.system.janitor import temporary_folder
 from pbconform.targets.interface import Session, Target
@@ -31,6 +33,17 @@ def server_key(case: Case) -> ServerKey:
     )
 
 
+def _load(server: Server, models: Iterable[str]) -> None:
+    """Load the models that a case starts with. A memory error may be why that fails."""
+    try:
+        server.load(*models)
+    except (LoadError, DeadlineError, CrashError) as error:
+        server.session.let_end()
+        if reports := server.session.process and server.session.process.fatal_reports():
+            raise TargetError("\n".join([str(error), *reports])) from None
+        raise
+
+
 class RunningServer:
     def __init__(self, target: Target, case: Case) -> None:
         self.is_shared = case.spec.server is None
@@ -41,6 +54,8 @@ class RunningServer:
         self._devices = {"device": case.device, "gpu_limit": case.gpu_limit}
         self.is_tainted = False
         """Whether a case has failed on it, which may be why it cannot stop cleanly."""
+        self.history: list[tuple[Case, Attempt]] = []
+        """The cases that have run on it."""
         self.allowed: set[str] = set()
         """The kinds of finding that any of its cases has allowed."""
         self.target = target
@@ -82,13 +97,13 @@ class RunningServer:
         with closing(self.target.start(options)) as session:
             server = Server(session)
             if not at_start:
-                server.load(*spec.load)
+                _load(server, spec.load)
             yield session, server
 
     def load_zoo_models(self, case: Case) -> None:
         """Load those of the zoo's models that the case needs and the server does not have yet."""
         if missing := zoo_models_of(case.spec, case.steps) - self.models:
-            self.server.load(*missing)
+            _load(self.server, missing)
             self.models |= missing
 
     def ready_models(self) -> set[str]:

@@ -50,6 +50,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     add("--pb-backend-dir", metavar="DIR", help="a Python backend build to run inside that Triton")
     add("--pb-backend-version", metavar="RELEASE", help="that build's (default: the newest)")
+    add(
+        "--pb-debug-allocator",
+        action="store_true",
+        help="run the stubs under Python's debug allocator, which checks for the GIL",
+    )
     add("--pb-baseline", metavar="FILE", help="known failures, in place of the target's own")
     add("--pb-update-baseline", action="store_true", help="rewrite the baseline to fit this run")
     add("--pb-report", metavar="DIR", help="write results.json, report.html and summary.md there")
@@ -116,6 +121,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         return
     config.pluginmanager.register(_RecorderOnDemand(config))
     is_default = (options.pb_target, options.pb_device) == ("reference", "cpu")
+    is_default &= not options.pb_debug_allocator
     if is_local and (not is_default or options.pb_backend_dir or options.pb_backend_version):
         from pbconform.plugin.target import current_target
 

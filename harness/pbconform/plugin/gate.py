@@ -9,6 +9,10 @@ The gate also attaches the result, and the facts about the target, to that repor
 Reports are all that xdist carries from a worker to the controller while tests run, so the recorder
 works the same with and without workers.
 
+A case that has been reported already may turn out to be why its server later fails to stop. xdist
+lets a worker report only on the test that it is running, so the earlier case's new result travels
+on the current report, and the recorder announces it.
+
 A baseline entry may name a case by its id alone. If two collected files have that id, the entry
 could excuse the wrong case, so each case that it would cover is an error until it names a file.
 """
@@ -23,19 +27,20 @@ from typing import Any
 import msgspec
 import pytest
 
+from pbconform.cases.blame import BlamingRunner
 from pbconform.cases.loading import Case
 from pbconform.cases.requirements import requirements
-from pbconform.cases.runner import Runner
 from pbconform.cases.source import excerpts
 from pbconform.plugin.baselines import find_baseline
 from pbconform.plugin.target import current_target, facts_of, has_own_backend, is_as_it_was_run
-from pbconform.protocol.results import CaseResult
+from pbconform.protocol.results import Attempt, CaseResult
 from pbconform.report.baseline import Entry
 from pbconform.report.text import explain
 from pbconform.report.verdict import Verdict, judge, judge_for_update
 
 _GATE = pytest.StashKey["Gate"]()
 _RESULT = pytest.StashKey[CaseResult]()
+_LATE = pytest.StashKey[list[tuple[str, CaseResult]]]()
 _REPEATED_OPTIONS = ("target", "backend_dir", "backend_version", "baseline", "device")
 
 
@@ -56,8 +61,11 @@ class Gate:
         self._may_be_fixed = not config.option.pb_baseline and not is_as_it_was_run(target)
         baseline_file = self._baseline.path.name if self._baseline else None
         self.target_facts = facts_of(target, baseline_file, bool(config.option.pb_baseline))
-        self._runner = Runner(target)
-        config.add_cleanup(self._runner.close)
+        self._runner = BlamingRunner(target, self._is_known_report)
+        self._is_interrupted = False
+        config.add_cleanup(lambda: self._runner.close(hurry=self._is_interrupted))
+        self._node_ids: dict[int, str] = {}
+        """The test of each case that has run, by the case's identity."""
         self._following: Case | None = None
         """The next case, by which the runner decides whether to keep the server."""
         self._files_by_id: defaultdict[str, set[Path]] = defaultdict(set)
@@ -66,12 +74,27 @@ class Gate:
             config.addinivalue_line("markers", f"{family}: covers a {family.upper()} requirement")
 
     def run_case(self, item: pytest.Item, case: Case) -> None:
-        outside = case.outside_versions(self._target)
-        entry, ambiguity = self._entry_for(case)
+        entry, _ = self._entry_for(case)
         # A defect that crashes a server in one run may only corrupt its heap in another, so the
         # runner is told which cases have such a defect.
         may_damage = bool(entry and (entry.intermittent or "crashed" in entry.kinds))
-        attempt = self._runner.run(case, self._following, races=may_damage)
+        self._node_ids[id(case)] = item.nodeid
+        attempt, earlier = self._runner.run(
+            case, self._following, may_damage, lambda seen: bool(entry and entry.excuses(seen))
+        )
+        item.stash[_RESULT] = self._result(case, attempt)
+        item.stash[_LATE] = [(self._node_ids[id(c)], self._result(c, seen)) for c, seen in earlier]
+
+    def _is_known_report(self, summary: str) -> bool:
+        if self._baseline is None or self._config.option.runxfail:
+            return False
+        return bool(self._baseline.entry_for_report(summary, self._target))
+
+    def _result(self, case: Case, attempt: Attempt) -> CaseResult:
+        outside = case.outside_versions(self._target)
+        entry, ambiguity = self._entry_for(case)
+        if self._baseline:
+            entry = self._baseline.entry_for_crash(attempt, self._target) or entry
         if self._config.option.pb_update_baseline:
             verdict = judge_for_update(attempt, outside, entry)
         elif ambiguity:
@@ -98,7 +121,7 @@ class Gate:
             blamed = [result.problem_line, *(wrong.line for wrong in result.mismatches)]
             result.source, result.command = excerpts(case, blamed), self._command(result)
             result = _as_utf8(result)
-        item.stash[_RESULT] = result
+        return result
 
     def _entry_for(self, case: Case) -> tuple[Entry | None, str]:
         """The case's entry, and a complaint if that entry could mean another file's case."""
@@ -115,6 +138,9 @@ class Gate:
                 f"'{name}'. --pb-update-baseline writes that."
             )
         return baseline.entry_for((name, case.labels), target), ""
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self._is_interrupted = True
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if case := _case_of(item):
@@ -141,6 +167,7 @@ class Gate:
         del item.stash[_RESULT]
         item.user_properties.append(("outcome", result.outcome))
         report.pb_result = msgspec.to_builtins(result)
+        report.pb_late = msgspec.to_builtins(item.stash[_LATE])
         report.pb_target = msgspec.to_builtins(self.target_facts)
         case = _case_of(item)
         if case and len(self._files_by_id[case.spec.id]) > 1:
@@ -166,6 +193,7 @@ class Gate:
         for name in _REPEATED_OPTIONS:
             if (value := getattr(options, f"pb_{name}")) not in (None, "reference", "cpu"):
                 words.append(f"--pb-{name.replace('_', '-')}={value}")
+        words += ["--pb-debug-allocator"] * options.pb_debug_allocator
         return shlex.join(words + ["--pb-soak"] * self._soaks())
 
 

@@ -38,7 +38,7 @@ from pbconform.report.results_file import (
     Selection,
     TargetRecord,
 )
-from pbconform.report.text import count_outcomes, one_line
+from pbconform.report.text import count_outcomes, explain, one_line
 from pbconform.text.control_characters import escape_controls
 
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
@@ -105,6 +105,10 @@ class Recorder:
             self._save()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, "pb_revised"):
+            return
+        for nodeid, revised in getattr(report, "pb_late", ()):
+            self._revise(nodeid, msgspec.convert(revised, CaseResult), report)
         case, result = _case_id(report.nodeid), None
         if report.when == "call" or not report.passed:
             self._seen.add(report.nodeid)
@@ -152,6 +156,25 @@ class Recorder:
         for note, colour in self._notes:
             terminalreporter.line(escape_controls(note), **{colour: True})
         terminalreporter.line(count_outcomes(cases))
+
+    def _revise(self, nodeid: str, result: CaseResult, carrier: pytest.TestReport) -> None:
+        """Replace the result of a case that has turned out to be the cause of later trouble."""
+        cases = self._results.cases
+        cases[:] = [case for case in cases if (case.file, case.id) != (result.file, result.id)]
+        cases.append(result)
+        if self._journal:
+            self._journal.rewrite(self._results)
+        if result.fails_run:
+            # pytest has counted the test already, and takes a second failure only for a teardown.
+            place, text = (
+                (result.file, result.line - 1, result.id),
+                escape_controls(explain(result)),
+            )
+            report = pytest.TestReport(nodeid, place, {}, "failed", text, "teardown")
+            vars(report).update(pb_revised=True)
+            if hasattr(carrier, "node"):
+                vars(report).update(node=carrier.node)
+            self._config.hook.pytest_runtest_logreport(report=report)
 
     def _settle_baseline(self, target: TargetFacts) -> None:
         if baseline := find_baseline(self._config, target.baseline_name, bool(target.record.build)):

@@ -25,7 +25,9 @@ def current_target(config: pytest.Config) -> Target:
             config.stash[_TARGET] = target = open_target(
                 given.pb_target, given.pb_backend_dir, given.pb_backend_version, given.pb_device
             )
-        config.add_cleanup(target.close)
+            config.add_cleanup(target.close)
+            if given.pb_debug_allocator:
+                target.use_debug_allocator()
         if not given.fulltrace:
             config.pluginmanager.register(_QuickInterrupt())
         end_with_controller(config)

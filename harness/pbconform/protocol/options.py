@@ -21,6 +21,8 @@ class ServerOptions(Struct, frozen=True, kw_only=True):
     backend_config: dict[str, str | None] = {}
     """The Python backend's `--backend-config` settings. None asks for Triton's own default."""
     environment: dict[str, str] = {}
+    debug_allocator: bool = False
+    """Stubs run under Python's debug allocator. A target that was told to use it sets this."""
     log_verbose: int = 0
     strict_readiness: bool = True
     auto_complete: bool = True

@@ -1,6 +1,6 @@
 """The record of a case's run, from which every report is made."""
 
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
@@ -17,6 +17,22 @@ class Mismatch(Struct):
     what: str
     expected: str
     observed: str
+
+
+MEMORY_REPORT = "a report of a memory error"
+"""The `what` of a mismatch that quotes a `MemoryReport`, whose summary is its first line."""
+
+
+class MemoryReport(NamedTuple):
+    """What a sanitizer, or Python's debug allocator, has said of the server or a stub."""
+
+    summary: str
+    text: str
+    kind: Literal["fatal", "leak", "race"]
+    """A fatal report has ended its process."""
+
+    def as_mismatch(self, line: int) -> Mismatch:
+        return Mismatch(line, MEMORY_REPORT, "none", f"{self.summary}\n{self.text}")
 
 
 class Event(Struct):

@@ -10,6 +10,9 @@ A variant is one combination of the labels on a case's axes. A case that can als
 extra variants with a `device` label. Its other variants have no such label, and count as
 `device: cpu`. So an entry that does not mention the device covers both.
 
+A sanitizer reports a defect in whichever case meets it first. So an entry with `any_case` excuses
+the reports that it names wherever they come, and nothing else. Its `case` is one that shows them.
+
 An entry names its case by the id, or as `FILE::ID` if several files have that id. An entry that
 matches no case is stale and fails the run, so that the file cannot quietly drift from the cases.
 """
@@ -29,7 +32,7 @@ from pbconform.protocol.releases import DEFECTS, FEATURES, Installed
 from pbconform.protocol.results import Attempt, FailureKind
 from pbconform.protocol.spans import Bound, check_bound, why_outside
 from pbconform.protocol.versions import parse_version
-from pbconform.report.symptoms import looks_like, symptoms_of
+from pbconform.report.symptoms import looks_like, names_a_report, symptoms_of
 from pbconform.text.yaml_files import (
     Mistake,
     check_keys,
@@ -65,6 +68,8 @@ class Entry(Struct, forbid_unknown_fields=True):
     """The server releases within the entry's range on which the case does not fail this way."""
     numpy_below: Annotated[str, Meta(pattern=r"^\d+\.\d+$")] | None = None
     """The first version of the stubs' NumPy with which the case no longer fails this way."""
+    any_case: bool = False
+    """Says that the entry is about reports of memory errors, in whichever case they come."""
 
     @property
     def kinds(self) -> list[FailureKind]:
@@ -143,9 +148,21 @@ class Baseline:
 
     def entry_for(self, variant: Variant, target: Installed) -> Entry | None:
         for _, entry in self._by_case.get(variant[0], ()):
-            if entry.covers(variant) and entry.applies_to(target):
+            if entry.covers(variant) and entry.applies_to(target) and not entry.any_case:
                 return entry
         return None
+
+    def entry_for_report(self, summary: str, target: Installed) -> Entry | None:
+        for _, entry in self.entries:
+            is_named = entry.any_case and any(looks_like(summary, p) for p in entry.patterns)
+            if is_named and entry.applies_to(target):
+                return entry
+        return None
+
+    def entry_for_crash(self, attempt: Attempt, target: Installed) -> Entry | None:
+        """The `any_case` entry for the report that has ended a process in this attempt."""
+        is_crash = attempt.observed == "crashed" and names_a_report(attempt.problem)
+        return self.entry_for_report(attempt.problem, target) if is_crash else None
 
     def stale(self, variants: Iterable[Variant]) -> list[Mistake]:
         """A complaint for each entry that matches no variant. It stops reading once all match."""
@@ -187,5 +204,8 @@ def _check(entry: Entry, format: int, written: object, line: int) -> None:
         raise Mistake(line, "an entry needs a 'reason', a 'defect', or a feature in 'until'")
     if format > 1 and not entry.patterns:
         raise Mistake(line, "an entry needs 'looks_like', which --pb-update-baseline writes")
+    if entry.any_case and not all(map(names_a_report, entry.patterns or [""])):
+        text = "with 'any_case', each pattern must begin with a tool, as in 'LeakSanitizer: '"
+        raise Mistake(line_of(written, "looks_like", line), text)
     check_keys(check_bound, entry, written, line, "since", "until")
     check_keys(lambda releases: list(map(parse_version, releases)), entry, written, line, "not_on")

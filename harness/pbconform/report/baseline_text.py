@@ -115,7 +115,7 @@ def _text_of(entry: Entry, indent: str) -> str:
     room = _WIDTH - len(indent)
     lines = [f"- case: {_flow(entry.case)}"]
     limits = ("where", "defect", "since", "until", "not_on", "numpy_below")
-    for key in (*limits, "kind", "intermittent"):
+    for key in (*limits, "kind", "intermittent", "any_case"):
         if value := to_builtins(getattr(entry, key)):
             lines.append(f"  {key}: {'true' if value is True else _flow(value)}")
     if isinstance(entry.looks_like, list):

@@ -30,7 +30,7 @@ from pbconform.protocol.spans import Versions
 from pbconform.protocol.versions import NEWEST, show_version
 from pbconform.report.baseline import Baseline, Entry, Variant
 from pbconform.report.baseline_text import Revision, write_revision
-from pbconform.report.symptoms import looks_like, pattern_for, symptoms_of
+from pbconform.report.symptoms import looks_like, pattern_for, reports_in, symptoms_of
 from pbconform.report.verdict import judge
 
 _LISTED = 5
@@ -57,11 +57,13 @@ def update_baseline(
         return baseline.name_of(case_id, Path(result.file), case_id in shared_ids)
 
     named = [replace(result, id=name_in(baseline, result)) for result in results]
+    named = [result for result in named if not baseline.entry_for_crash(result, target)]
     revision = revise((entry for _, entry in baseline.entries), named, variants, target)
     revised = Baseline(baseline.path, list(enumerate(chain(*revision.successors, revision.added))))
     obstacles = []
     for result in results:
         entry = revised.entry_for((name_in(revised, result), result.labels), target)
+        entry = revised.entry_for_crash(result, target) or entry
         if judge(result, "outside" if result.outside_versions else None, entry).fails_run:
             obstacles.append(f"{result.id} {_why_inexcusable(result)}")
     if obstacles:
@@ -101,6 +103,7 @@ def revise(
         full_names[name.rpartition("::")[2]][name] = None
         # `since` already says that a case outside its versions gives a wrong answer.
         shown = ("timeout", "crashed") if result.outside_versions else ("passed", *FAILURE_KINDS)
+        shown += ("failed",) * bool(reports_in(result))
         # If a variant ran twice, its failure is the result that counts.
         known, key = cases[name].results, tuple(result.labels.items())
         if not ((earlier := known.get(key)) and earlier.observed in FAILURE_KINDS):
@@ -128,7 +131,7 @@ def _name_without_labels(result: CaseResult) -> str:
 def _revise(entry: Entry, case: "_Case", target: Installed) -> list[Entry]:
     if not case.covered_by(entry):
         return []
-    if not entry.applies_to(target):
+    if entry.any_case or not entry.applies_to(target):
         return [entry]
     successors = case.successors(entry)
     if successors == [entry] or not entry.has_range or target.server_version == NEWEST:

@@ -49,17 +49,24 @@ class Journal:
         opening = b'{"format": 1, "cases": ['
         self._file = os.open(folder / NAME, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
         self._size = self._end_of_cases = os.write(self._file, opening)
+        self._start_of_cases = self._end_of_cases
         self._separator = b"\n"
 
-    def update(self, results: Results, case: CaseResult | None = None) -> None:
+    def update(self, results: Results, *cases: CaseResult | None) -> None:
         added = b""
-        if case is not None:
-            added, self._separator = self._separator + msgspec.json.encode(case), b",\n"
+        if any(cases):
+            added = self._separator + b",\n".join(map(msgspec.json.encode, cases))
+            self._separator = b",\n"
         closing = msgspec.json.encode({"target": results.target, "run": results.run})
         # If the old closing text was longer, spaces overwrite the rest of it.
         data = (added + b"\n], " + closing[1:]).ljust(self._size - self._end_of_cases)
         self._size = self._end_of_cases + os.pwrite(self._file, data, self._end_of_cases)
         self._end_of_cases += len(added)
+
+    def rewrite(self, results: Results) -> None:
+        """Write every case again, since an earlier one has changed."""
+        self._end_of_cases, self._separator = self._start_of_cases, b"\n"
+        self.update(results, *results.cases)
 
     def close(self) -> None:
         os.close(self._file)

@@ -4,6 +4,9 @@ A wrong answer has a line for each mismatch, or else one for the exception of th
 them. For a hang, the line says what did not come. For a crash, it says how the server ended and, if
 the server aborted, why.
 
+A report of a memory error adds its summary to those lines. Only a pattern that begins with the
+name of the report's tool can match that, so that no loose pattern excuses one by chance.
+
 A pattern that is made from such a line must match the same failure in another run, and should match
 no other failure. So `pattern_for` puts `*` in place of what varies, such as paths, pids and times,
 and keeps the rest.
@@ -13,11 +16,12 @@ import re
 import sys
 from fnmatch import fnmatchcase
 
-from pbconform.protocol.results import Attempt
+from pbconform.protocol.results import MEMORY_REPORT, Attempt
 from pbconform.report.text import one_line
 
 # The C++ runtime prints this before it aborts.
 _UNCAUGHT = re.compile(r"terminate called after throwing an instance of '(.*)'")
+_TOOL = re.compile(r"(\w+Sanitizer|Python's debug allocator): ")
 # These differ from run to run, or from machine to machine.
 _VARYING = re.compile(
     r"""
@@ -41,22 +45,36 @@ _WRONG_NUMBERS = re.compile(r", observed [A-Z]+\d* \[[\d, ]*\]: |expected -?\d+,
 _PATTERN_LENGTH = 300
 
 
+def reports_in(attempt: Attempt) -> list[str]:
+    """The summary of each report of a memory error."""
+    quoted = (wrong.observed for wrong in attempt.mismatches if wrong.what == MEMORY_REPORT)
+    return [text.partition("\n")[0] for text in quoted]
+
+
+def names_a_report(pattern: str) -> bool:
+    return bool(_TOOL.match(pattern))
+
+
 def symptoms_of(attempt: Attempt) -> list[str]:
     if attempt.observed == "failed" and attempt.mismatches and not attempt.problem:
         lines = [
             f"{wrong.what}: expected {wrong.expected}, observed {wrong.observed}"
             for wrong in attempt.mismatches
+            if wrong.what != MEMORY_REPORT
         ]
     elif attempt.observed == "crashed" and (uncaught := _UNCAUGHT.search(attempt.log)):
         lines = [f"{attempt.problem}, after an uncaught {uncaught[1]}"]
     else:
         # The stubs' stacks follow a timeout after an empty line.
         lines = [attempt.problem.partition("\n\n")[0]]
+    lines += reports_in(attempt)
     return list(dict.fromkeys(one_line(line, sys.maxsize) for line in lines))
 
 
 def looks_like(symptom: str, pattern: str) -> bool:
     """The whole line must match. `*` stands for any text, and `?` for any one character."""
+    if names_a_report(symptom) and not names_a_report(pattern):
+        return False
     return fnmatchcase(symptom, " ".join(pattern.split()).replace("[", "[[]"))
 
 

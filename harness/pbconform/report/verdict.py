@@ -9,6 +9,8 @@ Expectations hold in both directions: a case that was expected to fail and passe
 run, since otherwise its excuse would stay and hide the next regression. A pass is accepted only if
 the entry is intermittent, or if the baseline was made from some other build than this one.
 
+Only an entry that names it excuses a report of a memory error.
+
 Nothing excuses an `error`, which means that the case could not be judged. An unsupported case
 never fails the run.
 """
@@ -17,6 +19,7 @@ from typing import NamedTuple
 
 from pbconform.protocol.results import FAILURE_KINDS, Attempt, Outcome
 from pbconform.report.baseline import Entry
+from pbconform.report.symptoms import reports_in
 from pbconform.report.text import one_line
 
 
@@ -53,6 +56,8 @@ def judge(
         if entry is not None:
             return Verdict("unexpected-pass", True, f"in the baseline: {entry.why}")
         return Verdict("passed", False)
+    if reports_in(attempt):
+        return _against(entry, attempt) if entry else Verdict(observed, True)
     if outside_versions and observed == "failed":
         return Verdict("known-failure", False, outside_versions)
     if entry is not None:

@@ -112,6 +112,12 @@ class Session:
         self.client.close()
         return process.stop()
 
+    def let_end(self) -> None:
+        """Call this before `close`, unless in a hurry. It does nothing for a plain build."""
+        if self.process and self.process.needs_orderly_end:
+            self.client.close()
+            self.process.let_end()
+
     def close(self) -> None:
         """Disconnect, kill whatever we have started, and remove what it has left."""
         try:
@@ -145,6 +151,8 @@ class Target(ABC):
     """The Python and NumPy that its models run with, unless those are this environment's."""
     device: DeviceKind = "cpu"
     """The device that its servers may be given."""
+    debug_allocator = False
+    """Whether its stubs run under Python's debug allocator."""
 
     @abstractmethod
     def start(self, options: ServerOptions) -> Session: ...
@@ -161,6 +169,10 @@ class Target(ABC):
         if device == "gpu":
             self.capabilities |= {"cuda"}
         self.device = device
+
+    def use_debug_allocator(self) -> None:
+        """Run its stubs under Python's debug allocator, or raise TargetError if it cannot."""
+        raise TargetError(f"{self.name} cannot run its stubs under Python's debug allocator")
 
     def unlike_container(self, meant_for: str | None = None) -> str:
         """A warning if models run with another Python or NumPy than in their release's container.

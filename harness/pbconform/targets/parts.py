@@ -28,8 +28,10 @@ from pbconform.protocol.client import Reply, Request, Response
 from pbconform.protocol.errors import DeadlineError, InferenceError, TargetError
 from pbconform.protocol.findings import Diagnosis, Finding
 from pbconform.protocol.probes import Fault, IndexEntry, Region, StubInfo
+from pbconform.protocol.results import MemoryReport
 from pbconform.system import caller
 from pbconform.system.processes import how_it_ended
+from pbconform.targets.memory_reports import allocator_reports
 from pbconform.targets.server_process import ProcessFamily
 
 Capability = Literal[
@@ -170,6 +172,8 @@ class ProcessPart(ABC):
     pid: int
     stub_python = sys.executable
     """An interpreter with the version and the packages that the stubs have."""
+    needs_orderly_end = False
+    """Whether killing the server would lose something, such as counts of coverage."""
 
     def __init__(self) -> None:
         caller.has_started_a_server = True
@@ -177,6 +181,7 @@ class ProcessPart(ABC):
         # The file is opened for appending, so that the server and its stubs can share it.
         self.log_file = self.cleanup.enter_context(tempfile.TemporaryFile("ab+", buffering=0))  # noqa: SIM115
         self._family = ProcessFamily()
+        self._log_searched = 0
 
     @abstractmethod
     def stubs(self) -> list[StubInfo]: ...
@@ -192,6 +197,14 @@ class ProcessPart(ABC):
     @abstractmethod
     def stop(self) -> int:
         """Shut the server down in good order, and return its exit status."""
+
+    def let_end(self) -> None:  # noqa: B027
+        """With `needs_orderly_end`, let the server and its stubs exit, whatever their state."""
+
+    def new_reports(self) -> list[MemoryReport]:
+        """The reports of memory errors that have come since the last call."""
+        start, self._log_searched = self._log_searched, self.log_size()
+        return allocator_reports(self.logs(start))
 
     def hang_up(self) -> None:  # noqa: B027
         """Close any connection of this part's own, for which a stopping server would wait."""
@@ -220,7 +233,12 @@ class ProcessPart(ABC):
         how = "does not answer" if status is None else how_it_ended(status)
         # Triton prints long tables, or its usage, after the errors that matter.
         errors = [line for line in lines[:-15] if re.match(r"E\d{4} |Bad option|--", line)]
-        return TargetError("\n".join([f"the server {how}. From its log:", *errors, *lines[-15:]]))
+        quoted = [*errors, *lines[-15:], *self.fatal_reports()]
+        return TargetError("\n".join([f"the server {how}. From its log:", *quoted]))
+
+    def fatal_reports(self) -> list[str]:
+        """The new reports that may explain why a start or a load has failed."""
+        return [report.text for report in self.new_reports() if report.kind == "fatal"]
 
     def processes(self) -> list[psutil.Process]:
         """The live stubs and all that they have started.

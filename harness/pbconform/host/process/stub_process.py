@@ -76,6 +76,8 @@ class StubProcess:
                     "INVALID_ARG", f"Invalid {what} name: contains invalid characters"
                 )
         variables = os.environ | device_variables(options)
+        if options.debug_allocator:
+            variables["PYTHONMALLOC"] = "debug"
         python: str | None
         if environment := backend.environment:
             variables, python = environment.variables(variables), environment.python()

@@ -9,6 +9,8 @@ from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from pbconform.host.process.backend_options import check_command_line
 from pbconform.host.process.launcher import Launcher
 from pbconform.protocol.errors import TargetError
@@ -43,7 +45,12 @@ class ReferenceTarget(Target):
             self._served_client = ServedClient
         self._launcher = Launcher()
 
+    def use_debug_allocator(self) -> None:
+        self.debug_allocator = True
+
     def start(self, options: ServerOptions) -> Session:
+        if self.debug_allocator:
+            options = replace(options, debug_allocator=True)
         check_command_line(options.backend_config)
         if options.tracing:
             raise TargetError("the reference does not implement tracing")

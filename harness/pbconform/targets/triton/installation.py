@@ -12,6 +12,7 @@ from pbconform.protocol.errors import TargetError
 from pbconform.targets.parts import START_SECONDS
 from pbconform.targets.staging import stage
 from pbconform.targets.triton.cache import STUB
+from pbconform.targets.triton.instrumentation import Instrumentation, instrumentation_of
 
 LIBRARY = "libtriton_python.so"
 _UTILS = "triton_python_backend_utils"
@@ -36,10 +37,17 @@ class Installation:
     stub_environment: Path | None = None
     """The virtual environment from which stubs take their packages, if we have made one."""
     flags: tuple[str, ...] = ()
+    instrumentation = Instrumentation()
 
     @property
     def server(self) -> Path:
         return self.root / "bin/tritonserver"
+
+    def find_instrumentation(self) -> None:
+        others = [*self.root.glob("lib/libtriton*.so")]
+        others += [self.backend / STUB] if self.backend else []
+        library = self.backend and self.backend / LIBRARY
+        self.instrumentation = instrumentation_of(self.server, library, others, self.environment())
 
     def environment(self) -> dict[str, str]:
         # To Triton a new __pycache__ is a change, so the next load would replace a model in use.
@@ -60,7 +68,8 @@ class Installation:
         """Run one of its programs to the end, and return the exit status and the output."""
         finished = subprocess.run(
             [program, *arguments],
-            env=self.environment(),
+            # These runs end at a usage error, without freeing anything.
+            env=self.environment() | {"LSAN_OPTIONS": "detect_leaks=0"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

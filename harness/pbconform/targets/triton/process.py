@@ -6,6 +6,7 @@ and removed if the server is killed.
 """
 
 import os
+import signal
 import socket
 import struct
 import threading
@@ -20,16 +21,19 @@ import psutil
 
 from pbconform.host.process.devices import device_variables, visible_gpus
 from pbconform.kserve.settings import LOOPBACK
+from pbconform.protocol.errors import DeadlineError
 from pbconform.protocol.options import BACKEND_REGION_PREFIX, ServerOptions
 from pbconform.protocol.probes import Region, StubInfo
+from pbconform.protocol.results import MemoryReport
 from pbconform.system import janitor
 from pbconform.system.linux import SHM_FOLDER, memory_map
 from pbconform.targets.interface import wait_until
-from pbconform.targets.parts import START_SECONDS, ProcessPart
+from pbconform.targets.parts import START_SECONDS, Levels, ProcessPart
 from pbconform.targets.server_process import ServerProcess
 from pbconform.targets.staging import StagedRepository
 from pbconform.targets.triton.cache import STUB
 from pbconform.targets.triton.installation import LIBRARY, Installation
+from pbconform.targets.triton.instrumentation import ReportFiles
 from pbconform.targets.triton.leftovers import adopting_folder
 from pbconform.targets.wire import WireClient
 
@@ -39,6 +43,8 @@ _SHM = Path(SHM_FOLDER)
 _PREFIX_KEY = "shm-region-prefix-name"
 # A region begins with the header of Boost's best-fit allocator: its bytes in use, then its size.
 _ALLOCATOR_HEADER = struct.Struct("40xQQ")
+# A stub looks for its server every 0.3 s, and then takes a second or two to search for leaks.
+_ORPHAN_SECONDS = 5
 
 
 class TritonClient(WireClient):
@@ -61,6 +67,7 @@ class TritonProcess(ProcessPart):
         self._options = options
         venv = installation.stub_environment
         self.stub_python = str(venv / "bin/python3") if venv else "python3"
+        self.needs_orderly_end = installation.instrumentation.needs_orderly_end
         self.stubs_at_stop: list[StubInfo] = []
         self._staging = threading.Lock()
         self._own_prefix = f"{janitor.own_prefix()}{uuid.uuid4().hex[:8]}_"
@@ -133,6 +140,25 @@ class TritonProcess(ProcessPart):
         self._note_regions()
         return self._server.stop(self._options.exit_timeout)
 
+    def let_end(self) -> None:
+        self.processes()
+        # A server that does not exit in time is killed, and then at least its stubs can exit.
+        try:
+            self.stop()
+        except DeadlineError:
+            os.kill(self.pid, signal.SIGKILL)
+            wait_until(lambda: self.exit_status() is not None, _ORPHAN_SECONDS)
+        self.reap()
+        wait_until(lambda: not self.processes(), _ORPHAN_SECONDS)
+
+    def new_reports(self) -> list[MemoryReport]:
+        return self._report_files.new_reports() + super().new_reports()
+
+    def levels(self) -> Levels:
+        levels = super().levels()
+        own = self._report_files.is_open_in(self.pid)
+        return levels._replace(descriptors=levels.descriptors - own)
+
     def reap(self) -> None:
         self._server.reap()
 
@@ -193,6 +219,9 @@ class TritonProcess(ProcessPart):
         self._installation.stage_backends(options.backend_directory, folder / "backends")
         # This becomes the server's TMPDIR, since a killed server leaves its temporary files.
         (folder / "tmp").mkdir()
+        (folder / "reports").mkdir()
+        self._report_files = ReportFiles(folder / "reports", self._installation.instrumentation)
+        self.cleanup.callback(self._report_files.hand_over)
         return folder
 
     def _launch(self, folder: Path) -> None:
@@ -204,11 +233,14 @@ class TritonProcess(ProcessPart):
             self.ports = {
                 front: starting.enter_context(_reserve_port()).getsockname()[1] for front in FRONTS
             }
+            flags = [*flags, *self._flags(folder / "backends")]
+            launcher = self._installation.instrumentation.launcher
             if options.load_at_start:
                 starting.enter_context(self._adopting_folder())
             self._server = ServerProcess(
-                [str(self._installation.server), *flags, *self._flags(folder / "backends")],
+                [*launcher, str(self._installation.server), *flags],
                 self._installation.environment()
+                | self._checking_variables()
                 | {"TMPDIR": str(folder / "tmp")}
                 # The span exporter would otherwise go through a proxy.
                 | ({"no_proxy": LOOPBACK} if options.tracing else {})
@@ -226,6 +258,17 @@ class TritonProcess(ProcessPart):
                 lambda: self.exit_status() is not None or _listens(self.ports["metrics"]),
                 START_SECONDS,
             )
+
+    def _checking_variables(self) -> dict[str, str]:
+        instrumentation = self._installation.instrumentation
+        variables = instrumentation.variables(os.environ, self._report_files.folder)
+        # Python's own allocator hides its objects from a sanitizer. LeakSanitizer does not search
+        # them for pointers either, and so would take all that they own for leaks.
+        if self._options.debug_allocator:
+            variables["PYTHONMALLOC"] = "malloc_debug" if instrumentation.watches_heap else "debug"
+        elif instrumentation.watches_heap:
+            variables["PYTHONMALLOC"] = os.environ.get("PYTHONMALLOC", "malloc")
+        return variables
 
     def _has_no_http_connection(self) -> bool:
         ports = (self.ports["http"], self.ports["metrics"])

@@ -6,6 +6,8 @@ import shutil
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from pbconform.host.repository.runtime import linked_python
 from pbconform.protocol.errors import TargetError
 from pbconform.protocol.options import DeviceKind, ServerOptions
@@ -42,6 +44,7 @@ class TritonTarget(Target):
         # A wheel keeps its libraries here. Other installations lack the folder, which is harmless.
         wheel_libraries = root.parent.parent / "nvidia_pytriton.libs"
         self._installation = installation = Installation(root, [root / "lib", wheel_libraries])
+        installation.find_instrumentation()
         self.server_version = release or self._ask_version()
         # A build does not tell its version, and the server's says nothing about it.
         self.backend_version = declared if build else self.server_version
@@ -63,6 +66,7 @@ class TritonTarget(Target):
                     installation.libraries.append(backend.parent)
                 refuse_other_copies(installation)
                 self.build = Build(str(backend_dir), _checksum(backend))
+            installation.find_instrumentation()
             self._cleanup = undo.pop_all()
 
     def _own_backend(self, root: Path) -> tuple[Path, Interpreter | None]:
@@ -110,7 +114,18 @@ class TritonTarget(Target):
             environment = stub_environment(self._embedded, self._needs_numpy_1, cuda)
             self._installation.stub_environment = environment
 
+    def use_debug_allocator(self) -> None:
+        assert self._installation.backend is not None
+        if b"PyConfig_InitIsolatedConfig" in (self._installation.backend / cache.STUB).read_bytes():
+            raise TargetError(
+                f"the stub of {self.name} starts Python in isolated mode, which ignores the "
+                "request for the debug allocator. Stubs from 2.52 (24.11) on do not."
+            )
+        self.debug_allocator = True
+
     def start(self, options: ServerOptions) -> Session:
+        if self.debug_allocator:
+            options = replace(options, debug_allocator=True)
         if options.tracing and "tracing" not in self.capabilities:
             raise TargetError(f"{self.name} was built without tracing")
         if self.build:
