@@ -11,6 +11,7 @@ every doubt is settled that way.
 import ast
 import os
 import re
+import threading
 from collections.abc import Mapping
 from functools import lru_cache
 from importlib.machinery import PathFinder
@@ -47,6 +48,9 @@ _TELLING_ATTRIBUTES = (
 _VIEWS = ("items", "keys")
 _CONSUMERS = (ast.For, ast.comprehension, ast.Compare, ast.Starred)
 _COLLECTORS = ("dict", "enumerate", "len", "list", "sorted", "tuple", "zip")
+# Models load on several threads. Python 3.11 keeps one depth counter for all calls of `ast.parse`,
+# and raises SystemError if a finalizer lets another thread in during one.
+_parsing = threading.Lock()
 
 
 def can_be_forked(model_file: str, variables: Mapping[str, str]) -> bool:
@@ -68,7 +72,8 @@ def can_be_forked(model_file: str, variables: Mapping[str, str]) -> bool:
 def _plain_imports(source: bytes) -> set[str] | None:
     """The modules that it imports, or None if it could tell a fork from a new interpreter."""
     try:
-        tree = ast.parse(source)
+        with _parsing:
+            tree = ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     imports: set[str] = set()
