@@ -6,7 +6,9 @@ processor's rules to that record. `ipc/ring.py` lists the orders that are needed
 """
 
 import os
+from contextlib import closing
 from itertools import product
+from types import SimpleNamespace
 
 import pytest
 
@@ -15,6 +17,7 @@ from pbconform.ipc.arena import Arena
 from pbconform.ipc.channel import PHASE, Channel, new_channel
 from pbconform.ipc.sharing import SharedBlocks
 from pbconform.protocol import messages as m
+from pbconform.stub.core.region import RegionAccount
 
 RING_WORDS = {
     ring.HEAD: "head",
@@ -125,7 +128,7 @@ def post(channel, message):
 @pytest.fixture(params=["straight", "wrapped"])
 def message(request, machine):
     """The next message from the stub, which may be one that passes the end of the ring."""
-    message = m.Log("INFO", "file", 1, "x" * 200_000)
+    message = m.LogRecord("INFO", "file", 1, "x" * 200_000)
     if request.param == "wrapped":
         post(machine.stub, message)
         machine.host.read()
@@ -174,7 +177,7 @@ def test_a_flag_is_lowered_before_the_sleeper_can_raise_it_again(machine):
 def test_a_tensor_is_written_before_the_message_that_names_it(machine):
     block = machine.arena.store(b"abcd")
     machine.record.append("store tensor")
-    post(machine.stub, m.Sent(1, m.Result([m.Tensor("t", "UINT8", (4,), block)]), True))
+    post(machine.stub, m.Sent(1, m.Result([m.WireTensor("t", "UINT8", (4,), block)]), True))
     assert not machine.may_reorder("store tensor", "store head")
 
 
@@ -183,7 +186,7 @@ def test_a_tensor_is_read_between_its_message_and_its_release(machine):
     machine.record.clear()
     machine.host.read()
     machine.record.append("load tensor")
-    post(machine.host, m.Release(0))
+    post(machine.host, m.ReleaseBlock(0))
     assert not machine.may_reorder("load head", "load tensor")
     assert not machine.may_reorder("load tensor", "store head")
 
@@ -219,3 +222,20 @@ def test_fenced_words_behave_as_plain_ones(monkeypatch):
     words[1] -= 1 << 40
     assert isinstance(words, ordering.Words)
     assert list(words) == [0, -(1 << 40), 0]
+
+
+def test_a_refund_in_the_middle_of_another_is_not_lost_on_arm(monkeypatch):
+    """A fence is Python code, during which another thread or a destructor can run."""
+    monkeypatch.setattr(ordering, "KEEPS_ORDER", False)
+    near, far = new_channel()
+    far.close()
+    os.close(near.stub_arena)
+    with closing(Channel(near, is_host=False, describe_block=repr)) as channel:
+        start = SimpleNamespace(region_size=1 << 20, region_growth=1 << 20, region_limit=None)
+        region = RegionAccount(channel, start)
+        region.charge(300)
+        waiting = [100]
+        monkeypatch.setattr(ordering, "fence", lambda: waiting and region.refund(waiting.pop()))
+        region.refund(200)
+        ordering.fence()
+        assert region.is_idle()

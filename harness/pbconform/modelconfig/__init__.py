@@ -25,6 +25,7 @@ from pbconform.modelconfig.completion import read_config as read_config
 from pbconform.modelconfig.named_files import check_labels as check_labels
 from pbconform.modelconfig.named_files import label_path as label_path
 from pbconform.modelconfig.named_files import refuse_batching_library as refuse_batching_library
+from pbconform.modelconfig.parsing import PLACEHOLDER as PLACEHOLDER
 from pbconform.modelconfig.parsing import config_from_json as config_from_json
 from pbconform.modelconfig.parsing import config_to_json as config_to_json
 from pbconform.modelconfig.parsing import fill_placeholders as fill_placeholders
@@ -33,14 +34,13 @@ from pbconform.modelconfig.scheduling import control_inputs as control_inputs
 from pbconform.modelconfig.schema import DataType as DataType
 from pbconform.modelconfig.schema import ModelConfig as ModelConfig
 from pbconform.modelconfig.schema import ModelDynamicBatching as ModelDynamicBatching
-from pbconform.modelconfig.schema import ModelEnsembling as ModelEnsembling
 from pbconform.modelconfig.schema import ModelInput as ModelInput
 from pbconform.modelconfig.schema import ModelInstanceGroup as ModelInstanceGroup
-from pbconform.modelconfig.schema import ModelOutput as ModelOutput
 from pbconform.modelconfig.schema import ModelQueuePolicy as ModelQueuePolicy
 from pbconform.modelconfig.schema import ModelWarmup as ModelWarmup
 from pbconform.modelconfig.support import refuse_unimplemented as refuse_unimplemented
 from pbconform.modelconfig.support import release_findings as release_findings
 from pbconform.modelconfig.validation import instance_kind as instance_kind
 from pbconform.modelconfig.validation import validate_connections as validate_connections
+from pbconform.modelconfig.validation import validate_declarations as validate_declarations
 from pbconform.modelconfig.validation import validate_tensors as validate_tensors
