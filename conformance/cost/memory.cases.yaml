@@ -5,6 +5,8 @@ shared:
   server: &server
     load: [echo, fan_out, items, ready, refuser, timer, waiter]
     exact_heap: true
+    # Triton holds the latest message of the counter in `timer`, whose size it rounds anew each time.
+    shm_slack: 256
   # A leak makes a case run all its stages, which takes six times as long as a pass.
   timeout: &timeout 300
 cases:
