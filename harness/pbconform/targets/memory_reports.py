@@ -9,6 +9,10 @@ not true of the backend. A suppression such as `leak:libpython` would not do, si
 frame of a stack, and most of a stub's own code is called from Python. So the stacks are read here.
 A leak counts if instrumented code asked for the memory, and a race counts if instrumented code made
 both accesses. A bad access that AddressSanitizer reports always counts, since it ends the process.
+
+ThreadSanitizer also sees only one process. When the server passes a block of shared memory from one
+of a stub's threads to another, or the reverse, their accesses look unordered. So a race counts only
+in a process's own memory.
 """
 
 import re
@@ -25,6 +29,8 @@ _OPENING = re.compile(r"(?m)^(?:==\d+== ?ERROR|WARNING): (\w+Sanitizer):? (.*)")
 _CLOSING = re.compile(r"(?m)^SUMMARY: \w+Sanitizer: (\S+).*\n")
 _LEAK = re.compile(r"(?m)^(Direct|Indirect) leak of .*\n(?: +#.*\n)+")
 _STACK = re.compile(r"(?m)(?:^ +#\d+ .*\n)+")
+# A mapped file has no such line, or is taken for a module with globals.
+_LOCATION = re.compile(r"Location is (?:global .*\((?:.*/)?([^/()]+)\+0x\w+\)|heap|stack|TLS|file)")
 # The debug hooks print the damaged block first, if there is one, and the threads' stacks last.
 _ALLOCATOR = re.compile(
     r"(?m)(?:^Debug memory block at .*\n(?: .*\n|\n)*)?"
@@ -75,8 +81,13 @@ def sanitizer_reports(text: str, instrumented: Collection[str]) -> Iterator[Memo
         elif tool == "ThreadSanitizer" and " (pid=" in opening[2]:
             kind = opening[2].partition(" (")[0]
             # A race has a stack for each access, and after those the stacks that made its threads.
-            accesses = stacks[: 2 if kind in ("data race", "heap-use-after-free") else 1]
-            if all(_is_by(instrumented, stack) for stack in accesses):
+            accesses = stacks[
+                : 2 if kind.startswith(("data race", "heap-use", "lock-order")) else 1
+            ]
+            where = _LOCATION.search(report)
+            is_private = where and (where[1] is None or where[1] in instrumented)
+            is_shared = kind.startswith("data race") and not is_private
+            if not is_shared and all(_is_by(instrumented, stack) for stack in accesses):
                 places = " and ".join(sorted({_place(stack, instrumented) for stack in accesses}))
                 yield MemoryReport(f"{tool}: {kind} in {places}", _quoted(report), "race")
         else:
@@ -127,7 +138,7 @@ def _place(stack: list[_Frame], instrumented: Collection[str]) -> str:
     """The innermost function that is the backend's own, rather than a library's template."""
     own = [frame for frame in stack if frame.module in instrumented] or stack
     for function, _ in own:
-        is_named = function and function != "operator"
+        is_named = function not in ("", "operator")
         if is_named and not (_LIBRARY_CODE.match(function) or _INTERCEPTOR.fullmatch(function)):
             return function
     return own[0].module if own else "an unknown place"

@@ -16,7 +16,7 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pbconform.protocol.errors import TargetError
@@ -24,6 +24,7 @@ from pbconform.protocol.results import MemoryReport
 from pbconform.targets.interface import wait_until
 from pbconform.targets.memory_reports import FRAME_FORMAT, is_unfinished, sanitizer_reports
 from pbconform.targets.parts import START_SECONDS
+from pbconform.targets.symbols import Symbols, can_name_frames
 
 # Instrumented code calls its runtime's initialiser. LeakSanitizer adds only a library.
 _SANITIZERS = {"asan": b"__asan_init\0", "tsan": b"__tsan_init\0", "lsan": b"liblsan.so"}
@@ -49,7 +50,7 @@ _VARIABLES = {
     "lsan": ("LSAN_OPTIONS",),
     "tsan": ("TSAN_OPTIONS",),
 }
-# Looking up a report's symbols took up to 3 s in an unoptimised stub on a loaded machine.
+# A sanitizer that looks up symbols itself takes a few seconds over a report.
 _WRITING_SECONDS = 15
 
 
@@ -57,8 +58,8 @@ _WRITING_SECONDS = 15
 class Instrumentation:
     sanitizers: frozenset[str] = frozenset()
     """Any of `asan`, `lsan` and `tsan`."""
-    files: frozenset[str] = frozenset()
-    """The names of the files that were built with one."""
+    symbols: Symbols = field(default_factory=lambda: Symbols({}))
+    """Those of the files that were built with one."""
     counts_coverage: bool = False
     launcher: tuple[str, ...] = ()
     """What must stand before the server on its command line."""
@@ -75,17 +76,22 @@ class Instrumentation:
     def variables(self, given: Mapping[str, str], reports: Path) -> dict[str, str]:
         """The sanitizers' options, around those that `given` has. Reports go into that folder."""
         found = {}
+        # A suppression names functions, so then the sanitizer must look them up itself.
+        is_ours = can_name_frames() and "suppressions=" not in self._users_options(given)
+        naming = "symbolize=0" if is_ours else None
         for sanitizer in self.sanitizers:
             for index, name in enumerate(_VARIABLES[sanitizer]):
-                defaults = [] if index else [_DEFAULTS, _OWN_DEFAULTS.get(sanitizer)]
+                defaults = [] if index else [_DEFAULTS, naming, _OWN_DEFAULTS.get(sanitizer)]
                 options = [*defaults, given.get(name), _REQUIRED, f'log_path="{reports}/report"']
                 found[name] = ":".join(filter(None, options))
         return found
 
     def users_log_path(self, given: Mapping[str, str]) -> str | None:
-        options = ":".join(given.get(name, "") for s in self.sanitizers for name in _VARIABLES[s])
-        paths = ["".join(found) for found in _LOG_PATH.findall(options)]
+        paths = ["".join(found) for found in _LOG_PATH.findall(self._users_options(given))]
         return paths[-1] if paths and paths[-1] not in ("", "stderr", "stdout") else None
+
+    def _users_options(self, given: Mapping[str, str]) -> str:
+        return ":".join(given.get(name, "") for s in self.sanitizers for name in _VARIABLES[s])
 
 
 def instrumentation_of(
@@ -104,7 +110,7 @@ def instrumentation_of(
         )
     return Instrumentation(
         frozenset(sanitized.values()),
-        frozenset(path.name for path in sanitized),
+        Symbols({path.name: path for path in sanitized}),
         any(counts for _, counts in marks.values()),
         launcher,
     )
@@ -156,7 +162,9 @@ class ReportFiles:
             wait_until(lambda: not self._is_being_written(path), _WRITING_SECONDS)  # noqa: B023
             unread = self._unread(path)
             self._read[path] = self._read.get(path, 0) + len(unread)
-            found += sanitizer_reports(unread.decode(errors="replace"), self._instrumentation.files)
+            symbols = self._instrumentation.symbols
+            text = symbols.named(unread.decode(errors="replace"))
+            found += sanitizer_reports(text, symbols.files)
         return found
 
     def is_open_in(self, pid: int) -> bool:
