@@ -1331,3 +1331,29 @@ known_failures:
     looks_like: >-
       the reply: expected an error, observed a response with OUT = INT32 [3, 2]: [[1, 2], [3, 4],
       [5, 6]]
+  # What the sanitizers report of an instrumented build, in whichever case meets it first.
+  - case: canc/running/is-cancelled
+    defect: cancel-check-lock-order
+    kind: failed
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: lock-order-inversion in Pb*Cancel::Report* and Stub::EnqueueUtilsMessage
+  - case: canc/running/after-the-final-flag
+    defect: cancel-check-woken-late
+    kind: failed
+    intermittent: true
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: data race in Pb*Cancel::Report* and Pb*Cancel::~Pb*Cancel
+  - case: async/execute/async-def
+    defect: monitor-flags-race
+    kind: failed
+    intermittent: true
+    any_case: true
+    looks_like:
+      - >-
+        ThreadSanitizer: data race in Stub::ParentToStubMQMonitor and
+        Stub::TerminateParentToStubQueueMonitor
+      - >-
+        ThreadSanitizer: data race in ModelInstanceState::StubToParentMQMonitor and
+        ModelInstanceState::TerminateMonitor

@@ -53,6 +53,13 @@ RELEASES = (
         "auto-complete-death-hangs": _backend(
             "The server waits for the auto-complete stub without watching it, so its death hangs "
             "the load."),
+        "cancel-check-lock-order": _backend(
+            "is_cancelled() and the thread that answers it take two locks in opposite orders. "
+            "Only a flag keeps them from a deadlock. ThreadSanitizer reports it."),
+        "cancel-check-woken-late": _backend(
+            "The thread that answers is_cancelled() or cancel() signals a condition variable "
+            "after it has let go of the lock, when the request may have been freed. "
+            "ThreadSanitizer reports it."),
         "cancelled-call-keeps-model": _server(
             "A gRPC call that is cancelled as it is answered is now and then never released, so "
             "its model cannot unload."),
@@ -76,6 +83,9 @@ RELEASES = (
             "corrupt its heap."),
         "load-files-share-a-buffer": _backend(
             "The files of load_model pass through one buffer, so all but the last are garbage."),
+        "monitor-flags-race": _backend(
+            "The flags that end the queues' threads are plain bools, which one thread clears "
+            "while another reads them. ThreadSanitizer reports it."),
         "numpy-capsule-kills-stub": _backend(
             "from_dlpack renames a capsule to used_dlpack. The destructor of NumPy before 2.1 "
             "then rejects it until the stub's stack overflows."),
