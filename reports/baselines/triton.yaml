@@ -1357,3 +1357,30 @@ known_failures:
       - >-
         ThreadSanitizer: data race in ModelInstanceState::StubToParentMQMonitor and
         ModelInstanceState::TerminateMonitor
+  - case: send/failures/whole-batch
+    defect: failed-execute-leaks-error
+    kind: failed
+    any_case: true
+    looks_like: >-
+      LeakSanitizer: direct leak of the server's object in ModelInstanceState::ProcessRequests
+  - case: conf/auto-complete/failure
+    defect: failed-load-leaks-state
+    kind: failed
+    any_case: true
+    looks_like:
+      - >-
+        LeakSanitizer: direct leak in ModelState::Create
+      - >-
+        LeakSanitizer: indirect leak under TRITONBACKEND_ModelInitialize
+  - case: ctrl/errors/load
+    defect: failed-load-model-leaks
+    kind: failed
+    any_case: true
+    looks_like: >-
+      LeakSanitizer: direct leak of the server's object in ModelLoader::LoadModel
+  - case: canc/waiting/rescheduled
+    defect: sequencer-deleted-as-base
+    kind: crashed
+    any_case: true
+    looks_like: >-
+      AddressSanitizer: new-delete-type-mismatch in the server

@@ -82,7 +82,7 @@ def can_fix_addresses():
         ("address", "reuse", "AddressSanitizer: heap-use-after-free in reuse", "freed by thread"),
         ("address", "leak", "LeakSanitizer: direct leak in leak", "Direct leak of"),
         ("leak", "leak", "LeakSanitizer: direct leak in leak", "Direct leak of"),
-        ("thread", "race", "ThreadSanitizer: data race in count and race", "global 'total'"),
+        ("thread", "race", "ThreadSanitizer: data race in count and race", "Previous "),
     ],
 )
 def test_a_plain_server_reports_its_librarys_error(

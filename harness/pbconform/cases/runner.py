@@ -117,12 +117,13 @@ class Runner:
     def _new_reports(self, session: Session) -> list[MemoryReport]:
         """One report for each summary. A known one is left out, unless it has ended a process."""
         found = {r.summary: r for r in session.process.new_reports()} if session.process else {}
-        status = session.exit_status()
-        # A server that gives up or dies has freed nothing, and nor have the stubs that it leaves.
+        # A server that gives up or dies, and the stubs that it leaves, end with threads running.
+        is_broken = bool(session.exit_status())
         return [
             report
             for report in found.values()
-            if report.kind == "fatal" or not (status or self._is_known(report.summary))
+            if report.kind == "fatal"
+            or not (self._is_known(report.summary) or (is_broken and report.kind == "race"))
         ]
 
     def _server_for(self, case: Case, key: ServerKey) -> RunningServer:

@@ -75,6 +75,15 @@ RELEASES = (
         "failed-auto-complete-hangs": _backend(
             "If auto_complete_config fails while another Python model is loaded, the load can "
             "hang."),
+        "failed-execute-leaks-error": _backend(
+            "The error of a failed execute is sent to each request and never deleted. "
+            "LeakSanitizer reports it."),
+        "failed-load-leaks-state": _backend(
+            "A model whose auto-complete or config is refused leaves its ModelState behind. "
+            "LeakSanitizer reports it."),
+        "failed-load-model-leaks": _backend(
+            "A load_model that fails never deletes the parameters that hold its config and files. "
+            "LeakSanitizer reports it."),
         "is-cancelled-after-final-flag": _backend(
             "is_cancelled() after the final flag asks a response factory that has been freed. It "
             "gives another request's answer, or segfaults."),
@@ -117,6 +126,10 @@ RELEASES = (
         "transaction-policy": _backend("set_model_transaction_policy()", _NO_ATTRIBUTE),
         "optional-input": _backend("the optional key of add_input()", _FAILS_THE_LOAD),
         "iterative-sequence": _server("iterative_sequence in its config", _FAILS_THE_LOAD),
+    }, breaks={
+        "sequencer-deleted-as-base": _server(
+            "Sequencer has no virtual destructor, so an iterative one is deleted with the wrong "
+            "size as its model unloads. AddressSanitizer ends the server there."),
     }),
     ReleaseRow("23.12", "2.41", "3.10", run_on=_CPU, adds={
         "request-timeout": _backend("the client's value of timeout()", "always gives 0"),

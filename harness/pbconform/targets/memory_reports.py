@@ -40,9 +40,10 @@ _ALLOCATOR = re.compile(
 # These only pass on what their caller asked for.
 _GO_BETWEENS = re.compile(r"lib([altm]san|clang_rt\..*|c|m|pthread|stdc\+\+|c\+\+|gcc_s)[.-].*")
 _INTERCEPTOR = re.compile(r"(__interceptor_|operator (new|delete)|(m|c|re)alloc$|mem(cpy|set)$).*")
-_LIBRARY_CODE = re.compile(r"(std|__gnu_cxx|boost|pybind11)::|operator (new|delete)|_")
+_LIBRARY_CODE = re.compile(r"(std|__gnu_cxx|boost|pybind11|rapidjson)::|operator (new|delete)|_")
 # The server's C API makes errors, requests and the like, which its caller must delete.
 _SERVER_LIBRARY = "libtritonserver"
+_BACKEND_LIBRARY = "libtriton_python.so"
 # pybind11 registers a module's types once in a process, and never frees their records.
 _REGISTRATION = "pybind11_init_"
 _QUOTED_LINES = 120
@@ -92,23 +93,33 @@ def sanitizer_reports(text: str, instrumented: Collection[str]) -> Iterator[Memo
                 yield MemoryReport(f"{tool}: {kind} in {places}", _quoted(report), "race")
         else:
             kind = closing[1] if closing else opening[2].partition(" ")[0]
-            place = _place(stacks[0] if stacks else [], instrumented)
+            stack = stacks[0] if stacks else []
+            # A plain server's frames have no names, and the summary must not depend on that.
+            is_servers = _first_caller(stack).startswith(_SERVER_LIBRARY)
+            is_servers &= not any(frame.module == _BACKEND_LIBRARY for frame in stack)
+            place = "the server" if is_servers else _place(stack, instrumented)
             yield MemoryReport(f"{tool}: {kind} in {place}", _quoted(report), "fatal")
 
 
 def _leaks(report: str, instrumented: Collection[str]) -> Iterator[MemoryReport]:
     found: dict[str, list[MemoryReport]] = {"Direct": [], "Indirect": []}
     for leak in _LEAK.finditer(report):
-        stack = [f for f in _frames(leak[0]) if not _is_uninstrumented_server(f, instrumented)]
-        if _is_by(instrumented, stack) and _REGISTRATION not in leak[0]:
-            summary = f"LeakSanitizer: {leak[1].lower()} leak in {_place(stack, instrumented)}"
-            found[leak[1]].append(MemoryReport(summary, _quoted(leak[0]), "leak"))
+        whole = _frames(leak[0])
+        stack = [frame for frame in whole if not frame.module.startswith(_SERVER_LIBRARY)]
+        if not _is_by(instrumented, stack):
+            stack = whole
+        if not _is_by(instrumented, stack) or _REGISTRATION in leak[0]:
+            continue
+        if leak[1] == "Indirect":
+            # The blocks of a cycle come from many places, but mostly under one outermost call.
+            what = f"indirect leak under {_place(stack[::-1], instrumented)}"
+        else:
+            is_servers = stack is not whole and _first_caller(whole) != _first_caller(stack)
+            what = "direct leak" + " of the server's object" * is_servers
+            what += f" in {_place(stack, instrumented)}"
+        found[leak[1]].append(MemoryReport(f"LeakSanitizer: {what}", _quoted(leak[0]), "leak"))
     # An indirect leak is held by another leak. Only a cycle has no direct one to explain it.
     yield from found["Direct"] or found["Indirect"]
-
-
-def _is_uninstrumented_server(frame: _Frame, instrumented: Collection[str]) -> bool:
-    return frame.module.startswith(_SERVER_LIBRARY) and frame.module not in instrumented
 
 
 def _frames(stack: str) -> list[_Frame]:
@@ -126,12 +137,17 @@ def _bare(function: str) -> str:
     return re.sub(r"triton::(backend::)?(python::)?", "", name)
 
 
-def _is_by(instrumented: Collection[str], stack: list[_Frame]) -> bool:
+def _first_caller(stack: list[_Frame]) -> str:
+    """The module that made the access or asked for the memory."""
     # Clang links its runtime into the executable, where only a function's name gives it away.
     for function, module in stack:
         if not (_GO_BETWEENS.fullmatch(module) or _INTERCEPTOR.fullmatch(function)):
-            return module in instrumented
-    return False
+            return module
+    return ""
+
+
+def _is_by(instrumented: Collection[str], stack: list[_Frame]) -> bool:
+    return _first_caller(stack) in instrumented
 
 
 def _place(stack: list[_Frame], instrumented: Collection[str]) -> str:
