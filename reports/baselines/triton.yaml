@@ -1384,3 +1384,35 @@ known_failures:
     any_case: true
     looks_like: >-
       AddressSanitizer: new-delete-type-mismatch in the server
+  - case: bls/iterator/dropped
+    defect: closed-requests-race
+    kind: failed
+    intermittent: true
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: data race in ModelInstanceState::ProcessRequests and
+      ModelInstanceState::ResponseSendDecoupled
+  - case: bls/iterator/dropped-is-freed
+    defect: iterator-lock-order
+    kind: failed
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: lock-order-inversion in Stub::EnqueueUtilsMessage and Stub::SendCleanupId
+  - case: met/refusals/boundaries
+    defect: kept-metrics-leak
+    kind: failed
+    any_case: true
+    looks_like:
+      - >-
+        LeakSanitizer: direct leak of the server's object in
+        MetricFamily::InitializeTritonMetricFamily
+      - >-
+        LeakSanitizer: direct leak of the server's object in Metric::InitializeTritonMetric
+      - >-
+        LeakSanitizer: direct leak of the server's object in Metric::ParseLabels
+  - case: met/refusals/histogram
+    defect: metric-without-labels-leaks
+    kind: failed
+    any_case: true
+    looks_like: >-
+      LeakSanitizer: direct leak of the server's object in common::TritonJsonImpl::Value::Members

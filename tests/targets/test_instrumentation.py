@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from pbconform.protocol.errors import TargetError
+from pbconform.targets.memory_reports import sanitizer_reports
 from pbconform.targets.triton.instrumentation import ReportFiles, instrumentation_of
 
 pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
@@ -120,6 +121,12 @@ def test_only_an_instrumented_build_is_given_time_to_end(built):
         return instrumentation_of(*built(flag), [], os.environ).needs_orderly_end
 
     assert [needs(f) for f in ("-O0", "--coverage", "-fsanitize=thread")] == [False, True, True]
+
+
+def test_a_sanitizer_that_gives_up_is_no_clean_result():
+    text = "Tracer caught signal 11\n==7==LeakSanitizer has encountered a fatal error.\n"
+    (report,) = sanitizer_reports(text, ())
+    assert (report.summary, report.kind) == ("LeakSanitizer: the sanitizer itself failed", "fatal")
 
 
 def test_two_sanitizers_in_one_process_are_refused(built):

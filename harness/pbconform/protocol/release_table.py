@@ -66,6 +66,9 @@ RELEASES = (
         "cancelled-sequence-goes-on": _server(
             "The id of a cancelled sequence still leads to its slot, so it can go on without a "
             "START."),
+        "closed-requests-race": _backend(
+            "execute resets the list of closed requests without the lock under which a send adds "
+            "to it. ThreadSanitizer reports it."),
         "dead-stub-unanswered": _backend("A request that meets a dead stub may never be answered."),
         "dlpack-outer-stride-ignored": _backend(
             "from_dlpack ignores the outermost stride, so memory behind the tensor is sent."),
@@ -90,8 +93,18 @@ RELEASES = (
         "iterator-freed-without-gil": _backend(
             "The stub's clean-up thread frees a finished BLS iterator without the GIL, which can "
             "corrupt its heap."),
+        "iterator-lock-order": _backend(
+            "A BLS iterator is cleaned up under the lock of the iterators and then that of the "
+            "stub's queue, whose thread takes them in the other order. ThreadSanitizer reports "
+            "it."),
+        "kept-metrics-leak": _backend(
+            "The server never deletes the metrics and families that a model still holds when its "
+            "stub ends, nor the arguments of a refused metric. LeakSanitizer reports it."),
         "load-files-share-a-buffer": _backend(
             "The files of load_model pass through one buffer, so all but the last are garbage."),
+        "metric-without-labels-leaks": _backend(
+            "A metric without labels has null for them, and the error from listing the members of "
+            "null is dropped undeleted. LeakSanitizer reports it."),
         "monitor-flags-race": _backend(
             "The flags that end the queues' threads are plain bools, which one thread clears "
             "while another reads them. ThreadSanitizer reports it."),

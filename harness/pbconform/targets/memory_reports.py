@@ -27,6 +27,7 @@ FRAME_FORMAT = "    #%n %f %S %M"
 _FRAME = re.compile(r"(?m)^ +#\d+ (.*) \S+ \((?:.*/)?([^/()]+?)(?:\+0x\w+)?\)(?: \(BuildId.*)?$")
 _OPENING = re.compile(r"(?m)^(?:==\d+== ?ERROR|WARNING): (\w+Sanitizer):? (.*)")
 _CLOSING = re.compile(r"(?m)^SUMMARY: \w+Sanitizer: (\S+).*\n")
+_GAVE_UP = re.compile(r"(\w+Sanitizer):? (?:has encountered a fatal error|CHECK failed)")
 _LEAK = re.compile(r"(?m)^(Direct|Indirect) leak of .*\n(?: +#.*\n)+")
 _STACK = re.compile(r"(?m)(?:^ +#\d+ .*\n)+")
 # A mapped file has no such line, or is taken for a module with globals.
@@ -71,6 +72,9 @@ def allocator_reports(log: str) -> list[MemoryReport]:
 
 def sanitizer_reports(text: str, instrumented: Collection[str]) -> Iterator[MemoryReport]:
     """The reports of one process. `instrumented` has the names of the instrumented files."""
+    if gave_up := _GAVE_UP.search(text):
+        # The process has gone unchecked, which must not look like a clean result.
+        yield MemoryReport(f"{gave_up[1]}: the sanitizer itself failed", _quoted(text), "fatal")
     openings = list(_OPENING.finditer(text))
     for opening, following in zip(openings, [*openings[1:], None], strict=False):
         report = text[opening.start() : following.start() if following else None]

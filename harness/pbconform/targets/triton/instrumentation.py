@@ -37,9 +37,15 @@ _LOG_PATH = re.compile(r"""(?:^|[\s:,])log_path=(?:"([^"]*)"|'([^']*)'|([^\s:,]*
 # The user's own options follow these, and so win. Cases send deadly signals and ask for absurd
 # amounts of memory, and expect what a plain build does then.
 _DEFAULTS = "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:allocator_may_return_null=1"
+# Older runtimes misjudge the bounds of a loaded library's thread-local storage, and then crash as
+# they search it for pointers ("Tracer caught signal 11").
+_NO_TLS_BOUNDS = "intercept_tls_get_addr=0"
 _OWN_DEFAULTS = {
+    "asan": _NO_TLS_BOUNDS,
+    "lsan": _NO_TLS_BOUNDS,
     # Models fork, and then start threads. Triton's handler of SIGTERM prints, and takes a lock.
-    "tsan": "die_after_fork=0:report_signal_unsafe=0"
+    # A tensor that is copied into shared memory would look like a race at each of its words.
+    "tsan": "die_after_fork=0:report_signal_unsafe=0:intercept_intrin=0",
 }
 # These follow the user's, since the reports could not be read otherwise. A report that turns out
 # to be about CPython must not have changed the exit status.
@@ -81,7 +87,7 @@ class Instrumentation:
         naming = "symbolize=0" if is_ours else None
         for sanitizer in self.sanitizers:
             for index, name in enumerate(_VARIABLES[sanitizer]):
-                defaults = [] if index else [_DEFAULTS, naming, _OWN_DEFAULTS.get(sanitizer)]
+                defaults = [] if index else [_DEFAULTS, naming, _OWN_DEFAULTS[sanitizer]]
                 options = [*defaults, given.get(name), _REQUIRED, f'log_path="{reports}/report"']
                 found[name] = ":".join(filter(None, options))
         return found
