@@ -28,7 +28,7 @@ class BlsRouter:
         self._streams: dict[tuple[Peer, int], Request] = {}
         self._backlogs: dict[tuple[Peer, int], ModelBacklog] = {}
         self.handlers: Handlers = {
-            m.Call: self._on_call,
+            m.BlsCall: self._on_call,
             m.CancelCall: self._on_cancel,
             m.Taken: self._on_taken,
         }
@@ -37,7 +37,7 @@ class BlsRouter:
         """Whether a model awaits a stream that has ended without its final flag."""
         return any(request.state == "abandoned" for request in self._streams.values())
 
-    def _on_call(self, peer: Peer, call: m.Call) -> None:
+    def _on_call(self, peer: Peer, call: m.BlsCall) -> None:
         call.model = call.model.partition("\0")[0]
         try:
             peer.blocks.accept(call.inference.inputs)
@@ -50,20 +50,9 @@ class BlsRouter:
             # Triton runs the callee's readiness check before every call.
             model.check_ready(partial(self._start, peer, call, model))
 
-    def _start(self, peer: Peer, call: m.Call, model: Model, not_ready: str | None) -> None:
-        inference = call.inference
+    def _start(self, peer: Peer, call: m.BlsCall, model: Model, not_ready: str | None) -> None:
         if not_ready is not None or model.retired:
             self._refuse_unready(peer, call)
-            return
-        if model.decoupled and not call.decoupled:
-            self._refuse(
-                peer,
-                call,
-                f"Model {model.name} is using the decoupled. The current BLS request call doesn't "
-                "support models using the decoupled transaction policy. Please use "
-                "'decoupled=True' argument to the 'exec' or 'async_exec' calls for decoupled "
-                "models.'",
-            )
             return
         number, streaming, place = call.call, call.decoupled, call.place
         wait: Wait | None = None
@@ -94,8 +83,9 @@ class BlsRouter:
             peer.post(m.Answer(number, result, final))
 
         try:
-            _take_in(inference)
-            request = Request(model, inference, deliver, "bls", _being_served(peer.instance, call))
+            _take_in(call, model)
+            parent = _being_served(peer.instance, call)
+            request = Request(model, call.inference, deliver, "bls", parent)
             if streaming:
                 self._streams[peer, number] = request
             # A child that the model forked does not hold its instance.
@@ -109,11 +99,11 @@ class BlsRouter:
                 wait = None
             self._refuse(peer, call, error.message)
 
-    def _refuse_unready(self, peer: Peer, call: m.Call) -> None:
+    def _refuse_unready(self, peer: Peer, call: m.BlsCall) -> None:
         reason = f"Failed for execute the inference request. Model '{call.model}' is not ready."
         self._refuse(peer, call, reason)
 
-    def _refuse(self, peer: Peer, call: m.Call, reason: str) -> None:
+    def _refuse(self, peer: Peer, call: m.BlsCall, reason: str) -> None:
         text = f"Model {call.model} - Error when running inference: {reason}"
         peer.post(m.Answer(call.call, m.Result([], m.Failure("INTERNAL", text)), True))
 
@@ -150,15 +140,26 @@ class BlsRouter:
             self._waits.forget(peer.instance)
 
 
-def _being_served(caller: Instance, call: m.Call) -> Request | None:
-    """The request on whose behalf a call is made. A stub does not say, so it may be unknown."""
+def _being_served(caller: Instance, call: m.BlsCall) -> Request | None:
+    """The request on whose behalf a call is made. A stub does not say, so it may be unknown.
+
+    For a call from a thread of the model's own, we can only guess that it is the one open request.
+    """
     if call.thread == "execute":
         return caller.batch[0] if len(caller.batch) == 1 else None
     return next(iter(caller.open.values())) if len(caller.open) == 1 else None
 
 
-def _take_in(inference: m.Inference) -> None:
+def _take_in(call: m.BlsCall, model: Model) -> None:
     """Check and rewrite a model's request, as Triton does when it builds its own from it."""
+    if model.decoupled and not call.decoupled:
+        raise StatusError(
+            "INTERNAL",
+            f"Model {model.name} is using the decoupled. The current BLS request call doesn't "
+            "support models using the decoupled transaction policy. Please use 'decoupled=True' "
+            "argument to the 'exec' or 'async_exec' calls for decoupled models.'",
+        )
+    inference = call.inference
     inference.id = inference.id.partition("\0")[0]
     if isinstance(inference.correlation_id, str):
         inference.correlation_id = inference.correlation_id.partition("\0")[0]
