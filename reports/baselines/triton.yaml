@@ -1331,3 +1331,88 @@ known_failures:
     looks_like: >-
       the reply: expected an error, observed a response with OUT = INT32 [3, 2]: [[1, 2], [3, 4],
       [5, 6]]
+  # What the sanitizers report of an instrumented build, in whichever case meets it first.
+  - case: canc/running/is-cancelled
+    defect: cancel-check-lock-order
+    kind: failed
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: lock-order-inversion in Pb*Cancel::Report* and Stub::EnqueueUtilsMessage
+  - case: canc/running/after-the-final-flag
+    defect: cancel-check-woken-late
+    kind: failed
+    intermittent: true
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: data race in Pb*Cancel::Report* and Pb*Cancel::~Pb*Cancel
+  - case: async/execute/async-def
+    defect: monitor-flags-race
+    kind: failed
+    intermittent: true
+    any_case: true
+    looks_like:
+      - >-
+        ThreadSanitizer: data race in Stub::ParentToStubMQMonitor and
+        Stub::TerminateParentToStubQueueMonitor
+      - >-
+        ThreadSanitizer: data race in ModelInstanceState::StubToParentMQMonitor and
+        ModelInstanceState::TerminateMonitor
+  - case: send/failures/whole-batch
+    defect: failed-execute-leaks-error
+    kind: failed
+    any_case: true
+    looks_like: >-
+      LeakSanitizer: direct leak of the server's object in ModelInstanceState::ProcessRequests
+  - case: conf/auto-complete/failure
+    defect: failed-load-leaks-state
+    kind: failed
+    any_case: true
+    looks_like:
+      - >-
+        LeakSanitizer: direct leak in ModelState::Create
+      - >-
+        LeakSanitizer: indirect leak under TRITONBACKEND_ModelInitialize
+  - case: ctrl/errors/load
+    defect: failed-load-model-leaks
+    kind: failed
+    any_case: true
+    looks_like: >-
+      LeakSanitizer: direct leak of the server's object in ModelLoader::LoadModel
+  - case: canc/waiting/rescheduled
+    defect: sequencer-deleted-as-base
+    kind: crashed
+    any_case: true
+    looks_like: >-
+      AddressSanitizer: new-delete-type-mismatch in the server
+  - case: bls/iterator/dropped
+    defect: closed-requests-race
+    kind: failed
+    intermittent: true
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: data race in ModelInstanceState::ProcessRequests and
+      ModelInstanceState::ResponseSendDecoupled
+  - case: bls/iterator/dropped-is-freed
+    defect: iterator-lock-order
+    kind: failed
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: lock-order-inversion in Stub::EnqueueUtilsMessage and Stub::SendCleanupId
+  - case: met/refusals/boundaries
+    defect: kept-metrics-leak
+    kind: failed
+    any_case: true
+    looks_like:
+      - >-
+        LeakSanitizer: direct leak of the server's object in
+        MetricFamily::InitializeTritonMetricFamily
+      - >-
+        LeakSanitizer: direct leak of the server's object in Metric::InitializeTritonMetric
+      - >-
+        LeakSanitizer: direct leak of the server's object in Metric::ParseLabels
+  - case: met/refusals/histogram
+    defect: metric-without-labels-leaks
+    kind: failed
+    any_case: true
+    looks_like: >-
+      LeakSanitizer: direct leak of the server's object in common::TritonJsonImpl::Value::Members
