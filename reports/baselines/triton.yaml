@@ -1150,7 +1150,10 @@ known_failures:
     defect: raise-after-final-flag-crashes
     kind: crashed
     intermittent: true
-    looks_like: *freed
+    looks_like:
+      - the server ended with status -11
+      - the server ended with status -6*
+      - "AddressSanitizer: double-free in ResponseFactoryDeleter::operator"
   - case: send/failures/decoupled-returns-a-value-code
     defect: error-stream-kept
     kind: failed
@@ -1223,6 +1226,7 @@ known_failures:
       - the server ended with status -11
       - the server ended with status -6
       - the reply did not come within the case's * s
+      - "AddressSanitizer: heap-use-after-free in InferPayload::GetPtr"
   - case: shm/growth/capped-send
     where: {style: async}
     until: async-decoupled
@@ -1361,8 +1365,14 @@ known_failures:
     defect: failed-execute-leaks-error
     kind: failed
     any_case: true
-    looks_like: >-
-      LeakSanitizer: direct leak of the server's object in ModelInstanceState::ProcessRequests
+    looks_like:
+      - >-
+        LeakSanitizer: direct leak of the server's object in ModelInstanceState::ProcessRequests
+      - >-
+        LeakSanitizer: direct leak of the server's object in
+        ModelInstanceState::CheckIncomingRequests
+      - >-
+        LeakSanitizer: direct leak of the server's object in ValidateStringBuffer
   - case: conf/auto-complete/failure
     defect: failed-load-leaks-state
     kind: failed
@@ -1416,3 +1426,9 @@ known_failures:
     any_case: true
     looks_like: >-
       LeakSanitizer: direct leak of the server's object in common::TritonJsonImpl::Value::Members
+  - case: tens/arrays/as-numpy-is-a-private-copy
+    defect: dlpack-freed-by-wrong-call
+    kind: crashed
+    any_case: true
+    looks_like: >-
+      AddressSanitizer: alloc-dealloc-mismatch in PbTensor::ToDLPack

@@ -106,7 +106,7 @@ class BlamingRunner:
 def _together(own: Attempt, late: Attempt, line: int) -> Attempt:
     """A case's own attempt, with what showed later added to it."""
     added = [replace(wrong, line=line) for wrong in late.mismatches if wrong not in own.mismatches]
-    if own.observed == "passed":
+    if own.observed == "passed" or (late.observed == "crashed" and own.observed != "error"):
         return replace(late, mismatches=added, problem_line=line, seconds=own.seconds)
     problem = "\n".join(filter(None, [own.problem, late.problem]))
     return replace(own, problem=problem, mismatches=own.mismatches + added)

@@ -151,11 +151,10 @@ class Runner:
             stopped = _guarded(lambda: _check_end(running, line) if is_judged else None, line)
             running.session.let_end()
             reports = self._new_reports(running.session)
-        signs = {
-            report.summary: Attempt(observed="failed", mismatches=[report.as_mismatch(line)])
-            for report in reports
-            if not self._is_known(report.summary)
-        }
+        unknown = [report for report in reports if not self._is_known(report.summary)]
+        signs = {report.summary: Attempt(observed="passed") for report in unknown}
+        for report in unknown:
+            _add_reports(signs[report.summary], [report], line)
         # A fatal report is itself the reason for an unclean stop.
         if stopped.observed != "passed" and all(report.kind != "fatal" for report in reports):
             signs[stopped.mismatches[0].what if stopped.mismatches else _STOP] = stopped

@@ -70,6 +70,9 @@ RELEASES = (
             "execute resets the list of closed requests without the lock under which a send adds "
             "to it. ThreadSanitizer reports it."),
         "dead-stub-unanswered": _backend("A request that meets a dead stub may never be answered."),
+        "dlpack-freed-by-wrong-call": _backend(
+            "A tensor's DLPack record is made with new and given to free. AddressSanitizer "
+            "reports it if ASAN_OPTIONS has alloc_dealloc_mismatch=1."),
         "dlpack-outer-stride-ignored": _backend(
             "from_dlpack ignores the outermost stride, so memory behind the tensor is sent."),
         "dropped-iterator-kept": _backend(

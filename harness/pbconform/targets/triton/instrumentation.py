@@ -41,7 +41,9 @@ _DEFAULTS = "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:allocator_may_return_
 # they search it for pointers ("Tracer caught signal 11").
 _NO_TLS_BOUNDS = "intercept_tls_get_addr=0"
 _OWN_DEFAULTS = {
-    "asan": _NO_TLS_BOUNDS,
+    # Upstream frees with `free` what it made with `new` in every DLPack export. If that ended the
+    # stub, nothing else about DLPack could be checked.
+    "asan": f"{_NO_TLS_BOUNDS}:alloc_dealloc_mismatch=0",
     "lsan": _NO_TLS_BOUNDS,
     # Models fork, and then start threads. Triton's handler of SIGTERM prints, and takes a lock.
     # A tensor that is copied into shared memory would look like a race at each of its words.
