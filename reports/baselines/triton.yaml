@@ -1152,7 +1152,7 @@ known_failures:
     intermittent: true
     looks_like:
       - the server ended with status -11
-      - the server ended with status -6*
+      - the server ended with status -6
       - "AddressSanitizer: double-free in ResponseFactoryDeleter::operator"
   - case: send/failures/decoupled-returns-a-value-code
     defect: error-stream-kept
