@@ -22,6 +22,7 @@ SUBSTITUTES = {
     r"--against triton:\S+ --programs \d+": "--against reference --programs 2",
     r"^pbconform bench .*": "pbconform bench log --target reference --against reference "
     "--threshold 1e9",
+    r" -m cost": "",
     r"--pb-device gpu": "--pb-device simulated",
     r"--pb-shard \d+/\d+": "--pb-shard 1/1",
 }
