@@ -11,6 +11,7 @@ from pbconform.protocol.results import OUTCOMES, Mismatch
 from pbconform.report.baseline import read_baseline
 from pbconform.report.folder import Journal
 from pbconform.report.results_file import read_results
+from pbconform.report.text import explain
 from pbconform.targets.reference.target import ReferenceTarget
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -159,3 +160,42 @@ def test_the_journal_is_valid_after_every_write(tmp_path):
         journal.update(results, done)
         assert read_results(tmp_path / "results.json") == results
     journal.close()
+
+
+@pytest.mark.parametrize(
+    ("failures", "problems", "headline"),
+    [
+        (0, [], "No case fails the run"),
+        (1, [], "1 case fails the run"),
+        (0, ["stale"], "1 problem fails the run"),
+        (2, ["stale"], "2 cases and 1 other problem fail the run"),
+    ],
+)
+def test_every_report_counts_what_fails_the_run_alike(
+    report, tmp_path, capsys, failures, problems, headline
+):
+    cases = [case(f"c{number}", "failed") for number in range(failures)]
+    cases += [
+        case("advice", "failed", fails_run=False),
+        case("a", "failed", outcome="known-failure"),
+    ]
+    summary = report(saved(tmp_path / "a.json", *cases, problems=problems))[1]
+    for text in (summary, capsys.readouterr().out, (tmp_path / "out/report.html").read_text()):
+        assert headline in text
+        assert "1 failed (excused)" in text
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "Signal (6) received.",
+        "==77==ERROR: AddressSanitizer: heap-use-after-free",
+        "Fatal Python error: Aborted",
+        "free(): invalid pointer",
+    ],
+)
+def test_a_long_stack_does_not_push_the_cause_out_of_the_terminal(cause):
+    log = "\n".join(["Signal (15) received.", *["earlier"] * 50, cause, *["frame"] * 90])
+    text = explain(case("c", "crashed", log=log))
+    assert "The target's log, lines 47 to 86 of 142:" in text
+    assert cause in text

@@ -33,6 +33,7 @@ def main(arguments: list[str]) -> int:
         parser.exit(2, f"{parser.prog}: {error}\n")
     for label, run in runs.items():
         verdict = f"{label}: {run.verdict} ({count_outcomes(run.cases) or 'no cases'})"
-        show([verdict, *(f"  {one_line(remark, 300)}" for remark in run.remarks)])
+        lines = [f"{run.headline}.", *run.remarks]
+        show([verdict, *(f"  {one_line(line, 300)}" for line in lines)])
     show([str(folder / PAGE)])
     return int(options.check and any(run.verdict != "passed" for run in runs.values()))

@@ -1,5 +1,7 @@
 """Run the bundled matrix, or the case files given. Takes pytest's options.
 
+A path under conformance/ that does not exist here is looked up in the bundled matrix.
+
 This module is also a pytest plugin, which only this command loads. PYTEST_DONT_REWRITE, since it is
 imported before pytest starts.
 """

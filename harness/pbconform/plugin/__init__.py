@@ -55,12 +55,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--pb-report", metavar="DIR", help="write results.json, report.html and summary.md there")
     add("--pb-shard", metavar="K/N", type=parse_shard, help="run only the Kth of N equal parts")
     add("--pb-soak", action="store_true", help="also run the long cases marked soak")
-    add("--pb-matrix", action="store_true", help="run the bundled matrix if no path is given")
+    add("--pb-matrix", action="store_true", help="run the bundled matrix, or paths within it")
+
+
+def has_our_hooks(plugin: object) -> bool:
+    return hasattr(plugin, "pbconform_targets") or hasattr(plugin, "pbconform_steps")
 
 
 def pytest_plugin_registered(plugin: object, manager: pytest.PytestPluginManager) -> None:
     """A conftest.py or a pytest plugin that has our hooks joins our own plugin manager too."""
-    if hasattr(plugin, "pbconform_targets") or hasattr(plugin, "pbconform_steps"):
+    if has_our_hooks(plugin):
         from pbconform import hooks
         from pbconform.plugin.target import usage_errors
 
@@ -77,8 +81,19 @@ def pytest_configure(config: pytest.Config) -> None:
     _refuse_empty_values(config)
     if options.pb_matrix and config.args_source is not config.ArgsSource.ARGS:
         config.args = [str(bundled("conformance"))]
+    elif options.pb_matrix:
+        config.args = [_in_matrix(word, config.invocation_params.dir) for word in config.args]
     if options.pb_shard:
         config.pluginmanager.register(Shard(*options.pb_shard))
+
+
+def _in_matrix(argument: str, here: Path) -> str:
+    """A path under `conformance/` that the working folder lacks means the installed matrix's."""
+    path, *selection = argument.partition("::")
+    is_ours = Path(path).parts[:1] == ("conformance",) and bundled(path).exists()
+    if is_ours and not (here / path).exists():
+        return "".join([str(bundled(path)), *selection])
+    return argument
 
 
 def _refuse_empty_values(config: pytest.Config) -> None:

@@ -14,6 +14,7 @@ could excuse the wrong case, so each case that it would cover is an error until 
 """
 
 import json
+import os
 import shlex
 from collections import defaultdict
 from collections.abc import Generator
@@ -23,10 +24,12 @@ from typing import Any
 import msgspec
 import pytest
 
+from pbconform.bundled import matrix_name
 from pbconform.cases.loading import Case
 from pbconform.cases.requirements import requirements
 from pbconform.cases.runner import Runner
 from pbconform.cases.source import excerpts
+from pbconform.plugin import has_our_hooks
 from pbconform.plugin.baselines import find_baseline
 from pbconform.plugin.target import current_target, facts_of, has_own_backend, is_as_it_was_run
 from pbconform.protocol.results import CaseResult
@@ -96,7 +99,7 @@ class Gate:
         )
         if result.outcome not in ("passed", "unsupported"):
             blamed = [result.problem_line, *(wrong.line for wrong in result.mismatches)]
-            result.source, result.command = excerpts(case, blamed), self._command(result)
+            result.source, result.command = excerpts(case, blamed), self._command(case, result)
             result = _as_utf8(result)
         item.stash[_RESULT] = result
 
@@ -159,13 +162,23 @@ class Gate:
     def _soaks(self) -> bool:
         return bool(self._config.option.pb_soak or "soak" in self._config.option.markexpr)
 
-    def _command(self, result: CaseResult) -> str:
-        options = self._config.option
-        words = ["pbconform", "run"] if options.pb_matrix else ["pytest"]
-        words.append(f"{result.file}::{result.id}")
-        for name in _REPEATED_OPTIONS:
-            if (value := getattr(options, f"pb_{name}")) not in (None, "reference", "cpu"):
-                words.append(f"--pb-{name.replace('_', '-')}={value}")
+    def _command(self, case: Case, result: CaseResult) -> str:
+        config, options = self._config, self._config.option
+        name = matrix_name(case.path)
+        # `pbconform run` reads no conftest.py, so it would lack a target or step from one.
+        plugins = config.pluginmanager.get_plugins()
+        if (name or options.pb_matrix) and not any(map(has_our_hooks, plugins)):
+            words = ["pbconform", "run"]
+        else:
+            words = ["pytest", *["--pb-matrix"] * bool(name)]
+        words.append(f"{name or result.file}::{result.id}")
+        for option in _REPEATED_OPTIONS:
+            if (value := getattr(options, f"pb_{option}")) not in (None, "reference", "cpu"):
+                value = shown(config, Path(value)) if os.path.isabs(value) else value
+                words.append(f"--pb-{option.replace('_', '-')}={value}")
+        # Without this option, a known failure would be repeated with none of its evidence.
+        if options.runxfail or result.outcome == "known-failure":
+            words.append("--runxfail")
         return shlex.join(words + ["--pb-soak"] * self._soaks())
 
 

@@ -152,6 +152,7 @@ class Recorder:
         for note, colour in self._notes:
             terminalreporter.line(escape_controls(note), **{colour: True})
         terminalreporter.line(count_outcomes(cases))
+        terminalreporter.line(f"{self._results.headline}.", red=self._results.verdict == "failed")
 
     def _settle_baseline(self, target: TargetFacts) -> None:
         if baseline := find_baseline(self._config, target.baseline_name, bool(target.record.build)):

@@ -122,6 +122,20 @@ class Results(msgspec.Struct, kw_only=True):
         return any(case.observed != "unsupported" for case in self.cases)
 
     @property
+    def failing(self) -> list[CaseResult]:
+        return in_order(case for case in self.cases if case.fails_run)
+
+    @property
+    def headline(self) -> str:
+        """How much fails the run, in the words that the terminal and every report share."""
+        cases, problems = len(self.failing), len(self.run.problems)
+        counts = [f"{cases} case{'s' * (cases > 1)}"] if cases else []
+        if problems:
+            counts.append(f"{problems} {'other ' * bool(cases)}problem{'s' * (problems > 1)}")
+        verb = "fail" if cases + problems > 1 else "fails"
+        return f"{' and '.join(counts) or 'No case'} {verb} the run"
+
+    @property
     def verdict(self) -> Literal["passed", "failed", "incomplete"]:
         if self.run.problems or any(case.fails_run for case in self.cases):
             return "failed"

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from pbconform.protocol.results import CaseResult
-from pbconform.report.results_file import in_order
 from pbconform.report.table import CaseRow, Table, cells
 from pbconform.report.text import count_outcomes, gist, one_line
 
@@ -26,7 +25,7 @@ def _one_run(table: Table) -> Iterator[str]:
     ((label, run),) = table.runs.items()
     shard = ", shard {}/{}".format(*run.run.shard) if run.run.shard else ""
     yield f"# pbconform on {_text(label)}{shard}: {run.verdict}"
-    yield f"{count_outcomes(run.cases)}." if run.cases else ""
+    yield f"**{run.headline}.** {count_outcomes(run.cases)}." if run.cases else ""
     yield _bullets(_text(line, 600) for line in [*run.remarks, *run.notes])
     counts = {_text(family): table.counts_in(family)[0] for family in table.families}
     rows = [[name, *(of.get(key, "") for key in table.outcomes)] for name, of in counts.items()]
@@ -42,6 +41,7 @@ def _several_runs(table: Table) -> Iterator[str]:
         ["", *labels],
         [
             ["Verdict", *(run.verdict for run in runs)],
+            ["Cases that fail the run", *(len(run.failing) for run in runs)],
             *([["Stubs", *stubs]] if any(stubs) else []),
             ["Date", *(_text(run.run.started[:10]) or "unknown" for run in runs)],
             *([key, *(of.get(key, "") for of in table.counts)] for key in table.outcomes),
@@ -71,7 +71,7 @@ def _several_runs(table: Table) -> Iterator[str]:
 
 def _failures(table: Table) -> Iterator[str]:
     for label, run in table.runs.items():
-        if failing := in_order(case for case in run.cases if case.fails_run):
+        if failing := run.failing:
             yield f"## What fails the run on {_text(label)}"
             yield _bullets(map(_failure, failing))
 

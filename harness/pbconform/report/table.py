@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pbconform.protocol.results import OUTCOMES, CaseResult, Outcome
+from pbconform.protocol.results import FAILURE_KINDS, OUTCOMES, CaseResult
 from pbconform.report.results_file import Results
 
 if TYPE_CHECKING:
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 Catalogue = Mapping[str, "Requirement"]
 
 NO_FAMILY = "other"
+_EXCUSED = "{} (excused)"
+STATUSES = [*OUTCOMES, *map(_EXCUSED.format, FAILURE_KINDS)]
 
 
 @dataclass(slots=True)
@@ -28,6 +30,16 @@ class CaseRow:
     @property
     def families(self) -> set[str]:
         return {name.partition("-")[0] for name in self.covers} or {NO_FAMILY}
+
+    @property
+    def differing(self) -> list[int]:
+        """The runs that ran the case, if they did not all observe the same thing."""
+        ran = {
+            column: cell.observed
+            for column, cell in enumerate(self.cells)
+            if cell and cell.observed != "unsupported"
+        }
+        return list(ran) if len(set(ran.values())) > 1 else []
 
 
 class Table:
@@ -45,10 +57,10 @@ class Table:
         self.families = dict(sorted(families.items()))
         self.requirements = dict(sorted(requirements.items()))
         self.counts = [tally(run.cases) for run in runs.values()]
-        self.outcomes = [each for each in OUTCOMES if any(each in of for of in self.counts)]
+        self.outcomes = [each for each in STATUSES if any(each in of for of in self.counts)]
         """The outcomes that occur in any of the runs."""
 
-    def counts_in(self, family: str) -> list[dict[Outcome, int]]:
+    def counts_in(self, family: str) -> list[dict[str, int]]:
         """How often each outcome occurs in this family, for each run."""
         return [tally(cells(self.families[family], column)) for column in range(len(self.runs))]
 
@@ -64,10 +76,16 @@ def cells(rows: Iterable[CaseRow], column: int) -> list[CaseResult]:
     return [cell for row in rows if (cell := row.cells[column])]
 
 
-def tally(cases: Iterable[CaseResult]) -> dict[Outcome, int]:
+def status(case: CaseResult) -> str:
+    """The outcome as reports count it, which sets apart a failure that does not fail the run."""
+    is_excused = case.outcome in FAILURE_KINDS and not case.fails_run
+    return _EXCUSED.format(case.outcome) if is_excused else case.outcome
+
+
+def tally(cases: Iterable[CaseResult]) -> dict[str, int]:
     """The outcomes that occur, in their usual order."""
-    counts = Counter(case.outcome for case in cases)
-    return {outcome: counts[outcome] for outcome in OUTCOMES if counts[outcome]}
+    counts = Counter(map(status, cases))
+    return {outcome: counts[outcome] for outcome in STATUSES if counts[outcome]}
 
 
 def _rows(runs: list[Results]) -> list[CaseRow]:

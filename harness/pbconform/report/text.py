@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from textwrap import indent
 
 from pbconform.protocol.results import CaseResult
+from pbconform.report.logs import cause_in
 from pbconform.report.table import tally
 
 _LOG_LINES = 40
+_LINES_BEFORE_CAUSE = 5
 _EVENTS = 12
 _MARKS = {"step": " ", "sent": ">", "received": "<", "omitted": " "}
 
@@ -27,7 +29,7 @@ def explain(result: CaseResult) -> str:
     if events:
         parts.append(_ending("The timeline", events, _EVENTS))
     if lines := result.log.splitlines():
-        parts.append(_ending("The target's log", lines, _LOG_LINES))
+        parts.append(_log(lines, cause_in(lines)))
     return "\n\n".join([*parts, f"To repeat it: {result.command}"])
 
 
@@ -50,6 +52,14 @@ def one_line(text: str, limit: int) -> str:
     if not line.isprintable():
         line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
     return line if len(line) <= limit else f"{line[: limit - 3].rstrip()}..."
+
+
+def _log(lines: list[str], cause: int | None) -> str:
+    """The end of the log, unless a long stack trace would push a crash's cause out of it."""
+    if cause is None or (start := max(cause - _LINES_BEFORE_CAUSE, 0)) >= len(lines) - _LOG_LINES:
+        return _ending("The target's log", lines, _LOG_LINES)
+    title = f"The target's log, lines {start + 1} to {start + _LOG_LINES} of {len(lines)}"
+    return _ending(title, lines[start : start + _LOG_LINES], _LOG_LINES)
 
 
 def _ending(title: str, lines: list[str], limit: int) -> str:
