@@ -17,7 +17,7 @@ MARKUP = "</script><!--<script><img id=injected src=x><b id=injected>&amp;\"'"
 MARKED = f"z{MARKUP}"
 CAUSE = "Signal (11) received."
 NOT_HEALTHY = "the error INTERNAL: Stub process {} is not healthy."
-INSTALLED = "/opt/venv/lib/python3.11/site-packages/pbconform/data/conformance/send/a.cases.yaml"
+INSTALLED = "/opt/my env/lib/site-packages/pbconform/data/conformance/send/a.cases.yaml"
 WIDE, NARROW = {"width": 1280, "height": 720}, {"width": 430, "height": 800}
 
 

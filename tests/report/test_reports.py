@@ -109,6 +109,7 @@ def test_only_a_whole_run_passes(report, tmp_path, cases, run, verdict, remark):
     status, summary = report(saved(tmp_path / "a.json", *cases, **run))
     assert (status, summary.splitlines()[0]) == (1, f"# pbconform on reference: {verdict}")
     assert remark in summary
+    assert ("fails the run, but it is incomplete" in summary) == (verdict == "incomplete")
 
 
 def test_markup_stays_text_in_the_summary(report, tmp_path):

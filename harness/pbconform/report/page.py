@@ -22,8 +22,7 @@ from pbconform.report.text import gist
 
 _SCRIPTS = ("elements.js", "evidence.js", "address.js", "list.js", "page.js")
 _LOG_CHARACTERS = 20_000
-# Where a wheel keeps the matrix. A case's file has this path, as has the command in older results.
-_INSTALLED = re.compile(r"[^\s']*/pbconform/data/(?=conformance/)")
+_WHEEL_DATA = re.compile(r".*/pbconform/data/(?=conformance/)")
 
 
 def render_page(table: Table) -> str:
@@ -83,13 +82,19 @@ def _row(row: CaseRow) -> dict[str, Any]:
 
 def _cell(case: CaseResult) -> dict[str, Any]:
     reason = reason_of(case)
+    file, command = case.file, case.command
+    # A wheel's own folder means nothing on the reader's machine. Older commands have it too.
+    if installed := _WHEEL_DATA.match(file):
+        file = file.removeprefix(installed[0])
+        if command.startswith("pbconform run "):
+            command = command.replace(installed[0], "", 1)
     cell = msgspec.to_builtins(case) | {
         "outcome": status(case),
         "effect": effect_of(case),
         "reason_id": reason and reason.key,
         "gist": case.fails_run and gist(case),
-        "file": _INSTALLED.sub("", case.file),
-        "command": _INSTALLED.sub("", case.command),
+        "file": file,
+        "command": command,
         "log": case.log and _log(case.log),
     }
     # The row has these once, for all of its cells.

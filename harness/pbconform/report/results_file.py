@@ -133,7 +133,8 @@ class Results(msgspec.Struct, kw_only=True):
         if problems:
             counts.append(f"{problems} {'other ' * bool(cases)}problem{'s' * (problems > 1)}")
         verb = "fail" if cases + problems > 1 else "fails"
-        return f"{' and '.join(counts) or 'No case'} {verb} the run"
+        caveat = ", but it is incomplete" * (self.verdict == "incomplete")
+        return f"{' and '.join(counts) or 'No case'} {verb} the run{caveat}"
 
     @property
     def verdict(self) -> Literal["passed", "failed", "incomplete"]:

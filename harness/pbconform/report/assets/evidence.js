@@ -57,7 +57,9 @@ function log([before, cause, after]) {
 }
 
 function command(text) {
-  const shown = element("pre", "pane command", text);
+  // A browser would break a line between the two hyphens of an option, unless each word is a box.
+  const words = text.split(/( )/).map((word) => (word === " " ? word : element("span", "", word)));
+  const shown = element("pre", "pane command", words);
   const button = element("button", "copy", "Copy");
   button.ariaLive = "polite";
   button.onblur = () => (button.textContent = "Copy");
@@ -81,6 +83,8 @@ function evidence(cell, column, cells) {
   if (!cell.outcome.startsWith(cell.observed)) facts.push(`observed: ${cell.observed}`);
   const sharing = sharingReason(cell, column);
   const others = sharing > 1 && link({ reason: cell.reason_id, target: several ? column : "" }, `${sharing} cases with this reason`);
+  const logged = cell.log && titled("Log", log(cell.log));
+  const hasCause = Boolean(cell.log?.[1]);
   return element(
     "div",
     "evidence",
@@ -88,9 +92,10 @@ function evidence(cell, column, cells) {
     cell.reason && element("p", `reason ${cell.effect}`, cell.reason),
     cell.problem && pane("pre", "problem", cell.problem),
     cell.mismatches && mismatches(cell),
+    hasCause && logged,
     cell.command && titled("To repeat it", command(cell.command)),
     element("div", "beside", cell.source && titled("Case", source(cell)), cell.timeline && titled("Timeline", timeline(cell))),
-    cell.log && titled("Log", log(cell.log)),
+    !hasCause && logged,
   );
 }
 

@@ -92,14 +92,17 @@ function whyOnRow(cell, column) {
   );
 }
 
-function drawCase(row) {
+function drawCase(row, state) {
+  const chosen = columnsOf(state);
+  const columns = failuresFirst([...data.targets.keys()], (column) => row.cells[column]?.fails_run);
+  const why = columns.filter((column) => chosen.includes(column)).map((column) => whyOnRow(row.cells[column], column));
   const summary = [
     chips((column) => chip(row.cells[column])),
-    element("span", "name", element("code", "", row.id), element("span", "title", row.title), row.cells.map(whyOnRow)),
+    element("span", "name", element("code", "", row.id), element("span", "title", row.title), why),
     element("span", "covers", row.covers.flatMap((id) => [element("span", "", id), " "])),
   ];
   return folded("case", row.id, summary, () => [
-    ...row.cells.map(evidence),
+    ...columns.map((column) => evidence(row.cells[column], column, row.cells)),
     ...row.covers.map((id) => element("p", "says", element("b", "", id), " ", requirements.get(id).says)),
   ]);
 }
@@ -113,12 +116,12 @@ function score(cases, column) {
   return element("span", `chip ${effect}`, `${passed} of ${ran.length} pass`);
 }
 
-function drawRequirement({ id, says, should, rows: cases, found }) {
+function drawRequirement({ id, says, should, rows: cases, found }, state) {
   const summary = [
     chips((column) => score(cases, column)),
     element("span", "name", element("code", "", id, should && element("small", "", "should")), element("span", "title", says)),
   ];
-  return folded("requirement", id, summary, () => found.map(drawCase));
+  return folded("requirement", id, summary, () => found.map((row) => drawCase(row, state)));
 }
 
 function drawReason({ id, effect, text, counts }, state) {
