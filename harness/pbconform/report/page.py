@@ -22,6 +22,8 @@ from pbconform.report.text import gist
 
 _SCRIPTS = ("elements.js", "evidence.js", "address.js", "list.js", "page.js")
 _LOG_CHARACTERS = 20_000
+# A row has room for about 100 characters, and what was observed matters more.
+_EXPECTED_ON_A_ROW = 40
 _WHEEL_DATA = re.compile(r".*/pbconform/data/(?=conformance/)")
 
 
@@ -92,7 +94,7 @@ def _cell(case: CaseResult) -> dict[str, Any]:
         "outcome": status(case),
         "effect": effect_of(case),
         "reason_id": reason and reason.key,
-        "gist": case.fails_run and gist(case),
+        "gist": case.fails_run and gist(case, _EXPECTED_ON_A_ROW),
         "file": file,
         "command": command,
         "log": case.log and _log(case.log),

@@ -25,7 +25,7 @@ def _one_run(table: Table) -> Iterator[str]:
     ((label, run),) = table.runs.items()
     shard = ", shard {}/{}".format(*run.run.shard) if run.run.shard else ""
     yield f"# pbconform on {_text(label)}{shard}: {run.verdict}"
-    yield f"**{run.headline}.** {count_outcomes(run.cases)}." if run.cases else ""
+    yield f"**{run.headline}.**" + f" {count_outcomes(run.cases)}." * bool(run.cases)
     yield _bullets(_text(line, 600) for line in [*run.remarks, *run.notes])
     counts = {_text(family): table.counts_in(family)[0] for family in table.families}
     rows = [[name, *(of.get(key, "") for key in table.outcomes)] for name, of in counts.items()]

@@ -33,12 +33,12 @@ def explain(result: CaseResult) -> str:
     return "\n\n".join([*parts, f"To repeat it: {result.command}"])
 
 
-def gist(result: CaseResult) -> str:
+def gist(result: CaseResult, expected_limit: int = 120) -> str:
     """What went wrong, in one line."""
     if not result.mismatches:
         return one_line(result.problem, 300)
     first = result.mismatches[0]
-    expected, observed = one_line(first.expected, 120), one_line(first.observed, 160)
+    expected, observed = one_line(first.expected, expected_limit), one_line(first.observed, 160)
     return f"{one_line(first.what, 120)}: expected {expected}, observed {observed}"
 
 
