@@ -217,6 +217,7 @@ def test_every_count_links_to_that_many_cases(visit, name):
       return counts;
     }""")
     assert len(counts) > 10
+    assert any(text.endswith(" the run") for text, _ in counts)
     assert [pair for pair in counts if pair[0].split()[0] != pair[1].split()[0]] == []
 
 
