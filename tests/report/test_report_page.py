@@ -9,7 +9,7 @@ import pytest
 from made_results import case, saved
 
 from pbconform.cli import main
-from pbconform.protocol.results import Event, Excerpt, Mismatch
+from pbconform.protocol.results import MEMORY_REPORT, Event, Excerpt, Mismatch
 
 pytestmark = pytest.mark.browser
 
@@ -42,7 +42,7 @@ def chromium():
 
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
-    """The addresses of `one` red run, `three` runs of unequal size, `marked` and `sample`."""
+    """The addresses of `one` red run, `three` runs of unequal size, and some small reports."""
     folder = tmp_path_factory.mktemp("pages")
     many = [case(f"many/{number:03}", covers=["SEND-01"]) for number in range(300)]
     excused = {"outcome": "known-failure", "covers": ["PROC-06"], "reason": "It stays dead."}
@@ -80,7 +80,14 @@ def reports(tmp_path_factory):
     )
     whole = [*many, case("restart/0", covers=["PROC-06"]), case("device"), case("crash")]
     part = [*many[:5], case("restart/0", "failed", **excused), case("device", "unsupported")]
+    summary = "AddressSanitizer: heap-use-after-free in Send"
+    freed = [
+        case(name, "failed", mismatches=[*wrong, Mismatch(1, MEMORY_REPORT, "none", quoted)])
+        for name, wrong in [("a", []), ("b", [Mismatch(1, "OUT", "1", "2")])]
+        for quoted in [f"{summary}\nREAD by thread {name}{name}"]
+    ]
     files = {
+        "freed": [saved(folder / "freed.json", *freed)],
         "one": [saved(folder / "red.json", *many, *red)],
         "three": [
             saved(folder / "whole.json", *whole, target="whole"),
@@ -348,6 +355,13 @@ def test_search_finds_outcomes_files_logs_and_the_words_of_requirements(visit):
         page.fill("[name=search]", words)
         assert (words, listed(page)) == (words, names)
     assert listed(visit("one", "#view=requirements&search=not+restarted")) == ["PROC-06"]
+
+
+def test_a_memory_error_is_the_reason_and_is_quoted(visit):
+    page = visit("freed", "#search=thread+bb")
+    summary = "AddressSanitizer: heap-use-after-free in Send"
+    assert texts(page, ".causes li") == [f"2 {summary}"]
+    assert texts(page, ".memory") == [f"{summary} READ by thread bb"]
 
 
 def test_a_crash_log_opens_at_its_cause(visit):

@@ -14,7 +14,7 @@ from typing import Any
 
 import msgspec
 
-from pbconform.protocol.results import CaseResult
+from pbconform.protocol.results import MEMORY_REPORT, CaseResult
 from pbconform.report.logs import cause_in
 from pbconform.report.reasons import count_reasons, effect_of, reason_of
 from pbconform.report.table import CaseRow, Table, status
@@ -90,11 +90,15 @@ def _cell(case: CaseResult) -> dict[str, Any]:
         file = file.removeprefix(installed[0])
         if command.startswith("pbconform run "):
             command = command.replace(installed[0], "", 1)
+    quoted = [wrong.observed for wrong in case.mismatches if wrong.what == MEMORY_REPORT]
     cell = msgspec.to_builtins(case) | {
+        # A report of a memory error is too long and wide for a table's cell.
+        "mismatches": [wrong for wrong in case.mismatches if wrong.what != MEMORY_REPORT],
+        "memory_reports": quoted,
         "outcome": status(case),
         "effect": effect_of(case),
         "reason_id": reason and reason.key,
-        "gist": case.fails_run and gist(case, _EXPECTED_ON_A_ROW),
+        "gist": case.fails_run and not quoted and gist(case, _EXPECTED_ON_A_ROW),
         "file": file,
         "command": command,
         "log": case.log and _log(case.log),

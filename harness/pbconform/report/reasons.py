@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from pbconform.protocol.results import CaseResult
-from pbconform.report.symptoms import pattern_for, symptoms_of
+from pbconform.report.symptoms import pattern_for, reports_in, symptoms_of
 from pbconform.report.text import one_line
 
 Effect = Literal["fails", "excused", "passes", "skipped"]
@@ -57,6 +57,9 @@ def count_reasons(cases: Iterable[CaseResult]) -> list[tuple[Reason, int]]:
 
 
 def _symptom(case: CaseResult) -> str:
+    # A memory error is the likely cause of whatever else went wrong.
+    if reports := reports_in(case):
+        return pattern_for(reports[0])
     if not case.mismatches:
         symptom = symptoms_of(case)[0]
         return symptom and pattern_for(symptom)

@@ -92,6 +92,7 @@ function evidence(cell, column, cells) {
     cell.reason && element("p", `reason ${cell.effect}`, cell.reason),
     cell.problem && pane("pre", "problem", cell.problem),
     cell.mismatches && mismatches(cell),
+    cell.memory_reports?.map((text) => titled("Memory error", pane("pre", "memory", text))),
     hasCause && logged,
     cell.command && titled("To repeat it", command(cell.command)),
     element("div", "beside", cell.source && titled("Case", source(cell)), cell.timeline && titled("Timeline", timeline(cell))),

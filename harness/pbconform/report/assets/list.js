@@ -10,7 +10,7 @@ function cellText(cell) {
   const wrong = (cell.mismatches ?? []).flatMap((one) => [one.what, one.expected, one.observed]);
   const events = (cell.timeline ?? []).map((event) => event.text);
   const parts = [cell.outcome, cell.observed, cell.effect === "excused" ? "excused" : "", `${cell.file}:${cell.line}`];
-  parts.push(cell.reason, reasons.get(cell.reason_id)?.text, cell.problem, cell.log?.join(""), ...wrong, ...events);
+  parts.push(cell.reason, reasons.get(cell.reason_id)?.text, cell.problem, cell.log?.join(""), ...wrong, ...events, ...(cell.memory_reports ?? []));
   return parts.join("\n").toLowerCase();
 }
 
