@@ -62,4 +62,6 @@ def show_seconds(seconds: float) -> str:
 
 
 def show_ratio(ratio: float, two_decimals_below: float = 1.5) -> str:
+    if ratio < 0.1:
+        return f"{ratio:.2g}x"
     return f"{ratio:.{0 if ratio >= 10 else 2 if ratio < two_decimals_below else 1}f}x"
