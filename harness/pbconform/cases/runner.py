@@ -27,7 +27,7 @@ from pbconform.cases.case_models import write_model
 from pbconform.cases.loading import Case
 from pbconform.cases.model_tests import check_after_stop, judged
 from pbconform.cases.names import check_names
-from pbconform.cases.scene import Failed, Scene, require
+from pbconform.cases.scene import Failed, Scene, Unsupported, require
 from pbconform.cases.scripts import ScriptError
 from pbconform.cases.servers import RunningServer, ServerKey, server_key
 from pbconform.cases.steps import all_steps, run_steps
@@ -117,12 +117,13 @@ class Runner:
     def _new_reports(self, session: Session) -> list[MemoryReport]:
         """One report for each summary. A known one is left out, unless it has ended a process."""
         found = {r.summary: r for r in session.process.new_reports()} if session.process else {}
-        status = session.exit_status()
-        # A server that gives up or dies has freed nothing, and nor have the stubs that it leaves.
+        # A server that gives up or dies, and the stubs that it leaves, end with threads running.
+        is_broken = bool(session.exit_status())
         return [
             report
             for report in found.values()
-            if report.kind == "fatal" or not (status or self._is_known(report.summary))
+            if report.kind == "fatal"
+            or not (self._is_known(report.summary) or (is_broken and report.kind == "race"))
         ]
 
     def _server_for(self, case: Case, key: ServerKey) -> RunningServer:
@@ -150,11 +151,10 @@ class Runner:
             stopped = _guarded(lambda: _check_end(running, line) if is_judged else None, line)
             running.session.let_end()
             reports = self._new_reports(running.session)
-        signs = {
-            report.summary: Attempt(observed="failed", mismatches=[report.as_mismatch(line)])
-            for report in reports
-            if not self._is_known(report.summary)
-        }
+        unknown = [report for report in reports if not self._is_known(report.summary)]
+        signs = {report.summary: Attempt(observed="passed") for report in unknown}
+        for report in unknown:
+            _add_reports(signs[report.summary], [report], line)
         # A fatal report is itself the reason for an unclean stop.
         if stopped.observed != "passed" and all(report.kind != "fatal" for report in reports):
             signs[stopped.mismatches[0].what if stopped.mismatches else _STOP] = stopped
@@ -313,6 +313,8 @@ def _guarded(work: Callable[[], None], line: int | Callable[[], int]) -> Attempt
     except Mistake as mistake:
         problem = f"mistake in the case: {mistake.text}"
         return Attempt(observed="error", problem=problem, problem_line=mistake.line)
+    except Unsupported as lack:
+        return Attempt(observed="unsupported", problem=str(lack))
     except (ScriptError, StatusError) as error:
         attempt = Attempt(observed="failed", problem=str(error))
     except DeadlineError as error:

@@ -15,6 +15,7 @@ from pbconform.cases.schema import ServerSpec
 from pbconform.protocol.errors import CrashError, DeadlineError, LoadError, TargetError
 from pbconform.protocol.options import ServerOptions
 from pbconform.protocol.results import Attempt
+from pbconform.system import heap
 from pbconform.system.folders import model_folders
 from pbconform.system.janitor import temporary_folder
 from pbconform.targets.interface import Session, Target
@@ -76,6 +77,8 @@ class RunningServer:
         """Start a server on the same repositories, and load its models."""
         settings = msgspec.structs.asdict(spec)
         del settings["load"], settings["at_start"], settings["shm_slack"]
+        if settings.pop("exact_heap"):
+            settings["environment"] = spec.environment | heap.ENVIRONMENT
         at_start = spec.loads_at_start
         settings["load_at_start"] = tuple(spec.load) if at_start else ()
         if spec.backend_directory:
