@@ -1432,3 +1432,9 @@ known_failures:
     any_case: true
     looks_like: >-
       AddressSanitizer: alloc-dealloc-mismatch in PbTensor::ToDLPack
+  - case: tens/dlpack-import/from-numpy
+    defect: dead-stub-leaks-error
+    kind: failed
+    any_case: true
+    looks_like: >-
+      LeakSanitizer: direct leak of the server's object in StubLauncher::ReceiveMessageFromStub

@@ -69,6 +69,9 @@ RELEASES = (
         "closed-requests-race": _backend(
             "execute resets the list of closed requests without the lock under which a send adds "
             "to it. ThreadSanitizer reports it."),
+        "dead-stub-leaks-error": _backend(
+            "The error that says that a stub is not healthy is copied for the requests, and "
+            "never deleted. LeakSanitizer reports it."),
         "dead-stub-unanswered": _backend("A request that meets a dead stub may never be answered."),
         "dlpack-freed-by-wrong-call": _backend(
             "A tensor's DLPack record is made with new and given to free. AddressSanitizer "
