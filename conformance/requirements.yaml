@@ -219,6 +219,19 @@
     load fails with "module 'triton_python_backend_utils' has no attribute '<name>'" if it lacks
     deserialize_bytes_tensor, serialize_byte_tensor or ModelConfig. Whatever serialize_byte_tensor
     that module has when a Tensor of strings is built encodes it.
+- id: LIFE-38
+  says: >-
+    An environment archive that ends too soon fails the load: with "archive_read_next_header()
+    failed" if it ends within an entry's header, and with "archive_read_data_block() failed" if it
+    ends within a file.
+  needs: [process-control]
+- id: LIFE-39
+  says: >-
+    After an archive has failed to unpack, the server can still unpack a sound one. Triton keeps the
+    folder of the failed attempt and picks its name again, so every archive that it has not yet
+    unpacked fails until it is restarted.
+  needs: [process-control]
+  level: should
 
 - id: CONF-01
   says: >-
@@ -412,6 +425,10 @@
     A dangling link directly in a model's folder fails the poll, with "failed to stat file <link>" in
     the log. One further down counts as a missing file.
   needs: [model-control, server-log]
+- id: CONF-36
+  says: >-
+    Text with a lone high surrogate in a completed config fails the load with "Failed to parse
+    auto-complete JSON."
 
 - id: REQ-01
   says: >-
@@ -639,7 +656,6 @@
     A malformed BYTES buffer that reaches the stub is reported as "Invalid bytes tensor data:
     incomplete length field" or "Invalid bytes tensor data: string extends beyond buffer" and is
     never read past its end.
-  needs: [corrupt-ipc]
   since: "2.62"
 - id: TENS-14
   says: >-
@@ -668,8 +684,9 @@
   says: >-
     from_dlpack raises TritonModelException with "Provided tensor is not supported." for None or any
     other object, "Tensor name cannot be an empty string." for an empty name, "Dtype is invalid."
-    for a type that Triton lacks, and "DLDevice type <n> is not support by Python backend." for a
-    device other than CPU, CUDA or CUDA host memory.
+    for a type that Triton lacks, "Expected BF16 tensor to have 16 bits" for a bfloat of another
+    size, and "DLDevice type <n> is not support by Python backend." for a device other than CPU, CUDA
+    or CUDA host memory.
 - id: TENS-19
   says: >-
     from_dlpack of a transposed tensor raises TritonModelException with "DLPack tensor is not
@@ -695,6 +712,18 @@
   says: >-
     from_dlpack of a tensor whose rows overlap or run backwards, such as a broadcast, fails its
     request. Triton reads past the tensor's memory and sends what it finds there.
+  level: should
+- id: TENS-24
+  says: >-
+    If the backend cannot use a GPU, because it was built for the CPU or there is no such device,
+    from_dlpack raises TritonModelException for a producer on that GPU. For a capsule, either
+    from_dlpack or as_numpy raises it. A BLS call that prefers that GPU either gives an error
+    response or has its outputs in host memory.
+- id: TENS-25
+  says: >-
+    An output or a BLS input on a GPU that the backend cannot copy from fails its request or call. A
+    Triton that is built for the CPU instead sends the client stale memory for such an output, with
+    no error, and aborts on such an input. In one that is built for GPUs but has none, the stub dies.
   level: should
 
 - id: RESP-01
@@ -1354,6 +1383,24 @@
     is_ready runs off the main thread, so checks are answered while execute is waiting or streaming.
     Many simultaneous checks and inferences all complete correctly.
   since: "2.67"
+- id: READY-11
+  says: >-
+    An exception that is_ready raises after its check has timed out does not stay with the model: once
+    that call has ended, a check calls is_ready anew.
+  since: "2.67"
+- id: READY-12
+  says: >-
+    If the stub dies while is_ready runs, that check and later ones report not ready, and a running
+    request fails.
+  needs: [process-control]
+  since: "2.67"
+- id: READY-13
+  says: >-
+    A model can be unloaded right after its stub has died in is_ready. Triton can then free the
+    instance while a thread still waits in its region for the answer, and segfault.
+  needs: [process-control]
+  since: "2.67"
+  level: should
 
 - id: SHM-01
   says: >-
@@ -1443,6 +1490,17 @@
     Shutdown is clean after a returned output did not fit the region. Triton never releases that
     request, so it waits out its exit timeout, exits with status 1 and leaves the region.
   needs: [process-control, shm-limit]
+  level: should
+- id: SHM-17
+  says: >-
+    An exception in auto_complete_config fails the load even if its text does not fit the region. The
+    error then has either that text or "Auto-complete failed for <model>".
+  needs: [shm-limit]
+- id: SHM-18
+  says: >-
+    A log record that does not fit the region does no harm to its request or its stub. On Triton the
+    stub dies, and the server can abort.
+  needs: [shm-limit]
   level: should
 
 - id: MET-01
@@ -1896,7 +1954,7 @@
 - id: PROC-12
   says: >-
     A file named triton_python_backend_stub in the model's directory is launched instead of the
-    backend's own stub.
+    backend's own stub. It is made executable if it is not.
   needs: [process-control, triton-binary]
   set_aside: >-
     Such a file speaks Triton's own protocol. The reference warns if it is built for the same Python
@@ -1941,6 +1999,19 @@
     models at once.
   needs: [process-control, grpc]
   since: "2.58"
+- id: PROC-19
+  says: >-
+    A numeric backend option whose value does not begin with a number fails the load with "stol".
+    shm_message_queue_size (default 1000) is one of them, and no message is lost however short the
+    queues are.
+  needs: [server-flags]
+- id: PROC-20
+  says: >-
+    If a model's own stub cannot be executed, the load fails after 10 s with "is not healthy.", and
+    the log has "Failed to run python backend stub" and the file's path.
+  needs: [process-control, triton-binary]
+  since: "2.60"
+  set_aside: A fact about how Triton starts its own stub executable.
 
 - id: GPU-01
   says: >-

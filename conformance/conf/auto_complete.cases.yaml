@@ -244,6 +244,21 @@ cases:
       - load: broken
         expect: {error: {contains: $fault.expect}}
 
+  - id: conf/auto-complete/lone-surrogate
+    title: A name that is not valid Unicode fails the load
+    covers: [CONF-36]
+    timeout: 12
+    server: {load: [board]}
+    models:
+      broken:
+        from: actor
+        hooks:
+          auto_complete_config:
+            - python: |
+                config.add_output({"name": chr(0xD800), "data_type": "TYPE_INT32", "dims": [1]})
+    steps:
+      - {load: broken, expect: {error: {contains: Failed to parse auto-complete JSON.}}}
+
   - id: conf/auto-complete/disabled
     title: With auto-complete off, the function is not called and config.pbtxt must be whole
     covers: [CONF-18]

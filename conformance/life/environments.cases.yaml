@@ -116,3 +116,32 @@ cases:
           error: {contains: ["archive_write_header() failed with error code = ", $entry.error]}
       - escaped: {victim: untouched}
       - kill: server
+
+  - id: life/environments/truncated-archive
+    title: An archive that ends too soon fails the load, although all that the model needs is in it
+    covers: [LIFE-38]
+    matrix:
+      end:
+        in-a-header: {truncate: header, error: "archive_read_next_header() failed with error code = -30"}
+        in-a-file: {truncate: file, error: "archive_read_data_block() failed with error code = -30"}
+    server: {own_process: true}
+    models:
+      housed:
+        from: witness
+        config: 'parameters { key: "EXECUTION_ENV_PATH" value { string_value: "$$$$TRITON_MODEL_DIRECTORY/env.tar.gz" } }'
+    steps:
+      - {environment: housed/env.tar.gz, truncate: $end.truncate}
+      - {load: housed, expect: {error: {contains: $end.error}}}
+      - discard: server
+
+  - id: life/environments/mended-archive
+    title: A model loads once its damaged archive has been replaced
+    covers: [LIFE-39]
+    server: {own_process: true}
+    models:
+      housed: {<<: *in_archive, files: {env.tar.gz: no archive}}
+    steps:
+      - {load: housed, expect: {error: {contains: archive_read_open_filename() failed.}}}
+      - environment: housed/env.tar.gz
+      - load: housed
+      - discard: server

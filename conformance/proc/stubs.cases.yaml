@@ -226,3 +226,41 @@ cases:
           - matches: "^\\d+$"
           - actor_0
           - DEFAULT
+
+  - id: proc/stubs/own-executable-without-permission
+    title: A model's own stub is made executable if it is not
+    covers: [PROC-12]
+    needs: [triton-binary]
+    models:
+      particular:
+        from: witness
+        files:
+          triton_python_backend_stub: |
+            #!/bin/sh
+            LAUNCHED_BY=own-stub exec "$6/triton_python_backend_stub" "$@"
+    steps:
+      # The step writes the file anew, without the permission to execute it.
+      - {rewrite: particular/triton_python_backend_stub, old: own-stub, new: permitted-stub}
+      - load: particular
+      - {infer: particular, inputs: {ASK: [variable LAUNCHED_BY]}, expect: {outputs: {ANSWER: [permitted-stub]}}}
+
+  - id: proc/stubs/own-executable-cannot-run
+    title: A model's own stub that is no program fails the load, and the log names it
+    covers: [PROC-20]
+    since: launch-without-shell
+    needs: [triton-binary]
+    # Triton gives up after 10 s.
+    soak: true
+    server: {}
+    models:
+      plain: {from: witness, files: &no_program {triton_python_backend_stub: no program}}
+      housed:
+        from: witness
+        files: *no_program
+        config: 'parameters { key: "EXECUTION_ENV_PATH" value { string_value: "$$TRITON_MODEL_DIRECTORY/env" } }'
+    steps:
+      - environment: housed/env
+      - {load: plain, expect: &never_started {error: {contains: is not healthy.}}}
+      - logged: [Failed to run python backend stub. Errno = 8, /plain/triton_python_backend_stub]
+      - {load: housed, expect: *never_started}
+      - logged: [Failed to run python backend stub with custom environment., /housed/triton_python_backend_stub]

@@ -257,3 +257,21 @@ cases:
                 - {infer: unwilling, script: *answer_one, expect: {outputs: {OUT: [1]}}}
                 - {infer: willing, route: bls, script: *answer_one, expect: {outputs: {OUT: [1]}}}
         copies: 4
+
+  - id: ready/is-ready/removed
+    title: A model that deletes its is_ready is ready from then on
+    covers: [READY-04]
+    since: *is_ready
+    models:
+      fickle:
+        from: bare
+        files:
+          1/model.py: |
+            class TritonPythonModel:
+                def is_ready(self):
+                    del TritonPythonModel.is_ready
+                    return False
+    steps:
+      - load: fickle
+      - {ready: fickle, expect: false}
+      - {ready: fickle, expect: true}

@@ -60,3 +60,34 @@ cases:
         expect:
           error: {code: INTERNAL, contains: "Invalid bytes tensor data: string extends beyond buffer"}
       - *echo
+
+  # The `corrupt` step knows only the reference's memory, so on Triton the model does the damage.
+  - id: shm/corruption/stray-write
+    title: A size that a model has overwritten fails its request alone
+    covers: [SHM-13]
+    since: region-bounds-check
+    needs: [triton-binary]
+    devices: [cpu]
+    matrix:
+      tensor:
+        input: 'inputs["DATA"]'
+        bls-output: answer.output_tensors()[0]
+    server: {load: [board, actor, caller]}
+    steps:
+      - infer: caller
+        inputs: {DATA: {ramp: 100003}}
+        script:
+          - bls: {model: actor, script: [reply: {outputs: {DATA: {dtype: UINT8, ramp: 100003}}}]}
+            as: answer
+          - python: |
+              import ctypes
+
+              # Triton keeps a tensor's size in the few bytes before its data.
+              tensor = $tensor
+              header = np.from_dlpack(tensor).ctypes.data - 64
+              offset = ctypes.string_at(header, 64).rindex((100003).to_bytes(8, "little"))
+              ctypes.c_uint64.from_address(header + offset).value = 2**40
+          - reply: {outputs: {DATA: {ref: tensor}}}
+        expect:
+          error: {code: INTERNAL, contains: Attempted to access out of bounds memory address}
+      - {<<: *echo, infer: caller}

@@ -127,6 +127,22 @@ cases:
           error: {code: INTERNAL, message: {contains: *no_room}}
       - *small_request
 
+  - id: shm/growth/capped-bls-output
+    title: A BLS output that the caller has no room for gives an error response
+    covers: [SHM-07]
+    server: *capped
+    steps:
+      - infer: caller
+        # The caller holds this input, so an output of the same size fits only the callee's region.
+        inputs: {DATA: {ramp: 5000000}}
+        script:
+          - bls: {model: actor, script: [reply: {outputs: {DATA: {dtype: UINT8, ramp: 5000000}}}]}
+            note: large
+          - {bls: {model: actor, script: [reply: {outputs: {OUT: [1]}}]}, note: small}
+          - reply: {}
+      - {noted: large, expect: {error: {code: INTERNAL, message: {contains: *no_room}}}}
+      - {noted: small, expect: {outputs: {OUT: [1]}}}
+
   - id: shm/growth/capped-bls-stream-input
     title: For a decoupled call, that error response is the iterator's only item
     covers: [SHM-07, BLS-17]
@@ -168,3 +184,34 @@ cases:
           error:
             message:
               matches: Unable to initialize shared memory key '.+' to requested size \(4194304 bytes\)
+
+  - id: shm/growth/capped-auto-complete-error
+    title: A load fails even if the text of its exception in auto-complete does not fit the region
+    covers: [SHM-17]
+    timeout: 12
+    server: &tiny {load: [board], shm_limit: 2000000}
+    models:
+      wordy:
+        from: actor
+        hooks:
+          auto_complete_config: [{python: raise ValueError("long " * 250_000), uncaught: true}]
+    steps:
+      - load: wordy
+        expect:
+          error:
+            message: {one_of: [contains: Auto-complete failed for wordy, contains: "ValueError: long long"]}
+
+  - id: shm/growth/capped-log-record
+    title: A log record that does not fit the region does no harm to its request
+    covers: [SHM-18]
+    server: {<<: *tiny, load: [board, actor]}
+    timeout: 10
+    steps:
+      - infer: actor
+        script:
+          - python: |
+              pb_utils.Logger.log_info("long " * 250_000)
+              request.is_cancelled()  # Triton's stub answers this only after it has sent the record.
+          - reply: {outputs: {OUT: [1]}}
+        expect: {outputs: {OUT: [1]}}
+      - discard: server

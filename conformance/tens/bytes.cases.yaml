@@ -93,3 +93,31 @@ cases:
         inputs: {TEXT: [one, two]}
         script: [{call: inputs.TEXT.as_numpy, uncaught: true}, reply: {}]
         expect: {error: {code: INTERNAL, contains: $damage.says}}
+
+  - id: tens/bytes/damaged-by-a-callee
+    title: A BLS output that its callee serialized wrongly is not read past its end
+    covers: [TENS-13]
+    since: bytes-bounds-check
+    matrix:
+      damage:
+        length: {buffer: "090000006162", says: "Invalid bytes tensor data: string extends beyond buffer"}
+        tail: {buffer: "010000006100", says: "Invalid bytes tensor data: incomplete length field"}
+    steps:
+      - infer: caller
+        script:
+          - request:
+              model: actor
+              script:
+                - python: |
+                    from unittest.mock import patch
+
+                    damaged = np.array(bytes.fromhex("${damage.buffer}"))
+                    with patch.object(pb_utils, "serialize_byte_tensor", return_value=damaged):
+                        tensor = pb_utils.Tensor("TEXT", np.array([b"a"], object))
+                - reply: {outputs: {TEXT: {ref: tensor}}}
+            as: call
+          - python: |
+              with note_exception("read"):
+                  call.exec().output_tensors()[0].as_numpy()
+          - reply: {}
+      - {noted: read, expect: {raised: TritonModelException, message: $damage.says}}

@@ -260,3 +260,21 @@ cases:
             uncaught: true
           - *reply
         expect: {error: {code: INTERNAL}}
+
+  - id: tens/dlpack-import/wide-bfloat
+    title: A bfloat of any size but 16 bits is refused
+    covers: [TENS-18]
+    since: bf16
+    steps:
+      - infer: actor
+        script:
+          - python: |
+              from scripted.capsules import Producer
+
+              with note_exception("imported"):
+                  pb_utils.Tensor.from_dlpack("OUT", Producer(np.array([1], np.float32), code=4))
+          - reply: {}
+      - noted: imported
+        expect:
+          raised: TritonModelException
+          message: "Expected BF16 tensor to have 16 bits, but had: 32"

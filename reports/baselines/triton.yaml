@@ -197,6 +197,10 @@ known_failures:
     defect: failed-auto-complete-hangs
     kind: timeout
     looks_like: RepositoryModelLoad got no answer within * s
+  - case: conf/auto-complete/lone-surrogate
+    defect: failed-auto-complete-hangs
+    kind: timeout
+    looks_like: RepositoryModelLoad got no answer within * s
   - case: ctrl/errors/load
     defect: refusal-aborts-server
     kind: [failed, timeout, crashed]
@@ -374,6 +378,11 @@ known_failures:
     defect: no-cuda-pool-crashes
     kind: crashed
     looks_like: the server ended with status -11
+  - case: life/environments/mended-archive
+    defect: failed-unpacking-blocks-archives
+    kind: failed
+    looks_like: >-
+      load: expected success, observed *Failed to create environment directory for *
   - case: life/imports/missing-file
     where: {auto_complete: completing}
     until: model-file-check
@@ -657,6 +666,13 @@ known_failures:
     kind: failed
     looks_like: >-
       error text: expected *, observed "Failed to process the request(s) for model instance *
+  - case: ready/late/unload-after-a-death
+    defect: readiness-wait-outlives-stub
+    kind: crashed
+    intermittent: true
+    looks_like:
+      - the server ended with status -11
+      - the server ended with status -6*
   - case: req/bad-data/vast-shape
     defect: dead-stub-unanswered
     since: no-stub-restart
@@ -1223,6 +1239,23 @@ known_failures:
       - the server ended with status -11
       - the server ended with status -6
       - the reply did not come within the case's * s
+  - case: shm/corruption/stray-write
+    until: region-bounds-check
+    kind: crashed
+    looks_like:
+      - the server ended with status -6*
+      - the server ended with status -11
+  - case: shm/growth/capped-auto-complete-error
+    defect: failed-auto-complete-hangs
+    kind: timeout
+    looks_like: RepositoryModelLoad got no answer within * s
+  - case: shm/growth/capped-log-record
+    defect: long-log-kills-stub
+    kind: [failed, crashed]
+    looks_like:
+      - >-
+        the reply: expected a response, observed the error *Stub process 'actor_0' is not healthy.
+      - the server ended with status -6*
   - case: shm/growth/capped-send
     where: {style: async}
     until: async-decoupled
@@ -1269,7 +1302,6 @@ known_failures:
     where: {failure: in-auto-complete}
     defect: failed-auto-complete-hangs
     kind: timeout
-    intermittent: true
     looks_like: RepositoryModelLoad got no answer within * s
   - case: shm/regions/none-after-refused-name
     defect: refused-name-leaks-region
@@ -1304,6 +1336,29 @@ known_failures:
       - the server ended with status -6*
       - >-
         * did not come within the case's * s
+  - case: tens/absent-device/bls-input
+    defect: absent-gpu-unchecked
+    kind: [failed, crashed]
+    looks_like:
+      - >-
+        error text: expected *, observed "*Stub process 'caller_0' is not healthy."
+      - the server ended with status -6*
+  - case: tens/absent-device/output
+    where: {model: actor_decoupled}
+    defect: dead-stub-unanswered
+    kind: [failed, timeout]
+    looks_like:
+      - reply 1 did not come within the case's 8 s
+      - >-
+        reply 1: expected an error, observed a response with OUT = INT32 *
+  - case: tens/absent-device/output
+    defect: absent-gpu-unchecked
+    kind: failed
+    looks_like:
+      - >-
+        reply 1: expected an error, observed a response with OUT = INT32 *
+      - >-
+        error text: expected *, observed "*Stub process '*' is not healthy."
   - case: tens/dlpack-export/bf16
     until: bf16
     kind: timeout

@@ -168,5 +168,12 @@ def test_a_truncated_archive_is_an_error(root):
     with tarfile.open(path, "w:gz") as archive:
         archive.add(root.parent / "noise", "noise")
     os.truncate(path, 50_000)
-    with pytest.raises(StatusError, match="Failed to unpack"):
+    with pytest.raises(StatusError, match="archive_read_data_block"):
+        unpack(path, root)
+
+
+def test_a_damaged_header_is_not_taken_for_the_end(root):
+    path = root.parent / "env.tar"
+    path.write_bytes(tarfile.TarInfo("empty").tobuf() + b"?" * tarfile.BLOCKSIZE)
+    with pytest.raises(StatusError, match="a header is damaged"):
         unpack(path, root)

@@ -1,5 +1,7 @@
 """Reads a model's config and fills in what its author left out, as Triton's core does."""
 
+import json
+import re
 from pathlib import Path
 
 from google.protobuf import json_format
@@ -59,6 +61,9 @@ def read_config(
 
 def complete(config: ModelConfig, completed_json: str) -> None:
     """Take the few fields that `auto_complete_config` may change. Triton drops other edits."""
+    # Python writes the first half of a surrogate pair by itself, which Triton's parser refuses.
+    if re.search("[\ud800-\udbff]", json.dumps(json.loads(completed_json), ensure_ascii=False)):
+        raise StatusError("INTERNAL", "Failed to parse auto-complete JSON.")
     completed = _from_json(completed_json, "")
     config.max_batch_size = completed.max_batch_size
     for side in ("input", "output"):

@@ -47,6 +47,10 @@ _CPU = ("cpu",)
 # fmt: off
 RELEASES = (
     ReleaseRow("23.10", "2.39", "3.10", run_on=_CPU, breaks={
+        "absent-gpu-unchecked": _backend(
+            "from_dlpack takes a capsule from a GPU that the backend cannot use. A build for the "
+            "CPU then sends the client stale memory as that output, and aborts on it as a BLS "
+            "input. In a build for GPUs that has none, the stub dies."),
         "auto-complete-call-hangs": _backend(
             "Nothing answers a metric or model-control call from auto_complete_config, so the "
             "load hangs."),
@@ -68,6 +72,9 @@ RELEASES = (
         "failed-auto-complete-hangs": _backend(
             "If auto_complete_config fails while another Python model is loaded, the load can "
             "hang."),
+        "failed-unpacking-blocks-archives": _backend(
+            "The folder of an archive that failed to unpack stays, and its name is picked again, "
+            "so no further archive can be unpacked until the server restarts."),
         "is-cancelled-after-final-flag": _backend(
             "is_cancelled() after the final flag asks a response factory that has been freed. It "
             "gives another request's answer, or segfaults."),
@@ -76,6 +83,9 @@ RELEASES = (
             "corrupt its heap."),
         "load-files-share-a-buffer": _backend(
             "The files of load_model pass through one buffer, so all but the last are garbage."),
+        "long-log-kills-stub": _backend(
+            "Nothing catches the failure to place a log record in a full region, so the stub "
+            "dies, and the server can abort."),
         "numpy-capsule-kills-stub": _backend(
             "from_dlpack renames a capsule to used_dlpack. The destructor of NumPy before 2.1 "
             "then rejects it until the stub's stack overflows."),
@@ -306,6 +316,10 @@ RELEASES = (
     ReleaseRow("26.03", "2.67", "3.12", adds={
         "is-ready": _backend("is_ready()", "never calls it"),
         "name-traversal-check": _server("a refusal of model names that leave the repository"),
+    }, breaks={
+        "readiness-wait-outlives-stub": _backend(
+            "After a stub has died in is_ready, an unload does not wait for the thread that still "
+            "expects the answer in the stub's region, and the server segfaults."),
     }),
     ReleaseRow("26.04", "2.68", "3.12", adds={
         "client-shm-flag": _server("the flag --allow-client-shm"),

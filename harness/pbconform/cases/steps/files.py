@@ -1,5 +1,6 @@
 """Steps that write into a case's own models: they edit files, and make execution environments."""
 
+import gzip
 import io
 import json
 import os
@@ -40,9 +41,10 @@ class MakeEnvironment(Step, kw_only=True):
     activate: str | None = ""
     modified: Annotated[int, Meta(ge=0)] | None = None
     escape: Escape | None = None
+    truncate: Literal["header", "file"] | None = None
 
     def parse_parts(self) -> None:
-        for key in ("escape", "modified"):
+        for key in ("escape", "modified", "truncate"):
             if key in self.written and not self.environment.endswith(".tar.gz"):
                 raise Mistake(self.line(key), f"'{key}' is for a path that ends in .tar.gz")
 
@@ -52,11 +54,15 @@ class MakeEnvironment(Step, kw_only=True):
             shutil.rmtree(path, ignore_errors=True)
             self._build(path, scene)
             return
-        with temporary_folder() as folder, tarfile.open(path, "w:gz") as archive:
+        packed = io.BytesIO()
+        with temporary_folder() as folder, tarfile.open(fileobj=packed, mode="w") as archive:
             self._build(Path(folder), scene)
             archive.add(folder, ".")
             if self.escape:
                 _add_escape(archive, self.escape, _outside(scene))
+            entries = packed.getvalue()
+        whole = entries + _half_an_entry(self.truncate) if self.truncate else packed.getvalue()
+        path.write_bytes(gzip.compress(whole))
         if self.modified is not None:
             os.utime(path, (self.modified, self.modified))
 
@@ -118,6 +124,13 @@ def _outside(scene: Scene) -> Path:
     folder = scratch(scene) / ".outside"
     folder.mkdir(exist_ok=True)
     return folder
+
+
+def _half_an_entry(ends_in: Literal["header", "file"]) -> bytes:
+    entry = tarfile.TarInfo("last")
+    entry.size = tarfile.BLOCKSIZE
+    half = tarfile.BLOCKSIZE // 2
+    return entry.tobuf()[:half] if ends_in == "header" else entry.tobuf() + b"." * half
 
 
 def _add_escape(archive: tarfile.TarFile, escape: Escape, outside: Path) -> None:

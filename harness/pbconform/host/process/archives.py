@@ -25,6 +25,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 # What even an empty file or folder takes on a disk.
 _ENTRY_SIZE = 4096
 _LONGEST_READ = 1 << 20
+_ENDS_TOO_SOON = (EOFError, tarfile.ReadError)
 _DAMAGED = (OSError, EOFError, ValueError, OverflowError, zlib.error, tarfile.TarError)
 
 
@@ -33,11 +34,13 @@ class _ShortReads:
 
     def __init__(self, file: IO[bytes] | gzip.GzipFile) -> None:
         self._file, self.seek, self.tell = file, file.seek, file.tell
+        self.last_read = b""
 
     def read(self, size: int) -> bytes:
         if not 0 <= size <= _LONGEST_READ:
             raise ValueError(f"a header is longer than the limit of {_LONGEST_READ >> 20} MiB")
-        return self._file.read(size)
+        self.last_read = self._file.read(size)
+        return self.last_read
 
 
 def unpack(archive: Path, root: Path) -> None:
@@ -56,6 +59,17 @@ def unpack(archive: Path, root: Path) -> None:
                 if (size := size + max(entry.size, _ENTRY_SIZE)) > limit:
                     raise ValueError(f"it holds more than its limit of {limit >> 20:,} MiB")
                 _write(tar, entry, root)
+            # `tarfile` takes any header that it cannot read for the archive's end.
+            if source.last_read.strip(b"\0"):
+                if len(source.last_read) < tarfile.BLOCKSIZE:
+                    raise EOFError
+                raise ValueError("a header is damaged")
+        except _ENDS_TOO_SOON:
+            raise StatusError(
+                "INTERNAL",
+                "archive_read_next_header() failed with error code = -30 error message is "
+                "Truncated tar archive",
+            ) from None
         except _DAMAGED as error:
             raise StatusError("INTERNAL", f"Failed to unpack {archive}: {error}") from None
 
@@ -75,7 +89,11 @@ def _write(tar: tarfile.TarFile, entry: tarfile.TarInfo, root: Path) -> None:
         os.link(_place(root, entry.linkname), path, follow_symlinks=False)
     elif entry.isreg() and (content := tar.extractfile(entry)):
         with open(path, "xb") as file:
-            shutil.copyfileobj(content, file, _LONGEST_READ // 2)
+            try:
+                shutil.copyfileobj(content, file, _LONGEST_READ // 2)
+            except _ENDS_TOO_SOON:
+                text = "archive_read_data_block() failed with error code = -30"
+                raise StatusError("INTERNAL", text) from None
         path.chmod(entry.mode & 0o755)
         # Bytecode in the archive is valid only for sources with their original time.
         os.utime(path, (entry.mtime, entry.mtime))

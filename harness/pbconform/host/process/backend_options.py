@@ -34,12 +34,12 @@ def read_backend_options(given: Mapping[str, str | None], backend: str) -> Backe
     """Triton reads these when the first model loads, and ignores keys that it does not know."""
     settings = {key: value for key, value in given.items() if value is not None}
 
-    def number(key: str, default: int, minimum: int, complaint: str) -> int:
+    def number(key: str, default: int, minimum: int | None = None, complaint: str = "") -> int:
         # Like C's strtol, which stops at the first character that is no digit.
         digits = re.match(r"\s*[-+]?\d+", settings.get(key, str(default)))
         if digits is None:
             raise StatusError("INVALID_ARG", "stol")
-        if int(digits[0]) < minimum:
+        if minimum is not None and int(digits[0]) < minimum:
             raise StatusError("INVALID_ARG", f"{key} {complaint}")
         return int(digits[0])
 
@@ -49,5 +49,7 @@ def read_backend_options(given: Mapping[str, str | None], backend: str) -> Backe
     size = number("shm-default-byte-size", _MIB, _MIB, "can't be smaller than 4 MiBs")
     pool_size = number("thread-pool-size", 32, 1, "can't be less than 1.")
     prefix = settings.get("shm-region-prefix-name", f"triton_{backend}_backend_shm_region_")
+    # The reference's queues are measured in bytes, so this is only checked.
+    number("shm_message_queue_size", 1000)
     stub_timeout = number("stub-timeout-seconds", 30, 1, not_positive)
     return BackendOptions(size, growth, prefix, stub_timeout, pool_size)

@@ -163,6 +163,9 @@ def consume(source: Any) -> tuple[DType, tuple[int, ...], Array | DeviceBlock]:
     owner = _Consumed(managed)
     dtype = _DTYPES.get((managed.code, managed.bits)) if managed.lanes == 1 else None
     if dtype is None:
+        if (managed.code, managed.lanes) == (_BFLOAT, 1):
+            text = f"Expected BF16 tensor to have 16 bits, but had: {managed.bits}"
+            raise TritonModelException(text)
         raise TritonModelException("Dtype is invalid.")
     if row_stride is not None and 0 not in shape:
         _report_row_stride(row_stride * ITEM_SIZES[dtype], prod(shape[1:]) * ITEM_SIZES[dtype])
