@@ -1302,6 +1302,7 @@ known_failures:
     where: {failure: in-auto-complete}
     defect: failed-auto-complete-hangs
     kind: timeout
+    intermittent: true
     looks_like: RepositoryModelLoad got no answer within * s
   - case: shm/regions/none-after-refused-name
     defect: refused-name-leaks-region
