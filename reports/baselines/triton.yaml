@@ -1166,7 +1166,10 @@ known_failures:
     defect: raise-after-final-flag-crashes
     kind: crashed
     intermittent: true
-    looks_like: *freed
+    looks_like:
+      - the server ended with status -11
+      - the server ended with status -6
+      - "AddressSanitizer: double-free in ResponseFactoryDeleter::operator"
   - case: send/failures/decoupled-returns-a-value-code
     defect: error-stream-kept
     kind: failed
@@ -1239,6 +1242,7 @@ known_failures:
       - the server ended with status -11
       - the server ended with status -6
       - the reply did not come within the case's * s
+      - "AddressSanitizer: heap-use-after-free in InferPayload::GetPtr"
   - case: shm/corruption/stray-write
     until: region-bounds-check
     kind: crashed
@@ -1387,3 +1391,100 @@ known_failures:
     looks_like: >-
       the reply: expected an error, observed a response with OUT = INT32 [3, 2]: [[1, 2], [3, 4],
       [5, 6]]
+  # What the sanitizers report of an instrumented build, in whichever case meets it first.
+  - case: canc/running/is-cancelled
+    defect: cancel-check-lock-order
+    kind: failed
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: lock-order-inversion in Pb*Cancel::Report* and Stub::EnqueueUtilsMessage
+  - case: canc/running/after-the-final-flag
+    defect: cancel-check-woken-late
+    kind: failed
+    intermittent: true
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: data race in Pb*Cancel::Report* and Pb*Cancel::~Pb*Cancel
+  - case: async/execute/async-def
+    defect: monitor-flags-race
+    kind: failed
+    intermittent: true
+    any_case: true
+    looks_like:
+      - >-
+        ThreadSanitizer: data race in Stub::ParentToStubMQMonitor and
+        Stub::TerminateParentToStubQueueMonitor
+      - >-
+        ThreadSanitizer: data race in ModelInstanceState::StubToParentMQMonitor and
+        ModelInstanceState::TerminateMonitor
+  - case: send/failures/whole-batch
+    defect: failed-execute-leaks-error
+    kind: failed
+    any_case: true
+    looks_like:
+      - >-
+        LeakSanitizer: direct leak of the server's object in ModelInstanceState::ProcessRequests
+      - >-
+        LeakSanitizer: direct leak of the server's object in
+        ModelInstanceState::CheckIncomingRequests
+      - >-
+        LeakSanitizer: direct leak of the server's object in ValidateStringBuffer
+  - case: conf/auto-complete/failure
+    defect: failed-load-leaks-state
+    kind: failed
+    any_case: true
+    looks_like:
+      - >-
+        LeakSanitizer: direct leak in ModelState::Create
+      - >-
+        LeakSanitizer: indirect leak under TRITONBACKEND_ModelInitialize
+  - case: ctrl/errors/load
+    defect: failed-load-model-leaks
+    kind: failed
+    any_case: true
+    looks_like: >-
+      LeakSanitizer: direct leak of the server's object in ModelLoader::LoadModel
+  - case: canc/waiting/rescheduled
+    defect: sequencer-deleted-as-base
+    kind: crashed
+    any_case: true
+    looks_like: >-
+      AddressSanitizer: new-delete-type-mismatch in the server
+  - case: bls/iterator/dropped
+    defect: closed-requests-race
+    kind: failed
+    intermittent: true
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: data race in ModelInstanceState::ProcessRequests and
+      ModelInstanceState::ResponseSendDecoupled
+  - case: bls/iterator/dropped-is-freed
+    defect: iterator-lock-order
+    kind: failed
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: lock-order-inversion in Stub::EnqueueUtilsMessage and Stub::SendCleanupId
+  - case: met/refusals/boundaries
+    defect: kept-metrics-leak
+    kind: failed
+    any_case: true
+    looks_like:
+      - >-
+        LeakSanitizer: direct leak of the server's object in
+        MetricFamily::InitializeTritonMetricFamily
+      - >-
+        LeakSanitizer: direct leak of the server's object in Metric::InitializeTritonMetric
+      - >-
+        LeakSanitizer: direct leak of the server's object in Metric::ParseLabels
+  - case: met/refusals/histogram
+    defect: metric-without-labels-leaks
+    kind: failed
+    any_case: true
+    looks_like: >-
+      LeakSanitizer: direct leak of the server's object in common::TritonJsonImpl::Value::Members
+  - case: tens/arrays/as-numpy-is-a-private-copy
+    defect: dlpack-freed-by-wrong-call
+    kind: crashed
+    any_case: true
+    looks_like: >-
+      AddressSanitizer: alloc-dealloc-mismatch in PbTensor::ToDLPack

@@ -45,7 +45,9 @@ def test_every_entry_has_releases_and_counts_on_one_of_them():
         if case.spec.id in known
         for target in targets
     }
-    assert [entry.case for entry in ENTRIES if id(entry) not in counting] == []
+    assert [
+        entry.case for entry in ENTRIES if id(entry) not in counting and not entry.any_case
+    ] == []
 
 
 @pytest.mark.parametrize(
@@ -135,6 +137,8 @@ def test_each_defect_has_a_command_that_selects_a_case_with_it():
             for case in chosen
             for row in RELEASES
         ]
+        ids = {case.spec.id for case in chosen}
+        entries += [entry for entry in ENTRIES if entry.any_case and entry.case in ids]
         assert name in {entry.defect for entry in entries if entry}
 
 

@@ -9,6 +9,10 @@ not true of the backend. A suppression such as `leak:libpython` would not do, si
 frame of a stack, and most of a stub's own code is called from Python. So the stacks are read here.
 A leak counts if instrumented code asked for the memory, and a race counts if instrumented code made
 both accesses. A bad access that AddressSanitizer reports always counts, since it ends the process.
+
+ThreadSanitizer also sees only one process. When the server passes a block of shared memory from one
+of a stub's threads to another, or the reverse, their accesses look unordered. So a race counts only
+in a process's own memory.
 """
 
 import re
@@ -23,8 +27,11 @@ FRAME_FORMAT = "    #%n %f %S %M"
 _FRAME = re.compile(r"(?m)^ +#\d+ (.*) \S+ \((?:.*/)?([^/()]+?)(?:\+0x\w+)?\)(?: \(BuildId.*)?$")
 _OPENING = re.compile(r"(?m)^(?:==\d+== ?ERROR|WARNING): (\w+Sanitizer):? (.*)")
 _CLOSING = re.compile(r"(?m)^SUMMARY: \w+Sanitizer: (\S+).*\n")
+_GAVE_UP = re.compile(r"(\w+Sanitizer):? (?:has encountered a fatal error|CHECK failed)")
 _LEAK = re.compile(r"(?m)^(Direct|Indirect) leak of .*\n(?: +#.*\n)+")
 _STACK = re.compile(r"(?m)(?:^ +#\d+ .*\n)+")
+# A mapped file has no such line, or is taken for a module with globals.
+_LOCATION = re.compile(r"Location is (?:global .*\((?:.*/)?([^/()]+)\+0x\w+\)|heap|stack|TLS|file)")
 # The debug hooks print the damaged block first, if there is one, and the threads' stacks last.
 _ALLOCATOR = re.compile(
     r"(?m)(?:^Debug memory block at .*\n(?: .*\n|\n)*)?"
@@ -34,9 +41,10 @@ _ALLOCATOR = re.compile(
 # These only pass on what their caller asked for.
 _GO_BETWEENS = re.compile(r"lib([altm]san|clang_rt\..*|c|m|pthread|stdc\+\+|c\+\+|gcc_s)[.-].*")
 _INTERCEPTOR = re.compile(r"(__interceptor_|operator (new|delete)|(m|c|re)alloc$|mem(cpy|set)$).*")
-_LIBRARY_CODE = re.compile(r"(std|__gnu_cxx|boost|pybind11)::|operator (new|delete)|_")
+_LIBRARY_CODE = re.compile(r"(std|__gnu_cxx|boost|pybind11|rapidjson)::|operator (new|delete)|_")
 # The server's C API makes errors, requests and the like, which its caller must delete.
 _SERVER_LIBRARY = "libtritonserver"
+_BACKEND_LIBRARY = "libtriton_python.so"
 # pybind11 registers a module's types once in a process, and never frees their records.
 _REGISTRATION = "pybind11_init_"
 _QUOTED_LINES = 120
@@ -64,6 +72,9 @@ def allocator_reports(log: str) -> list[MemoryReport]:
 
 def sanitizer_reports(text: str, instrumented: Collection[str]) -> Iterator[MemoryReport]:
     """The reports of one process. `instrumented` has the names of the instrumented files."""
+    if gave_up := _GAVE_UP.search(text):
+        # The process has gone unchecked, which must not look like a clean result.
+        yield MemoryReport(f"{gave_up[1]}: the sanitizer itself failed", _quoted(text), "fatal")
     openings = list(_OPENING.finditer(text))
     for opening, following in zip(openings, [*openings[1:], None], strict=False):
         report = text[opening.start() : following.start() if following else None]
@@ -75,29 +86,44 @@ def sanitizer_reports(text: str, instrumented: Collection[str]) -> Iterator[Memo
         elif tool == "ThreadSanitizer" and " (pid=" in opening[2]:
             kind = opening[2].partition(" (")[0]
             # A race has a stack for each access, and after those the stacks that made its threads.
-            accesses = stacks[: 2 if kind in ("data race", "heap-use-after-free") else 1]
-            if all(_is_by(instrumented, stack) for stack in accesses):
+            accesses = stacks[
+                : 2 if kind.startswith(("data race", "heap-use", "lock-order")) else 1
+            ]
+            where = _LOCATION.search(report)
+            is_private = where and (where[1] is None or where[1] in instrumented)
+            is_shared = kind.startswith("data race") and not is_private
+            if not is_shared and all(_is_by(instrumented, stack) for stack in accesses):
                 places = " and ".join(sorted({_place(stack, instrumented) for stack in accesses}))
                 yield MemoryReport(f"{tool}: {kind} in {places}", _quoted(report), "race")
         else:
             kind = closing[1] if closing else opening[2].partition(" ")[0]
-            place = _place(stacks[0] if stacks else [], instrumented)
+            stack = stacks[0] if stacks else []
+            # A plain server's frames have no names, and the summary must not depend on that.
+            is_servers = _first_caller(stack).startswith(_SERVER_LIBRARY)
+            is_servers &= not any(frame.module == _BACKEND_LIBRARY for frame in stack)
+            place = "the server" if is_servers else _place(stack, instrumented)
             yield MemoryReport(f"{tool}: {kind} in {place}", _quoted(report), "fatal")
 
 
 def _leaks(report: str, instrumented: Collection[str]) -> Iterator[MemoryReport]:
     found: dict[str, list[MemoryReport]] = {"Direct": [], "Indirect": []}
     for leak in _LEAK.finditer(report):
-        stack = [f for f in _frames(leak[0]) if not _is_uninstrumented_server(f, instrumented)]
-        if _is_by(instrumented, stack) and _REGISTRATION not in leak[0]:
-            summary = f"LeakSanitizer: {leak[1].lower()} leak in {_place(stack, instrumented)}"
-            found[leak[1]].append(MemoryReport(summary, _quoted(leak[0]), "leak"))
+        whole = _frames(leak[0])
+        stack = [frame for frame in whole if not frame.module.startswith(_SERVER_LIBRARY)]
+        if not _is_by(instrumented, stack):
+            stack = whole
+        if not _is_by(instrumented, stack) or _REGISTRATION in leak[0]:
+            continue
+        if leak[1] == "Indirect":
+            # The blocks of a cycle come from many places, but mostly under one outermost call.
+            what = f"indirect leak under {_place(stack[::-1], instrumented)}"
+        else:
+            is_servers = stack is not whole and _first_caller(whole) != _first_caller(stack)
+            what = "direct leak" + " of the server's object" * is_servers
+            what += f" in {_place(stack, instrumented)}"
+        found[leak[1]].append(MemoryReport(f"LeakSanitizer: {what}", _quoted(leak[0]), "leak"))
     # An indirect leak is held by another leak. Only a cycle has no direct one to explain it.
     yield from found["Direct"] or found["Indirect"]
-
-
-def _is_uninstrumented_server(frame: _Frame, instrumented: Collection[str]) -> bool:
-    return frame.module.startswith(_SERVER_LIBRARY) and frame.module not in instrumented
 
 
 def _frames(stack: str) -> list[_Frame]:
@@ -115,19 +141,24 @@ def _bare(function: str) -> str:
     return re.sub(r"triton::(backend::)?(python::)?", "", name)
 
 
-def _is_by(instrumented: Collection[str], stack: list[_Frame]) -> bool:
+def _first_caller(stack: list[_Frame]) -> str:
+    """The module that made the access or asked for the memory."""
     # Clang links its runtime into the executable, where only a function's name gives it away.
     for function, module in stack:
         if not (_GO_BETWEENS.fullmatch(module) or _INTERCEPTOR.fullmatch(function)):
-            return module in instrumented
-    return False
+            return module
+    return ""
+
+
+def _is_by(instrumented: Collection[str], stack: list[_Frame]) -> bool:
+    return _first_caller(stack) in instrumented
 
 
 def _place(stack: list[_Frame], instrumented: Collection[str]) -> str:
     """The innermost function that is the backend's own, rather than a library's template."""
     own = [frame for frame in stack if frame.module in instrumented] or stack
     for function, _ in own:
-        is_named = function and function != "operator"
+        is_named = function not in ("", "operator")
         if is_named and not (_LIBRARY_CODE.match(function) or _INTERCEPTOR.fullmatch(function)):
             return function
     return own[0].module if own else "an unknown place"
