@@ -197,6 +197,10 @@ known_failures:
     defect: failed-auto-complete-hangs
     kind: timeout
     looks_like: RepositoryModelLoad got no answer within * s
+  - case: conf/auto-complete/lone-surrogate
+    defect: failed-auto-complete-hangs
+    kind: timeout
+    looks_like: RepositoryModelLoad got no answer within * s
   - case: ctrl/errors/load
     defect: refusal-aborts-server
     kind: [failed, timeout, crashed]
@@ -374,6 +378,11 @@ known_failures:
     defect: no-cuda-pool-crashes
     kind: crashed
     looks_like: the server ended with status -11
+  - case: life/environments/mended-archive
+    defect: failed-unpacking-blocks-archives
+    kind: failed
+    looks_like: >-
+      load: expected success, observed *Failed to create environment directory for *
   - case: life/imports/missing-file
     where: {auto_complete: completing}
     until: model-file-check
@@ -657,6 +666,13 @@ known_failures:
     kind: failed
     looks_like: >-
       error text: expected *, observed "Failed to process the request(s) for model instance *
+  - case: ready/late/unload-after-a-death
+    defect: readiness-wait-outlives-stub
+    kind: crashed
+    intermittent: true
+    looks_like:
+      - the server ended with status -11
+      - the server ended with status -6*
   - case: req/bad-data/vast-shape
     defect: dead-stub-unanswered
     since: no-stub-restart
@@ -1150,7 +1166,10 @@ known_failures:
     defect: raise-after-final-flag-crashes
     kind: crashed
     intermittent: true
-    looks_like: *freed
+    looks_like:
+      - the server ended with status -11
+      - the server ended with status -6
+      - "AddressSanitizer: double-free in ResponseFactoryDeleter::operator"
   - case: send/failures/decoupled-returns-a-value-code
     defect: error-stream-kept
     kind: failed
@@ -1223,6 +1242,24 @@ known_failures:
       - the server ended with status -11
       - the server ended with status -6
       - the reply did not come within the case's * s
+      - "AddressSanitizer: heap-use-after-free in InferPayload::GetPtr"
+  - case: shm/corruption/stray-write
+    until: region-bounds-check
+    kind: crashed
+    looks_like:
+      - the server ended with status -6*
+      - the server ended with status -11
+  - case: shm/growth/capped-auto-complete-error
+    defect: failed-auto-complete-hangs
+    kind: timeout
+    looks_like: RepositoryModelLoad got no answer within * s
+  - case: shm/growth/capped-log-record
+    defect: long-log-kills-stub
+    kind: [failed, crashed]
+    looks_like:
+      - >-
+        the reply: expected a response, observed the error *Stub process 'actor_0' is not healthy.
+      - the server ended with status -6*
   - case: shm/growth/capped-send
     where: {style: async}
     until: async-decoupled
@@ -1304,6 +1341,29 @@ known_failures:
       - the server ended with status -6*
       - >-
         * did not come within the case's * s
+  - case: tens/absent-device/bls-input
+    defect: absent-gpu-unchecked
+    kind: [failed, crashed]
+    looks_like:
+      - >-
+        error text: expected *, observed "*Stub process 'caller_0' is not healthy."
+      - the server ended with status -6*
+  - case: tens/absent-device/output
+    where: {model: actor_decoupled}
+    defect: dead-stub-unanswered
+    kind: [failed, timeout]
+    looks_like:
+      - reply 1 did not come within the case's 8 s
+      - >-
+        reply 1: expected an error, observed a response with OUT = INT32 *
+  - case: tens/absent-device/output
+    defect: absent-gpu-unchecked
+    kind: failed
+    looks_like:
+      - >-
+        reply 1: expected an error, observed a response with OUT = INT32 *
+      - >-
+        error text: expected *, observed "*Stub process '*' is not healthy."
   - case: tens/dlpack-export/bf16
     until: bf16
     kind: timeout
@@ -1331,3 +1391,106 @@ known_failures:
     looks_like: >-
       the reply: expected an error, observed a response with OUT = INT32 [3, 2]: [[1, 2], [3, 4],
       [5, 6]]
+  # What the sanitizers report of an instrumented build, in whichever case meets it first.
+  - case: canc/running/is-cancelled
+    defect: cancel-check-lock-order
+    kind: failed
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: lock-order-inversion in Pb*Cancel::Report* and Stub::EnqueueUtilsMessage
+  - case: canc/running/after-the-final-flag
+    defect: cancel-check-woken-late
+    kind: failed
+    intermittent: true
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: data race in Pb*Cancel::Report* and Pb*Cancel::~Pb*Cancel
+  - case: async/execute/async-def
+    defect: monitor-flags-race
+    kind: failed
+    intermittent: true
+    any_case: true
+    looks_like:
+      - >-
+        ThreadSanitizer: data race in Stub::ParentToStubMQMonitor and
+        Stub::TerminateParentToStubQueueMonitor
+      - >-
+        ThreadSanitizer: data race in ModelInstanceState::StubToParentMQMonitor and
+        ModelInstanceState::TerminateMonitor
+  - case: send/failures/whole-batch
+    defect: failed-execute-leaks-error
+    kind: failed
+    any_case: true
+    looks_like:
+      - >-
+        LeakSanitizer: direct leak of the server's object in ModelInstanceState::ProcessRequests
+      - >-
+        LeakSanitizer: direct leak of the server's object in
+        ModelInstanceState::CheckIncomingRequests
+      - >-
+        LeakSanitizer: direct leak of the server's object in ValidateStringBuffer
+  - case: conf/auto-complete/failure
+    defect: failed-load-leaks-state
+    kind: failed
+    any_case: true
+    looks_like:
+      - >-
+        LeakSanitizer: direct leak in ModelState::Create
+      - >-
+        LeakSanitizer: indirect leak under TRITONBACKEND_ModelInitialize
+  - case: ctrl/errors/load
+    defect: failed-load-model-leaks
+    kind: failed
+    any_case: true
+    looks_like: >-
+      LeakSanitizer: direct leak of the server's object in ModelLoader::LoadModel
+  - case: canc/waiting/rescheduled
+    defect: sequencer-deleted-as-base
+    kind: crashed
+    any_case: true
+    looks_like: >-
+      AddressSanitizer: new-delete-type-mismatch in the server
+  - case: bls/iterator/dropped
+    defect: closed-requests-race
+    kind: failed
+    intermittent: true
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: data race in ModelInstanceState::ProcessRequests and
+      ModelInstanceState::ResponseSendDecoupled
+  - case: bls/iterator/dropped-is-freed
+    defect: iterator-lock-order
+    kind: failed
+    any_case: true
+    looks_like: >-
+      ThreadSanitizer: lock-order-inversion in Stub::EnqueueUtilsMessage and Stub::SendCleanupId
+  - case: met/refusals/boundaries
+    defect: kept-metrics-leak
+    kind: failed
+    any_case: true
+    looks_like:
+      - >-
+        LeakSanitizer: direct leak of the server's object in
+        MetricFamily::InitializeTritonMetricFamily
+      - >-
+        LeakSanitizer: direct leak of the server's object in Metric::InitializeTritonMetric
+      - >-
+        LeakSanitizer: direct leak of the server's object in Metric::ParseLabels
+  - case: met/refusals/histogram
+    defect: metric-without-labels-leaks
+    kind: failed
+    any_case: true
+    looks_like: >-
+      LeakSanitizer: direct leak of the server's object in common::TritonJsonImpl::Value::Members
+  - case: tens/arrays/as-numpy-is-a-private-copy
+    defect: dlpack-freed-by-wrong-call
+    kind: crashed
+    any_case: true
+    looks_like: >-
+      AddressSanitizer: alloc-dealloc-mismatch in PbTensor::ToDLPack
+  - case: tens/dlpack-import/from-numpy
+    defect: dead-stub-leaks-error
+    kind: failed
+    any_case: true
+    looks_like: >-
+      LeakSanitizer: direct leak of the server's object in StubLauncher::ReceiveMessageFromStub

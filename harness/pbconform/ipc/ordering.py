@@ -5,7 +5,7 @@ the other loads the word and then reads the data. An x86-64 core keeps those acc
 itself, so there `words_in` gives a plain memoryview. An Arm core may reorder any two accesses to
 different addresses, so there (and on any other processor) it gives a `Words`. That puts a full
 fence after each load, and on both sides of each store. Since the fences come with the words, the
-code that uses an index, a flag or a gauge cannot forget one.
+code that uses an index or a flag cannot forget one.
 
 Python has no fence of its own, so `fence` makes one from a lock. Taking a lock and then releasing
 it, as `with lock:` does, is not enough. Each of those steps works in one direction only, so an

@@ -6,12 +6,13 @@ import string
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from pbconform.host.core.log import Log
 from pbconform.modelconfig import ModelConfig, read_config
-from pbconform.protocol.errors import StatusError
+from pbconform.protocol.errors import LoadError, StatusError
 from pbconform.protocol.options import ServerOptions
 from pbconform.system.folders import fingerprint, overlaid
 from pbconform.system.janitor import temporary_folder
@@ -22,7 +23,7 @@ _NOT_VERSIONS = ("warmup", "initial_state", "configs")
 
 
 @dataclass(eq=False)
-class Source:
+class Scan:
     """What one look at the repository, or one override, says about a model."""
 
     folder: Path
@@ -37,17 +38,16 @@ class Source:
         """The models that an ensemble needs."""
         return list(dict.fromkeys(s.model_name for s in self.config.ensemble_scheduling.step))
 
-    def is_same(self, later: "Source") -> bool:
+    def is_same(self, later: "Scan") -> bool:
         """Triton goes by the files alone, so an override outlasts a load that has none."""
         return self.files == later.files and not later.is_override
 
-    def agrees_on(self, version: int, other: "Source") -> bool:
+    def agrees_on(self, version: int, other: "Scan") -> bool:
         """Whether a version that was loaded from the other source can go on serving."""
         return self._basis(version) == other._basis(version)
 
     def _basis(self, version: int) -> object:
-        config = type(self.config)()
-        config.CopyFrom(self.config)
+        config = deepcopy(self.config)
         config.ClearField("version_policy")
         ignored = re.compile(
             rf"{re.escape(str(self.folder))}/(config\.pbtxt$|(?!{version}(/|$))[0-9]+(/|$))"
@@ -58,17 +58,16 @@ class Source:
 def check_name(name: str) -> None:
     trimmed = name.strip(string.whitespace)
     if not trimmed:
-        raise StatusError(
-            "INVALID_ARG", "Model name cannot be empty. Please enter a valid name to deploy."
-        )
+        text = "Model name cannot be empty. Please enter a valid name to deploy."
+        raise LoadError("INVALID_ARG", text)
     if trimmed == ".." or "/" in trimmed:
-        raise StatusError(
+        raise LoadError(
             "INVALID_ARG",
             f"invalid model name '{name}', model name must not contain path traversal characters",
         )
 
 
-def poll(options: ServerOptions, name: str, config: str, files: Mapping[str, bytes]) -> Source:
+def poll(options: ServerOptions, name: str, config: str, files: Mapping[str, bytes]) -> Scan:
     """`config` is JSON that stands for config.pbtxt, and `files` stand for the model's folder."""
     check_name(name)
     uploads = {key: data for key, data in files.items() if key.startswith(_FILE_PREFIX)}
@@ -92,13 +91,13 @@ def poll(options: ServerOptions, name: str, config: str, files: Mapping[str, byt
         raise StatusError(
             "INTERNAL", f"Poll failed for model directory '{name}': {cause}"
         ) from None
-    source = Source(folder, read, found, bool(config))
+    source = Scan(folder, read, found, bool(config))
     if uploads:
         source.discard = weakref.finalize(source, cleanup.close)
     return source
 
 
-def choose_versions(source: Source, log: Log) -> list[int]:
+def choose_versions(source: Scan, log: Log) -> list[int]:
     present = set()
     for child in sorted(source.folder.iterdir()):
         name = child.name
