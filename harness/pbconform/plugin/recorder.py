@@ -153,6 +153,7 @@ class Recorder:
         for note, colour in self._notes:
             terminalreporter.line(escape_controls(note), **{colour: True})
         terminalreporter.line(count_outcomes(cases))
+        terminalreporter.line(f"{self._results.headline}.", red=self._results.verdict == "failed")
 
     def _revise(self, nodeid: str, result: CaseResult, carrier: pytest.TestReport) -> None:
         """Replace the result of a case that has turned out to be the cause of later trouble."""

@@ -47,6 +47,10 @@ _CPU = ("cpu",)
 # fmt: off
 RELEASES = (
     ReleaseRow("23.10", "2.39", "3.10", run_on=_CPU, breaks={
+        "absent-gpu-unchecked": _backend(
+            "from_dlpack takes a capsule from a GPU that the backend cannot use. A build for the "
+            "CPU then sends the client stale memory as that output, and aborts on it as a BLS "
+            "input. In a build for GPUs that has none, the stub dies."),
         "auto-complete-call-hangs": _backend(
             "Nothing answers a metric or model-control call from auto_complete_config, so the "
             "load hangs."),
@@ -69,6 +73,9 @@ RELEASES = (
         "closed-requests-race": _backend(
             "execute resets the list of closed requests without the lock under which a send adds "
             "to it. ThreadSanitizer reports it."),
+        "dead-stub-leaks-error": _backend(
+            "The error that says that a stub is not healthy is copied for the requests, and "
+            "never deleted. LeakSanitizer reports it."),
         "dead-stub-unanswered": _backend("A request that meets a dead stub may never be answered."),
         "dlpack-freed-by-wrong-call": _backend(
             "A tensor's DLPack record is made with new and given to free. AddressSanitizer "
@@ -90,6 +97,9 @@ RELEASES = (
         "failed-load-model-leaks": _backend(
             "A load_model that fails never deletes the parameters that hold its config and files. "
             "LeakSanitizer reports it."),
+        "failed-unpacking-blocks-archives": _backend(
+            "The folder of an archive that failed to unpack stays, and its name is picked again, "
+            "so no further archive can be unpacked until the server restarts."),
         "is-cancelled-after-final-flag": _backend(
             "is_cancelled() after the final flag asks a response factory that has been freed. It "
             "gives another request's answer, or segfaults."),
@@ -105,6 +115,9 @@ RELEASES = (
             "stub ends, nor the arguments of a refused metric. LeakSanitizer reports it."),
         "load-files-share-a-buffer": _backend(
             "The files of load_model pass through one buffer, so all but the last are garbage."),
+        "long-log-kills-stub": _backend(
+            "Nothing catches the failure to place a log record in a full region, so the stub "
+            "dies, and the server can abort."),
         "metric-without-labels-leaks": _backend(
             "A metric without labels has null for them, and the error from listing the members of "
             "null is dropped undeleted. LeakSanitizer reports it."),
@@ -345,6 +358,10 @@ RELEASES = (
     ReleaseRow("26.03", "2.67", "3.12", adds={
         "is-ready": _backend("is_ready()", "never calls it"),
         "name-traversal-check": _server("a refusal of model names that leave the repository"),
+    }, breaks={
+        "readiness-wait-outlives-stub": _backend(
+            "After a stub has died in is_ready, an unload does not wait for the thread that still "
+            "expects the answer in the stub's region, and the server segfaults."),
     }),
     ReleaseRow("26.04", "2.68", "3.12", adds={
         "client-shm-flag": _server("the flag --allow-client-shm"),
