@@ -4,7 +4,11 @@ import json
 
 import pytest
 
+from pbconform.cases.blame import _together
 from pbconform.cases.replay import MAX_REPLAYS, Search
+from pbconform.protocol.results import Attempt, MemoryReport
+from pbconform.report.symptoms import reports_in
+from pbconform.report.verdict import judge
 
 
 def search(count, is_enough, seconds=60):
@@ -43,6 +47,17 @@ def test_the_search_gives_up_at_its_limits():
     assert len(replays) == MAX_REPLAYS
     assert "reached their limit" in cause.explanation
     assert search(8, lambda cases: True, seconds=0)[1] == []
+
+
+def test_an_expected_wrong_answer_does_not_excuse_the_hang_that_it_causes():
+    hang = Attempt(observed="timeout", problem="m did not unload within 2 s")
+    assert judge(_together(Attempt(observed="failed"), hang, 1), "too old", None).fails_run
+
+
+def test_a_later_crash_does_not_drop_a_cases_own_report():
+    race = MemoryReport("ThreadSanitizer: data race in Send", "", "race")
+    own = Attempt(observed="failed", mismatches=[race.as_mismatch(1)])
+    assert reports_in(_together(own, Attempt(observed="crashed"), 1)) == [race.summary]
 
 
 MODEL = """

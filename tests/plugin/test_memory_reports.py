@@ -1,12 +1,20 @@
 """A report of a memory error fails its case, and only an entry that names it excuses it."""
 
 import json
+from contextlib import closing
 
 import pytest
 
+from pbconform.cases.blame import BlamingRunner
+from pbconform.cases.loading import load_cases
+from pbconform.cases.scene import Unsupported
+from pbconform.cases.steps.memory import Growth
 from pbconform.protocol.results import Attempt, MemoryReport
 from pbconform.report.baseline import Entry, read_baseline
+from pbconform.report.symptoms import symptoms_of
 from pbconform.report.verdict import judge
+from pbconform.targets import open_target
+from pbconform.targets.parts import ProcessPart
 from pbconform.text.yaml_files import Mistake
 
 LEAK = MemoryReport("LeakSanitizer: direct leak in Send", "Direct leak of 8 byte(s)", "leak")
@@ -31,6 +39,27 @@ def test_only_a_pattern_that_names_a_report_excuses_it(pattern, is_excused):
 def test_neither_a_cases_releases_nor_its_level_excuse_a_report():
     assert judge(LEAKED, "too old", None).fails_run
     assert judge(LEAKED, None, None, is_advisory=True).fails_run
+
+
+@pytest.mark.parametrize("reports", [[[LEAK], []], [[], [LEAK]]], ids=["during", "at-exit"])
+def test_a_report_fails_a_case_that_turns_out_to_be_unsupported(tmp_path, monkeypatch, reports):
+    """Every case of the COST family ends so on a build with a sanitizer."""
+
+    def give_up(step, scene):
+        raise Unsupported("needs to count memory")
+
+    left = iter(reports)
+    monkeypatch.setattr(Growth, "run", give_up)
+    monkeypatch.setattr(Growth, "models", lambda step: [])
+    monkeypatch.setattr(ProcessPart, "new_reports", lambda _: next(left))
+    (tmp_path / "x.cases.yaml").write_text("cases: [{id: x, server: {}, steps: [growth: plain]}]")
+    (case,) = load_cases(tmp_path / "x.cases.yaml")
+    with (
+        closing(open_target("reference")) as target,
+        closing(BlamingRunner(target, lambda summary: False)) as runner,
+    ):
+        attempt, _ = runner.run(case, None, False, lambda attempt: False)
+    assert (attempt.observed, symptoms_of(attempt)) == ("failed", [LEAK.summary])
 
 
 def baseline(pattern, more=""):

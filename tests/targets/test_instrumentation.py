@@ -129,6 +129,12 @@ def test_a_sanitizer_that_gives_up_is_no_clean_result():
     assert (report.summary, report.kind) == ("LeakSanitizer: the sanitizer itself failed", "fatal")
 
 
+def test_a_report_that_names_its_program_is_read():
+    text = "==stub==7==ERROR: AddressSanitizer: heap-use-after-free on address 0x1\n"
+    (report,) = sanitizer_reports(text, ())
+    assert report.summary.startswith("AddressSanitizer: heap-use-after-free in ")
+
+
 def test_two_sanitizers_in_one_process_are_refused(built):
     with pytest.raises(TargetError, match="only one of those"):
         instrumentation_of(*built("-fsanitize=thread", "-fsanitize=address"), [], os.environ)

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from pbconform.cases.loading import Case
 from pbconform.cases.replay import Search
 from pbconform.cases.runner import Runner, Trouble
-from pbconform.protocol.results import Attempt
+from pbconform.protocol.results import MEMORY_REPORT, Attempt
 from pbconform.targets.interface import Target
 
 # A process gives no more time than this to replays, so that a build that leaks in every case still
@@ -106,7 +106,11 @@ class BlamingRunner:
 def _together(own: Attempt, late: Attempt, line: int) -> Attempt:
     """A case's own attempt, with what showed later added to it."""
     added = [replace(wrong, line=line) for wrong in late.mismatches if wrong not in own.mismatches]
-    if own.observed == "passed" or (late.observed == "crashed" and own.observed != "error"):
-        return replace(late, mismatches=added, problem_line=line, seconds=own.seconds)
+    # What excuses a wrong answer must not excuse a later crash or hang with it.
+    is_worse = late.observed == "crashed" and own.observed != "error"
+    is_worse |= late.observed == "timeout" and own.observed == "failed"
+    if is_worse or own.observed in ("passed", "unsupported"):
+        reports = [wrong for wrong in own.mismatches if wrong.what == MEMORY_REPORT]
+        return replace(late, mismatches=added + reports, problem_line=line, seconds=own.seconds)
     problem = "\n".join(filter(None, [own.problem, late.problem]))
     return replace(own, problem=problem, mismatches=own.mismatches + added)

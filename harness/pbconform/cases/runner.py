@@ -297,8 +297,8 @@ def _add_reports(attempt: Attempt, reports: list[MemoryReport], line: int) -> No
     if fatal and attempt.observed != "error":
         # Whatever else went wrong follows from the death of that process.
         attempt.observed, attempt.problem, attempt.mismatches = "crashed", fatal.summary, []
-    elif attempt.observed == "passed":
-        attempt.observed = "failed"
+    elif attempt.observed in ("passed", "unsupported"):
+        attempt.observed, attempt.problem = "failed", ""
     attempt.problem_line = attempt.problem_line or line
     attempt.mismatches = [*attempt.mismatches, *(report.as_mismatch(line) for report in reports)]
 

@@ -25,7 +25,8 @@ FRAME_FORMAT = "    #%n %f %S %M"
 """The sanitizers' `stack_trace_format`. Their default hides the module if the file is known."""
 
 _FRAME = re.compile(r"(?m)^ +#\d+ (.*) \S+ \((?:.*/)?([^/()]+?)(?:\+0x\w+)?\)(?: \(BuildId.*)?$")
-_OPENING = re.compile(r"(?m)^(?:==\d+== ?ERROR|WARNING): (\w+Sanitizer):? (.*)")
+# The option `log_exe_name` puts the program's name before its pid.
+_OPENING = re.compile(r"(?m)^(?:(?:==\S+)?==\d+== ?ERROR|WARNING): (\w+Sanitizer):? (.*)")
 _CLOSING = re.compile(r"(?m)^SUMMARY: \w+Sanitizer: (\S+).*\n")
 _GAVE_UP = re.compile(r"(\w+Sanitizer):? (?:has encountered a fatal error|CHECK failed)")
 _LEAK = re.compile(r"(?m)^(Direct|Indirect) leak of .*\n(?: +#.*\n)+")
