@@ -1,5 +1,7 @@
 import json
+import os
 import textwrap
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -34,9 +36,20 @@ def write_model(tmp_path):
 
 @pytest.fixture
 def resources():
-    """What this process holds now: its descendants, and its number of descriptors."""
-    process = psutil.Process()
-    return lambda: ({child.pid for child in process.children(recursive=True)}, process.num_fds())
+    """The descendants and descriptors that this process has gained since the test began.
+
+    Older ones are left out, since the collector may close an earlier test's file at any moment.
+    """
+
+    def held():
+        descriptors = set()
+        for fd in os.listdir("/proc/self/fd"):
+            with suppress(FileNotFoundError):
+                descriptors.add((fd, os.readlink(f"/proc/self/fd/{fd}")))
+        return {child.pid for child in psutil.Process().children(recursive=True)} | descriptors
+
+    older = held()
+    return lambda: held() - older
 
 
 @pytest.fixture

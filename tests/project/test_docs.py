@@ -18,7 +18,7 @@ PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("doc
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # What a quick test on one machine uses in place of what a command names.
 SUBSTITUTES = {
-    r" --pb-target '?(triton|grpc)\S*| --pb-backend-dir BUILD| -n \d+| -d --tx '.*?'| +#.*": "",
+    r" --pb-target '?(triton|grpc)\S*| --pb-backend-dir \w*BUILD| -n \d+| -d --tx '.*?'| +#.*": "",
     r"--against triton:\S+ --programs \d+": "--against reference --programs 2",
     r"^pbconform bench .*": "pbconform bench log --target reference --against reference "
     "--threshold 1e9",

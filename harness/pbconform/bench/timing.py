@@ -1,11 +1,12 @@
 """Takes samples in turns, and puts times into words. Our own benchmarks use this too."""
 
-import os
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import psutil
+
+from pbconform.system.linux import allowed_cores, move_thread
 
 
 def take_turns(measures: Sequence[Callable[[], Iterable[float]]], turns: int) -> list[list[float]]:
@@ -31,7 +32,7 @@ def on_one_core(number: int) -> Iterator[None]:
     leave a server and its stub in a good or a bad place for seconds. On a single core there is no
     such luck, and a call's time is the work and the waits of all who take part in it.
     """
-    allowed = sorted(os.sched_getaffinity(0))
+    allowed = allowed_cores()
     _move_to([allowed[number % len(allowed)]])
     try:
         yield
@@ -45,7 +46,7 @@ def _move_to(cores: list[int]) -> None:
         with suppress(psutil.NoSuchProcess):
             for thread in process.threads():
                 with suppress(ProcessLookupError):
-                    os.sched_setaffinity(thread.id, cores)
+                    move_thread(thread.id, cores)
 
 
 def summary(seconds: Sequence[float]) -> str:

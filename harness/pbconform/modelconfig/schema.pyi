@@ -1,5 +1,5 @@
 # tritonclient ships no types for its protobuf classes, so these declare the fields that we use.
-# tests/modelconfig/test_schema.py holds every line to the protobuf descriptor.
+# tests/modelconfig/test_config_types.py holds every line to the protobuf descriptor.
 
 from google.protobuf import message
 from google.protobuf.internal.containers import MessageMap, ScalarMap

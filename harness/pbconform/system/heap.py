@@ -27,7 +27,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pbconform.system.linux import memory_map
+from pbconform.system.linux import memory_map, process_file
 
 ENVIRONMENT = {
     "GLIBC_TUNABLES": ":".join(
@@ -73,13 +73,13 @@ class HeapUse(NamedTuple):
 def heap_use(pid: int) -> HeapUse:
     """Raises ProcessLookupError if the process has gone."""
     try:
-        with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        with open(process_file(pid, "mem"), "rb", buffering=0) as memory:
             for _ in range(_WALKS):
                 if use := _read_once(pid, memory.fileno()):
                     return use
                 time.sleep(_PAUSE_SECONDS)
     except (PermissionError, FileNotFoundError) as error:
-        if not os.path.exists(f"/proc/{pid}/exe") and not isinstance(error, PermissionError):
+        if not os.path.exists(process_file(pid, "exe")) and not isinstance(error, PermissionError):
             raise ProcessLookupError(pid) from None
         raise HeapUnreadable(f"this system does not show its memory: {error}") from None
     raise HeapMalformed("a heap whose chunks do not add up")
@@ -114,7 +114,7 @@ def _read_once(pid: int, memory: int) -> HeapUse | None:
 
 
 def _heap_start(pid: int) -> int:
-    with open(f"/proc/{pid}/stat", "rb") as stat:
+    with open(process_file(pid, "stat"), "rb") as stat:
         # This is start_brk, the 47th field. The second is a name, which may hold spaces.
         start = int(stat.read().rpartition(b")")[2].split()[47 - 3])
     return start + -start % _CHUNK_ALIGNMENT
@@ -143,7 +143,7 @@ def _chunks_in_use(memory: int, start: int, end: int) -> int | None:
 
 def _pools(pid: int, memory: int, spans: list[range]) -> Iterator[int]:
     """The bytes in use of each pool."""
-    with open(f"/proc/{pid}/pagemap", "rb", buffering=0) as page_map:
+    with open(process_file(pid, "pagemap"), "rb", buffering=0) as page_map:
         for span in spans:
             entries = os.pread(
                 page_map.fileno(), len(span) // PAGESIZE * 8, span.start // PAGESIZE * 8

@@ -96,15 +96,29 @@ def count_descriptors() -> int:
     return len(os.listdir("/proc/self/fd"))
 
 
+def process_file(pid: int | str, name: str) -> str:
+    """Give the path of one of the files in which the kernel describes a process."""
+    return f"/proc/{pid}/{name}"
+
+
 def descriptor_path(pid: int, fd: int) -> str:
     """Give a path that opens the file which a process has open, even if that file has no name."""
-    return f"/proc/{pid}/fd/{fd}"
+    return process_file(pid, f"fd/{fd}")
 
 
 def memory_map(pid: int) -> bytes:
     """Read the kernel's list of a process's mappings, which names the files that it has loaded."""
-    with open(f"/proc/{pid}/maps", "rb") as maps:
+    with open(process_file(pid, "maps"), "rb") as maps:
         return maps.read()
+
+
+def allowed_cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0))
+
+
+def move_thread(thread: int, cores: list[int]) -> None:
+    """Let a thread, of this process or another, run only on these cores."""
+    os.sched_setaffinity(thread, cores)
 
 
 def keep_freed_memory() -> None:

@@ -21,6 +21,7 @@ from pathlib import Path
 
 from pbconform.protocol.errors import TargetError
 from pbconform.protocol.results import MemoryReport
+from pbconform.system.linux import process_file
 from pbconform.targets.interface import wait_until
 from pbconform.targets.memory_reports import FRAME_FORMAT, is_unfinished, sanitizer_reports
 from pbconform.targets.parts import START_SECONDS
@@ -192,5 +193,5 @@ class ReportFiles:
             return file.read()
 
     def _is_being_written(self, path: Path) -> bool:
-        is_alive = Path("/proc", path.suffix[1:], "exe").exists()
+        is_alive = os.path.exists(process_file(path.suffix[1:], "exe"))
         return is_alive and is_unfinished(self._unread(path).decode(errors="replace"))
