@@ -10,12 +10,13 @@ INSTALLATIONS ?=
 conformance: .venv/ready
 	$(BIN)/pytest conformance/
 
-# Triton mostly sleeps while it loads and unloads, so more workers than cores pay off there.
-# With too many, it can abort in a load. The COST family runs on one of the reference's three lanes.
+# Tests often wait for other processes, so more workers than cores pay off. That holds most for
+# Triton, which sleeps while it loads and unloads, but with too many workers it can abort in a load.
+# The COST family runs on one of the reference's three lanes.
 test: .venv/ready
-	$(BIN)/pytest -q -n 2
-	$(BIN)/pytest -q -n 2 conformance/ -m "not cost" --pb-target reference:grpc
-	$(BIN)/pytest -q -n 2 conformance/ -m "not cost" --pb-target reference:http
+	$(BIN)/pytest -q -n 3
+	$(BIN)/pytest -q -n 3 conformance/ -m "not cost" --pb-target reference:grpc
+	$(BIN)/pytest -q -n 3 conformance/ -m "not cost" --pb-target reference:http
 	$(BIN)/pytest -q -n 2 conformance/ --pb-device simulated -k "gpu/ or (simulated and not llm/)"
 	$(BIN)/pytest -q -n 4 conformance/ --pb-target triton:2.51
 
