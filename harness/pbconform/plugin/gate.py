@@ -9,11 +9,16 @@ The gate also attaches the result, and the facts about the target, to that repor
 Reports are all that xdist carries from a worker to the controller while tests run, so the recorder
 works the same with and without workers.
 
+A case that has been reported already may turn out to be why its server later fails to stop. xdist
+lets a worker report only on the test that it is running, so the earlier case's new result travels
+on the current report, and the recorder announces it.
+
 A baseline entry may name a case by its id alone. If two collected files have that id, the entry
 could excuse the wrong case, so each case that it would cover is an error until it names a file.
 """
 
 import json
+import os
 import shlex
 from collections import defaultdict
 from collections.abc import Generator
@@ -23,19 +28,22 @@ from typing import Any
 import msgspec
 import pytest
 
+from pbconform.bundled import matrix_name
+from pbconform.cases.blame import BlamingRunner
 from pbconform.cases.loading import Case
 from pbconform.cases.requirements import requirements
-from pbconform.cases.runner import Runner
 from pbconform.cases.source import excerpts
+from pbconform.plugin import has_our_hooks
 from pbconform.plugin.baselines import find_baseline
 from pbconform.plugin.target import current_target, facts_of, has_own_backend, is_as_it_was_run
-from pbconform.protocol.results import CaseResult
+from pbconform.protocol.results import Attempt, CaseResult
 from pbconform.report.baseline import Entry
 from pbconform.report.text import explain
 from pbconform.report.verdict import Verdict, judge, judge_for_update
 
 _GATE = pytest.StashKey["Gate"]()
 _RESULT = pytest.StashKey[CaseResult]()
+_LATE = pytest.StashKey[list[tuple[str, CaseResult]]]()
 _REPEATED_OPTIONS = ("target", "backend_dir", "backend_version", "baseline", "device")
 
 
@@ -56,8 +64,11 @@ class Gate:
         self._may_be_fixed = not config.option.pb_baseline and not is_as_it_was_run(target)
         baseline_file = self._baseline.path.name if self._baseline else None
         self.target_facts = facts_of(target, baseline_file, bool(config.option.pb_baseline))
-        self._runner = Runner(target)
-        config.add_cleanup(self._runner.close)
+        self._runner = BlamingRunner(target, self._is_known_report)
+        self._is_interrupted = False
+        config.add_cleanup(lambda: self._runner.close(hurry=self._is_interrupted))
+        self._node_ids: dict[int, str] = {}
+        """The test of each case that has run, by the case's identity."""
         self._following: Case | None = None
         """The next case, by which the runner decides whether to keep the server."""
         self._files_by_id: defaultdict[str, set[Path]] = defaultdict(set)
@@ -66,12 +77,27 @@ class Gate:
             config.addinivalue_line("markers", f"{family}: covers a {family.upper()} requirement")
 
     def run_case(self, item: pytest.Item, case: Case) -> None:
-        outside = case.outside_versions(self._target)
-        entry, ambiguity = self._entry_for(case)
+        entry, _ = self._entry_for(case)
         # A defect that crashes a server in one run may only corrupt its heap in another, so the
         # runner is told which cases have such a defect.
         may_damage = bool(entry and (entry.intermittent or "crashed" in entry.kinds))
-        attempt = self._runner.run(case, self._following, races=may_damage)
+        self._node_ids[id(case)] = item.nodeid
+        attempt, earlier = self._runner.run(
+            case, self._following, may_damage, lambda seen: bool(entry and entry.excuses(seen))
+        )
+        item.stash[_RESULT] = self._result(case, attempt)
+        item.stash[_LATE] = [(self._node_ids[id(c)], self._result(c, seen)) for c, seen in earlier]
+
+    def _is_known_report(self, summary: str) -> bool:
+        if self._baseline is None or self._config.option.runxfail:
+            return False
+        return bool(self._baseline.entry_for_report(summary, self._target))
+
+    def _result(self, case: Case, attempt: Attempt) -> CaseResult:
+        outside = case.outside_versions(self._target)
+        entry, ambiguity = self._entry_for(case)
+        if self._baseline:
+            entry = self._baseline.entry_for_crash(attempt, self._target) or entry
         if self._config.option.pb_update_baseline:
             verdict = judge_for_update(attempt, outside, entry)
         elif ambiguity:
@@ -96,9 +122,9 @@ class Gate:
         )
         if result.outcome not in ("passed", "unsupported"):
             blamed = [result.problem_line, *(wrong.line for wrong in result.mismatches)]
-            result.source, result.command = excerpts(case, blamed), self._command(result)
+            result.source, result.command = excerpts(case, blamed), self._command(case, result)
             result = _as_utf8(result)
-        item.stash[_RESULT] = result
+        return result
 
     def _entry_for(self, case: Case) -> tuple[Entry | None, str]:
         """The case's entry, and a complaint if that entry could mean another file's case."""
@@ -115,6 +141,9 @@ class Gate:
                 f"'{name}'. --pb-update-baseline writes that."
             )
         return baseline.entry_for((name, case.labels), target), ""
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self._is_interrupted = True
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if case := _case_of(item):
@@ -141,6 +170,7 @@ class Gate:
         del item.stash[_RESULT]
         item.user_properties.append(("outcome", result.outcome))
         report.pb_result = msgspec.to_builtins(result)
+        report.pb_late = msgspec.to_builtins(item.stash[_LATE])
         report.pb_target = msgspec.to_builtins(self.target_facts)
         case = _case_of(item)
         if case and len(self._files_by_id[case.spec.id]) > 1:
@@ -159,13 +189,24 @@ class Gate:
     def _soaks(self) -> bool:
         return bool(self._config.option.pb_soak or "soak" in self._config.option.markexpr)
 
-    def _command(self, result: CaseResult) -> str:
-        options = self._config.option
-        words = ["pbconform", "run"] if options.pb_matrix else ["pytest"]
-        words.append(f"{result.file}::{result.id}")
-        for name in _REPEATED_OPTIONS:
-            if (value := getattr(options, f"pb_{name}")) not in (None, "reference", "cpu"):
-                words.append(f"--pb-{name.replace('_', '-')}={value}")
+    def _command(self, case: Case, result: CaseResult) -> str:
+        config, options = self._config, self._config.option
+        name = matrix_name(case.path)
+        # `pbconform run` reads no conftest.py, so it would lack a target or step from one.
+        plugins = config.pluginmanager.get_plugins()
+        if (name or options.pb_matrix) and not any(map(has_our_hooks, plugins)):
+            words = ["pbconform", "run"]
+        else:
+            words = ["pytest", *["--pb-matrix"] * bool(name)]
+        words.append(f"{name or result.file}::{result.id}")
+        for option in _REPEATED_OPTIONS:
+            if (value := getattr(options, f"pb_{option}")) not in (None, "reference", "cpu"):
+                value = shown(config, Path(value)) if os.path.isabs(value) else value
+                words.append(f"--pb-{option.replace('_', '-')}={value}")
+        # Without this option, a known failure would be repeated with none of its evidence.
+        if options.runxfail or result.outcome == "known-failure":
+            words.append("--runxfail")
+        words += ["--pb-debug-allocator"] * options.pb_debug_allocator
         return shlex.join(words + ["--pb-soak"] * self._soaks())
 
 

@@ -47,19 +47,39 @@ _CPU = ("cpu",)
 # fmt: off
 RELEASES = (
     ReleaseRow("23.10", "2.39", "3.10", run_on=_CPU, breaks={
+        "absent-gpu-unchecked": _backend(
+            "from_dlpack takes a capsule from a GPU that the backend cannot use. A build for the "
+            "CPU then sends the client stale memory as that output, and aborts on it as a BLS "
+            "input. In a build for GPUs that has none, the stub dies."),
         "auto-complete-call-hangs": _backend(
             "Nothing answers a metric or model-control call from auto_complete_config, so the "
             "load hangs."),
         "auto-complete-death-hangs": _backend(
             "The server waits for the auto-complete stub without watching it, so its death hangs "
             "the load."),
+        "cancel-check-lock-order": _backend(
+            "is_cancelled() and the thread that answers it take two locks in opposite orders. "
+            "Only a flag keeps them from a deadlock. ThreadSanitizer reports it."),
+        "cancel-check-woken-late": _backend(
+            "The thread that answers is_cancelled() or cancel() signals a condition variable "
+            "after it has let go of the lock, when the request may have been freed. "
+            "ThreadSanitizer reports it."),
         "cancelled-call-keeps-model": _server(
             "A gRPC call that is cancelled as it is answered is now and then never released, so "
             "its model cannot unload."),
         "cancelled-sequence-goes-on": _server(
             "The id of a cancelled sequence still leads to its slot, so it can go on without a "
             "START."),
+        "closed-requests-race": _backend(
+            "execute resets the list of closed requests without the lock under which a send adds "
+            "to it. ThreadSanitizer reports it."),
+        "dead-stub-leaks-error": _backend(
+            "The error that says that a stub is not healthy is copied for the requests, and "
+            "never deleted. LeakSanitizer reports it."),
         "dead-stub-unanswered": _backend("A request that meets a dead stub may never be answered."),
+        "dlpack-freed-by-wrong-call": _backend(
+            "A tensor's DLPack record is made with new and given to free. AddressSanitizer "
+            "reports it if ASAN_OPTIONS has alloc_dealloc_mismatch=1."),
         "dlpack-outer-stride-ignored": _backend(
             "from_dlpack ignores the outermost stride, so memory behind the tensor is sent."),
         "dropped-iterator-kept": _backend(
@@ -68,14 +88,42 @@ RELEASES = (
         "failed-auto-complete-hangs": _backend(
             "If auto_complete_config fails while another Python model is loaded, the load can "
             "hang."),
+        "failed-execute-leaks-error": _backend(
+            "The error of a failed execute is sent to each request and never deleted. "
+            "LeakSanitizer reports it."),
+        "failed-load-leaks-state": _backend(
+            "A model whose auto-complete or config is refused leaves its ModelState behind. "
+            "LeakSanitizer reports it."),
+        "failed-load-model-leaks": _backend(
+            "A load_model that fails never deletes the parameters that hold its config and files. "
+            "LeakSanitizer reports it."),
+        "failed-unpacking-blocks-archives": _backend(
+            "The folder of an archive that failed to unpack stays, and its name is picked again, "
+            "so no further archive can be unpacked until the server restarts."),
         "is-cancelled-after-final-flag": _backend(
             "is_cancelled() after the final flag asks a response factory that has been freed. It "
             "gives another request's answer, or segfaults."),
         "iterator-freed-without-gil": _backend(
             "The stub's clean-up thread frees a finished BLS iterator without the GIL, which can "
             "corrupt its heap."),
+        "iterator-lock-order": _backend(
+            "A BLS iterator is cleaned up under the lock of the iterators and then that of the "
+            "stub's queue, whose thread takes them in the other order. ThreadSanitizer reports "
+            "it."),
+        "kept-metrics-leak": _backend(
+            "The server never deletes the metrics and families that a model still holds when its "
+            "stub ends, nor the arguments of a refused metric. LeakSanitizer reports it."),
         "load-files-share-a-buffer": _backend(
             "The files of load_model pass through one buffer, so all but the last are garbage."),
+        "long-log-kills-stub": _backend(
+            "Nothing catches the failure to place a log record in a full region, so the stub "
+            "dies, and the server can abort."),
+        "metric-without-labels-leaks": _backend(
+            "A metric without labels has null for them, and the error from listing the members of "
+            "null is dropped undeleted. LeakSanitizer reports it."),
+        "monitor-flags-race": _backend(
+            "The flags that end the queues' threads are plain bools, which one thread clears "
+            "while another reads them. ThreadSanitizer reports it."),
         "numpy-capsule-kills-stub": _backend(
             "from_dlpack renames a capsule to used_dlpack. The destructor of NumPy before 2.1 "
             "then rejects it until the stub's stack overflows."),
@@ -107,6 +155,10 @@ RELEASES = (
         "transaction-policy": _backend("set_model_transaction_policy()", _NO_ATTRIBUTE),
         "optional-input": _backend("the optional key of add_input()", _FAILS_THE_LOAD),
         "iterative-sequence": _server("iterative_sequence in its config", _FAILS_THE_LOAD),
+    }, breaks={
+        "sequencer-deleted-as-base": _server(
+            "Sequencer has no virtual destructor, so an iterative one is deleted with the wrong "
+            "size as its model unloads. AddressSanitizer ends the server there."),
     }),
     ReleaseRow("23.12", "2.41", "3.10", run_on=_CPU, adds={
         "request-timeout": _backend("the client's value of timeout()", "always gives 0"),
@@ -306,6 +358,10 @@ RELEASES = (
     ReleaseRow("26.03", "2.67", "3.12", adds={
         "is-ready": _backend("is_ready()", "never calls it"),
         "name-traversal-check": _server("a refusal of model names that leave the repository"),
+    }, breaks={
+        "readiness-wait-outlives-stub": _backend(
+            "After a stub has died in is_ready, an unload does not wait for the thread that still "
+            "expects the answer in the stub's region, and the server segfaults."),
     }),
     ReleaseRow("26.04", "2.68", "3.12", adds={
         "client-shm-flag": _server("the flag --allow-client-shm"),

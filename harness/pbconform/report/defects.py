@@ -35,10 +35,12 @@ def render_defects(baseline: Baseline) -> str:
 
 def _section(name: str, defect: Trait, entry: Entry) -> str:
     race = " It does not show in every run." * entry.intermittent
+    race += " It needs a [build with that sanitizer](instrumented-builds.md)." * entry.any_case
     text = f"In the {defect.part} of {defect.releases}. {defect.what}{race}"
     labels = [label for label in entry.where.values() if isinstance(label, str)]
     selection = " and ".join([entry.case, *labels])
     needs_gpu = entry.case.startswith("gpu/") or "gpu" in labels
     command = f"pbconform run --pb-target triton{' --pb-device gpu' * needs_gpu} --runxfail"
+    command += " --pb-backend-dir BUILD" * entry.any_case
     wrapped = textwrap.fill(text, 100, break_on_hyphens=False)
     return f"### {name}\n\n{wrapped}\n\n```shell\n{command} -k '{selection}'\n```"
