@@ -16,7 +16,7 @@ the instance. The states of an instance are in `core.lifecycle`.
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
