@@ -179,6 +179,8 @@ cases:
       - {ready: slow, expect: false, takes: {at_least: 5.0}}
       - {ready: slow, expect: true}
       - logged: Timed out waiting for user-defined is_ready() response
+      # A second call would begin only as the first one ends, so the count must come later.
+      - unload: slow
       - {noted: called, count: 1, expect: {length: 1}}
 
   - id: ready/is-ready/stuck-call
