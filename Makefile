@@ -10,15 +10,15 @@ INSTALLATIONS ?=
 conformance: .venv/ready
 	$(BIN)/pytest conformance/
 
-# Tests often wait for other processes, so more workers than cores pay off. That holds most for
-# Triton, which sleeps while it loads and unloads, but with too many workers it can abort in a load.
-# The COST family runs on one of the reference's three lanes.
+# Triton mostly sleeps while it loads and unloads, so more workers than cores pay off there.
+# With too many, it can abort in a load. Its lane comes first, so that CI can use the idle time.
+# The COST family runs on one of the reference's lanes, and HTTP skips what happens inside a stub.
 test: .venv/ready
-	$(BIN)/pytest -q -n 3
-	$(BIN)/pytest -q -n 3 conformance/ -m "not cost" --pb-target reference:grpc
-	$(BIN)/pytest -q -n 3 conformance/ -m "not cost" --pb-target reference:http
-	$(BIN)/pytest -q -n 2 conformance/ --pb-device simulated -k "gpu/ or (simulated and not llm/)"
 	$(BIN)/pytest -q -n 4 conformance/ --pb-target triton:2.51
+	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 conformance/ -m "not cost" --pb-target reference:grpc
+	$(BIN)/pytest -q -n 2 conformance/ -m "not (cost or life or async or tens)" --pb-target reference:http
+	$(BIN)/pytest -q -n 2 conformance/ --pb-device simulated -k "gpu/ or (simulated and not llm/)"
 
 lint: .venv/ready
 	$(BIN)/ruff format --check .
